@@ -1,0 +1,135 @@
+// Package manifest reads and writes streams of Kubernetes objects without
+// disturbing them.
+//
+// A stream is split by bytes. Each document keeps its text, and an edit changes
+// only a draft of its tree. On writing, the difference between tree and draft
+// is spliced into the text, which is parsed again and must equal the draft.
+// No other package writes YAML.
+package manifest
+
+import (
+	"bytes"
+	"fmt"
+	"io"
+	"strings"
+
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
+)
+
+// A Stream is a series of YAML or JSON documents.
+type Stream struct {
+	// Objects are the documents that hold an object, in the order of writing.
+	// Callers may reorder, add and remove them.
+	Objects []*Object
+
+	head, tail   string    // comments before the first separator; empty documents after the last object
+	crlf         bool      // the line end for new documents
+	unterminated *document // the last document, if the input lacked a final newline
+	size         int
+}
+
+// Read parses UTF-8, or UTF-16 with a byte order mark. A fault in the input is
+// reported as an [*Error].
+func Read(r io.Reader) (*Stream, error) {
+	decoded := transform.NewReader(r, unicode.BOMOverride(transform.Nop))
+	data, err := io.ReadAll(io.LimitReader(decoded, maxInput+1))
+	if err != nil {
+		return nil, fmt.Errorf("reading the manifests: %w", err)
+	}
+	if len(data) > maxInput {
+		return nil, errTooLarge
+	}
+	return parseStream(string(data))
+}
+
+func parseStream(text string) (*Stream, error) {
+	s := &Stream{crlf: lineEnd(text) != "\n", size: len(text)}
+	limits := newLimits(len(text))
+	var empty strings.Builder // documents without an object travel with the next one that has one
+	source := ""
+	for doc := range split(text) {
+		// Helm names a file of crds/ once, however many documents it holds.
+		if own := doc.sourceComment(); own != "" || !InCRDs(source) {
+			source = own
+		}
+		raw := doc.text
+		if !strings.HasSuffix(raw, "\n") {
+			doc.text += s.eol()
+			s.unterminated = doc
+		}
+		object, err := doc.object(source, limits)
+		switch {
+		case err != nil:
+			return nil, err
+		case object != nil:
+			object.lead = empty.String()
+			empty.Reset()
+			s.Objects = append(s.Objects, object)
+		case doc.line == 1 && !doc.separated():
+			s.head = raw
+		default:
+			empty.WriteString(raw)
+		}
+	}
+	s.tail = empty.String()
+	return s, nil
+}
+
+// Bytes returns the stream as UTF-8, with every edit applied and verified.
+func (s *Stream) Bytes() ([]byte, error) {
+	out := bytes.NewBuffer(make([]byte, 0, s.size+s.size/8))
+	out.WriteString(s.head)
+	for i, o := range s.Objects {
+		text, err := o.render(s.eol())
+		if err != nil {
+			return nil, err
+		}
+		out.WriteString(o.lead)
+		// A stream that opens with a brace is taken for JSON, which has no separators.
+		if !isMarker(text, "---") && (i > 0 || o.lead != "" || len(s.Objects) > 1 && text[0] == '{') {
+			out.WriteString("---" + s.eol())
+		}
+		if i == len(s.Objects)-1 && o.doc != nil && o.doc == s.unterminated && text == o.doc.text {
+			text = strings.TrimSuffix(text, s.eol())
+		}
+		out.WriteString(text)
+	}
+	out.WriteString(s.tail)
+	return out.Bytes(), nil
+}
+
+// FromHelm4 reports whether Helm 4 handed the stream to a post-renderer.
+func (s *Stream) FromHelm4() bool {
+	for _, o := range s.Objects {
+		if _, ok := o.Annotation(FilenameAnnotation); ok {
+			return true
+		}
+	}
+	return false
+}
+
+// InCRDs reports whether a source file lies in the crds/ folder of a chart or
+// of one of its subcharts.
+func InCRDs(source string) bool {
+	parts := strings.Split(source, "/")
+	for len(parts) > 3 && parts[1] == "charts" {
+		parts = parts[2:]
+	}
+	return len(parts) > 2 && parts[1] == "crds" || len(parts) > 1 && parts[0] == "crds" && parts[1] != "templates"
+}
+
+// lineEnd returns the line end of text's first line.
+func lineEnd(text string) string {
+	if i := strings.IndexByte(text, '\n'); i > 0 && text[i-1] == '\r' {
+		return "\r\n"
+	}
+	return "\n"
+}
+
+func (s *Stream) eol() string {
+	if s.crlf {
+		return "\r\n"
+	}
+	return "\n"
+}

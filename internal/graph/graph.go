@@ -1,0 +1,179 @@
+// Package graph finds which objects of a release refer to which, and through
+// which field, and sorts them so that each comes before its users.
+//
+// References lead to targets, not straight to objects. A target stands for a
+// name, or for a set that many share: the bindings of a group, the roles that a
+// selector matches. So the graph stays linear in size where every one of many
+// pods depends on every one of many bindings.
+package graph
+
+import "github.com/hookorder/hookorder/internal/manifest"
+
+// Options are what the manifests do not say.
+type Options struct {
+	Namespace     string    // of objects that state none; "" if unknown
+	PodSpecs      []PodSpec // beyond the built-in ones
+	AccountsFirst bool      // accounts before roles and bindings, not after
+}
+
+// A Key identifies an object. An empty namespace on a namespaced type is
+// unknown, and matches any.
+type Key struct {
+	Type
+	Namespace, Name string
+}
+
+func (k Key) String() string { return k.Kind + "/" + k.Name }
+
+// A Node is an object of the release.
+type Node struct {
+	*manifest.Object
+	Key   Key
+	Index int              // in [Graph.Nodes]
+	List  *manifest.Object // the top-level List that holds the object, or nil
+	Refs  []Ref
+	Pods  []Pod
+}
+
+// Is reports whether the object is of the type.
+func (n *Node) Is(t Type) bool { return n.Key.Type == t }
+
+// Class returns the class of the object's type.
+func (n *Node) Class() Class { return n.Key.Class() }
+
+// A Relation says what a reference means.
+type Relation int
+
+// The relations.
+const (
+	Uses       Relation = iota // a pod, or something it uses, names the target
+	Requires                   // the object cannot be created before the target
+	Grants                     // the target is a binding that covers an account
+	Aggregates                 // the target's rules become part of a ClusterRole
+	Follows                    // config.kubernetes.io/depends-on
+)
+
+// A Ref is an edge of the graph.
+type Ref struct {
+	Relation Relation
+	From     *Node         // the object that holds the field; nil on the way to a shared set
+	Field    manifest.Path // the cause
+	To       *Target
+	Optional bool // the pod starts without it
+}
+
+// A Target is what a reference leads to.
+type Target struct {
+	Key   Key     // zero for a shared set
+	Nodes []*Node // the objects of that name: none, one, or a managed one and its hooks
+	Refs  []Ref   // what comes with it, such as an account's bindings
+	id    int
+}
+
+// A Graph is the references within one release.
+type Graph struct {
+	Options
+	Nodes []*Node // in input order, with each List replaced by its items
+
+	documents []*manifest.Object
+	owners    []int // for each node, its index in documents
+	named     index
+	targets   map[Key]*Target
+	all       []*Target
+	grants    map[Subject]*Target
+	selected  map[string]*Target
+	pulls     map[*Target]*Target
+	labelled  map[label][]*Node
+}
+
+// New builds the graph of the objects. It does not follow later edits.
+func New(objects []*manifest.Object, options Options) *Graph {
+	g := &Graph{
+		Options: options, documents: objects,
+		named: index{}, targets: map[Key]*Target{}, grants: map[Subject]*Target{},
+		selected: map[string]*Target{}, pulls: map[*Target]*Target{},
+	}
+	for i, o := range objects {
+		g.add(o, i)
+	}
+	for _, n := range g.Nodes {
+		g.indexSubjects(n)
+	}
+	for _, n := range g.Nodes {
+		g.linkObject(n)
+		g.linkPods(n)
+	}
+	return g
+}
+
+func (g *Graph) add(o *manifest.Object, document int) {
+	if o.IsList() {
+		for _, item := range o.Items {
+			g.add(item, document)
+		}
+		return
+	}
+	namespace := o.Namespace
+	if namespace == "" {
+		namespace = g.Namespace
+	}
+	n := &Node{Object: o, Key: key(Type{o.Group, o.Kind}, namespace, o.Name), Index: len(g.Nodes)}
+	if top := g.documents[document]; top != o {
+		n.List = top
+	}
+	g.Nodes, g.owners = append(g.Nodes, n), append(g.owners, document)
+	if o.Name != "" {
+		g.named.add(n.Key, n)
+	}
+}
+
+func key(t Type, namespace, name string) Key {
+	if types[t].clusterWide {
+		namespace = ""
+	}
+	return Key{t, namespace, name}
+}
+
+// Find returns the objects that a key may stand for.
+func (g *Graph) Find(k Key) []*Node { return g.named.find(k) }
+
+// Namesakes returns the objects that may be the same as n in the cluster, n included.
+func (g *Graph) Namesakes(n *Node) []*Node { return g.Find(n.Key) }
+
+func (g *Graph) target(k Key) *Target {
+	t := g.targets[k]
+	if t == nil {
+		t = g.newTarget()
+		t.Key, t.Nodes, g.targets[k] = k, g.Find(k), t
+		if k.Type == ServiceAccount {
+			t.Refs = g.grantsOf(k)
+		}
+	}
+	return t
+}
+
+func (g *Graph) newTarget() *Target {
+	t := &Target{id: len(g.all)}
+	g.all = append(g.all, t)
+	return t
+}
+
+// Wrapped returns the wrappers other than List among the objects, however
+// deep. What each holds is a release of its own.
+func Wrapped(objects []*manifest.Object) []*manifest.Object {
+	var found []*manifest.Object
+	for _, o := range objects {
+		if len(o.Items) > 0 && !o.IsList() {
+			found = append(found, o)
+		}
+		found = append(found, Wrapped(o.Items)...)
+	}
+	return found
+}
+
+// Elsewhere returns the options for what a wrapper holds, which is not
+// installed in the release's namespace.
+func (o Options) Elsewhere() Options {
+	o.Namespace = ""
+	return o
+}

@@ -1,0 +1,138 @@
+// Package check names the faults of a release, as Helm would install it. It
+// changes nothing. There is a file for each rule.
+package check
+
+import (
+	"cmp"
+	"path"
+	"slices"
+	"strings"
+
+	"github.com/hookorder/hookorder/internal/graph"
+	"github.com/hookorder/hookorder/internal/manifest"
+	"github.com/hookorder/hookorder/internal/plan"
+)
+
+// IgnoreAnnotation lists the rules whose findings on an object are silenced.
+const IgnoreAnnotation = "hookorder/ignore"
+
+// A Severity says how bad a finding is.
+type Severity string
+
+// The severities.
+const (
+	Error   Severity = "error"   // the release fails, or cannot work
+	Warning Severity = "warning" // it fails under some conditions, or leaves something behind
+	Note    Severity = "note"    // worth knowing; may be intended
+)
+
+// A Rule is one kind of fault.
+type Rule struct {
+	Name     string
+	Severity Severity // of its findings, unless one says otherwise
+	Summary  string
+
+	aboutHelm bool // so it does not apply to what a wrapper holds
+	run       func(*pass)
+}
+
+// Rules lists every rule.
+func Rules() []Rule {
+	return []Rule{
+		lateDependency, subjectNamespace, hookAnnotation, lateService, recreatedAccount, leftoverHook,
+		waitDeadlock, staleConfig, missingFinalizers, defaultAccount, missingReference, immutableJob,
+	}
+}
+
+// A Finding is one fault.
+type Finding struct {
+	Rule     string
+	Severity Severity
+	Object   *graph.Node
+	Field    manifest.Path
+	Message  string // goes on from the object's name: what is wrong, and what will happen
+	Fix      string
+
+	other *graph.Node // the message's second object, on which an ignore counts too
+}
+
+// An Ignore silences a rule, objects, or a rule on objects.
+type Ignore struct {
+	Rule   string // "" for all
+	Object string // a glob for NAME, KIND/NAME or KIND/NAMESPACE/NAME; "" for all
+}
+
+// Options say how to judge.
+type Options struct {
+	graph.Options
+	Marketplace bool // the Marketplace deployer installs the release
+	Ignore      []Ignore
+}
+
+// A Verdict is what [Run] found.
+type Verdict struct {
+	Findings []Finding // the gravest first, then in the order of the input
+	Skipped  []string  // rules that could not judge everything without a namespace
+}
+
+// A pass is one rule's look at one release.
+type pass struct {
+	*plan.Timeline
+	options Options
+	rule    Rule
+	verdict *Verdict
+}
+
+// Run applies every rule to the release, and to what each wrapper holds.
+func Run(objects []*manifest.Object, options Options) Verdict {
+	var verdict Verdict
+	judge := func(timeline *plan.Timeline, wrapped bool) {
+		for _, rule := range Rules() {
+			if !wrapped || !rule.aboutHelm {
+				rule.run(&pass{timeline, options, rule, &verdict})
+			}
+		}
+	}
+	judge(plan.NewTimeline(objects, options.Options), false)
+	for _, wrapper := range graph.Wrapped(objects) {
+		judge(plan.NewTimeline(wrapper.Items, options.Elsewhere()), true)
+	}
+	gravity := map[Severity]int{Error: 0, Warning: 1, Note: 2}
+	slices.SortStableFunc(verdict.Findings, func(a, b Finding) int {
+		return cmp.Or(cmp.Compare(gravity[a.Severity], gravity[b.Severity]), cmp.Compare(a.Object.Line, b.Object.Line))
+	})
+	return verdict
+}
+
+func (p *pass) report(f Finding) {
+	if p.ignores(f.Object) || f.other != nil && p.ignores(f.other) {
+		return
+	}
+	f.Rule, f.Severity = p.rule.Name, cmp.Or(f.Severity, p.rule.Severity)
+	p.verdict.Findings = append(p.verdict.Findings, f)
+}
+
+func (p *pass) ignores(n *graph.Node) bool {
+	listed, _ := n.Annotation(IgnoreAnnotation)
+	for rule := range strings.SplitSeq(listed, ",") {
+		if strings.TrimSpace(rule) == p.rule.Name {
+			return true
+		}
+	}
+	return slices.ContainsFunc(p.options.Ignore, func(i Ignore) bool {
+		if i.Rule != "" && i.Rule != p.rule.Name {
+			return false
+		}
+		names := []string{n.DisplayName(), n.String(), n.Kind + "/" + n.Key.Namespace + "/" + n.DisplayName()}
+		return i.Object == "" || slices.ContainsFunc(names, func(name string) bool {
+			ok, _ := path.Match(i.Object, name) // the caller has checked the glob
+			return ok
+		})
+	})
+}
+
+// originals returns the objects that are not hookorder's copies, which would
+// only repeat their originals' faults.
+func (p *pass) originals() []*graph.Node {
+	return slices.DeleteFunc(slices.Clone(p.Nodes), plan.IsCopy)
+}

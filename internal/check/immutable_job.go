@@ -1,0 +1,37 @@
+package check
+
+import (
+	"strings"
+
+	"github.com/hookorder/hookorder/internal/graph"
+	"github.com/hookorder/hookorder/internal/manifest"
+	"github.com/hookorder/hookorder/internal/plan"
+)
+
+var immutableJob = Rule{
+	Name:      "immutable-job",
+	Severity:  Note,
+	Summary:   "An ordinary Job has a fixed name, so an upgrade cannot change it.",
+	aboutHelm: true,
+	run: func(p *pass) {
+		for _, n := range p.Nodes {
+			_, staged := n.Annotation(plan.StageAnnotation) // hookorder apply replaces it
+			if !n.Is(graph.Job) || !p.Managed(n) || staged || n.Name == "" || endsInRevision(n.Name) {
+				continue
+			}
+			p.report(Finding{
+				Object: n, Field: manifest.Path{"metadata", "name"},
+				Message: "is an ordinary Job with a fixed name (metadata.name): an upgrade that changes its pod template, even a label, will be refused.",
+				Fix:     "make it a hook (--deployer " + n.Name + " does), or put {{ .Release.Revision }} in its name",
+			})
+		}
+	},
+}
+
+// endsInRevision guesses whether a name ends in a revision, a version, a time or a hash.
+func endsInRevision(name string) bool {
+	last := name[strings.LastIndexAny(name, "-.")+1:]
+	number := strings.TrimLeft(last, "rev")
+	isHash := len(last) >= 6 && strings.Trim(last, "0123456789abcdef") == ""
+	return strings.ContainsAny(last, "0123456789") && (strings.Trim(number, "0123456789") == "" || isHash)
+}

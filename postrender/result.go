@@ -1,0 +1,116 @@
+package postrender
+
+import (
+	"fmt"
+	"slices"
+
+	"github.com/hookorder/hookorder/internal/check"
+	"github.com/hookorder/hookorder/internal/manifest"
+	"github.com/hookorder/hookorder/internal/plan"
+)
+
+// A Result is what was written, changed and found. Only Manifests holds the
+// data of Secrets.
+type Result struct {
+	Manifests []byte    `json:"-"`
+	Target    Target    `json:"target,omitempty"`
+	Findings  []Finding `json:"findings"`
+	// Skipped names the rules that could not judge everything without a namespace.
+	Skipped []string `json:"skipped,omitempty"`
+	Changes []Change `json:"changes,omitempty"`
+	// Warnings tell what was left out, or asked for and not done.
+	Warnings []string `json:"warnings,omitempty"`
+}
+
+// A Severity says how bad a finding is.
+type Severity string
+
+// The severities, and the value of [Options.FailOn] that none reaches.
+const (
+	SeverityError   = Severity(check.Error)
+	SeverityWarning = Severity(check.Warning)
+	SeverityNote    = Severity(check.Note)
+	SeverityNone    = Severity("none")
+)
+
+// An Object names an object of the release.
+type Object struct {
+	Kind      string `json:"kind"`
+	Namespace string `json:"namespace"`
+	Name      string `json:"name"`
+}
+
+func (o Object) String() string { return o.Kind + "/" + o.Name }
+
+// A Finding is a fault of the release.
+type Finding struct {
+	Rule     string   `json:"rule"`
+	Severity Severity `json:"severity"`
+	Message  string   `json:"message"` // a sentence that starts with the object
+	Fix      string   `json:"fix"`
+	Object   Object   `json:"object"`
+	Source   string   `json:"source"`          // the chart's template, if known
+	Field    string   `json:"field,omitempty"` // of the object
+	Line     int      `json:"line,omitempty"`  // of the object in the input
+}
+
+// A Change is one thing that was done to the release.
+type Change struct {
+	// Action is one of add-event, annotate, copy, deployer, fix, lower-weight,
+	// move, omit, rewrite and stage.
+	Action string `json:"action"`
+	Object Object `json:"object"`
+	Detail string `json:"detail"`
+	// Field, of the object For, called for the change. Both are empty where no
+	// one reference did.
+	For   Object `json:"for,omitzero"`
+	Field string `json:"field,omitempty"`
+}
+
+// A FindingsError tells that findings reach [Options.FailOn].
+type FindingsError struct {
+	Findings []Finding // those that do
+}
+
+func (e *FindingsError) Error() string {
+	first := e.Findings[0]
+	text := fmt.Sprintf("%s: %s Fix: %s", first.Rule, first.Message, first.Fix)
+	if more := len(e.Findings) - 1; more > 0 {
+		text += fmt.Sprintf(" (and %d more)", more)
+	}
+	return text
+}
+
+func newResult(target Target, verdict check.Verdict) *Result {
+	r := &Result{Target: target, Findings: make([]Finding, len(verdict.Findings)), Skipped: verdict.Skipped}
+	for i, f := range verdict.Findings {
+		r.Findings[i] = Finding{
+			Rule: f.Rule, Severity: Severity(f.Severity), Message: f.Object.String() + " " + f.Message, Fix: f.Fix,
+			Object: nameOf(f.Object.Object), Source: f.Object.Source, Field: f.Field.String(), Line: f.Object.Line,
+		}
+	}
+	return r
+}
+
+func (r *Result) addOutcome(outcome *plan.Outcome) {
+	r.Warnings, r.Changes = outcome.Warnings, make([]Change, len(outcome.Changes))
+	for i, c := range outcome.Changes {
+		r.Changes[i] = Change{Action: c.Action, Object: nameOf(c.Object), Detail: c.Detail}
+		if c.Cause.From != nil {
+			r.Changes[i].For, r.Changes[i].Field = nameOf(c.Cause.From.Object), c.Cause.Field.String()
+		}
+	}
+}
+
+func nameOf(o *manifest.Object) Object { return Object{o.Kind, o.Namespace, o.DisplayName()} }
+
+// gate returns an error if findings are at least as grave as failOn.
+func (r *Result) gate(failOn Severity) error {
+	scale := []Severity{SeverityError, SeverityWarning, SeverityNote}
+	failing := scale[:slices.Index(scale, failOn)+1]
+	findings := slices.DeleteFunc(slices.Clone(r.Findings), func(f Finding) bool { return !slices.Contains(failing, f.Severity) })
+	if len(findings) == 0 {
+		return nil
+	}
+	return &FindingsError{findings}
+}

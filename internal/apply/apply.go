@@ -1,0 +1,158 @@
+// Package apply gives the stages of the marketplace target their meaning: it
+// applies them one by one with the user's kubectl, and waits for their Jobs.
+package apply
+
+import (
+	"context"
+	"crypto/rand"
+	"errors"
+	"fmt"
+	"maps"
+	"math"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/hookorder/hookorder/hooks"
+	"github.com/hookorder/hookorder/internal/graph"
+	"github.com/hookorder/hookorder/internal/manifest"
+	"github.com/hookorder/hookorder/internal/plan"
+)
+
+// cleanupTimeout bounds what is still done after a failure or an interrupt.
+const cleanupTimeout = time.Minute
+
+// A Plan is a stream, cut into stages.
+type Plan struct {
+	stages      map[int][]*graph.Node
+	deleteAfter map[*graph.Node]int
+	Tests       []*manifest.Object // test hooks, which are not applied
+}
+
+// NewPlan checks the whole stream, so that bad input changes nothing in the cluster.
+func NewPlan(stream *manifest.Stream) (*Plan, error) {
+	p := &Plan{stages: map[int][]*graph.Node{}, deleteAfter: map[*graph.Node]int{}}
+	timeline := plan.NewTimeline(stream.Objects, graph.Options{})
+	for _, n := range timeline.Nodes {
+		if hook := timeline.Hook(n); slices.Equal(hook.Events, []hooks.Event{hooks.Test}) {
+			p.Tests = append(p.Tests, n.Object)
+			continue
+		} else if !hook.Managed() && !n.Flagged(plan.SkipAnnotation) {
+			return nil, fmt.Errorf("%s is a %s hook: pass the manifests through `hookorder --target marketplace` first", n, hooks.Join(hook.Events...))
+		}
+		stage, err := plan.Stage(n.Object)
+		if err != nil {
+			return nil, err
+		}
+		if p.deleteAfter[n], err = plan.DeleteAfter(n.Object); err != nil {
+			return nil, err
+		}
+		if prefix := n.DisplayName(); n.Name == "" && prefix != "" { // kubectl apply takes no generateName
+			const suffix, maxPrefix = 5, 58
+			n.Set(manifest.Path{"metadata", "name"}, manifest.Text(prefix[:min(len(prefix), maxPrefix)]+strings.ToLower(rand.Text()[:suffix])))
+		}
+		p.stages[stage] = append(p.stages[stage], n)
+	}
+	if len(p.stages) == 0 {
+		return nil, errors.New("no objects to apply")
+	}
+	return p, nil
+}
+
+// An Applier applies plans.
+type Applier struct {
+	Kubectl  *Kubectl
+	Timeout  time.Duration     // for the Jobs of each stage
+	Progress func(line string) // is never called concurrently
+}
+
+// Run applies the stages in order, and stops at the first failure. Temporary
+// objects are deleted either way, but a Job that has not succeeded stays, for its logs.
+func (a Applier) Run(ctx context.Context, p *Plan) (err error) {
+	var temporary []*graph.Node
+	succeeded := map[*graph.Node]bool{}
+	remove := func(ctx context.Context, through int) error {
+		var due, later []*graph.Node
+		for _, n := range slices.Backward(temporary) {
+			if p.deleteAfter[n] > through {
+				later = append(later, n)
+			} else if !awaited(n) || succeeded[n] {
+				due = append(due, n)
+			}
+		}
+		slices.Reverse(later)
+		temporary = later
+		return a.Kubectl.delete(ctx, due)
+	}
+	defer func() {
+		ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), cleanupTimeout)
+		defer cancel()
+		err = errors.Join(err, remove(ctx, math.MaxInt))
+	}()
+
+	for i, stage := range slices.Sorted(maps.Keys(p.stages)) {
+		nodes := p.stages[stage]
+		a.Progress(fmt.Sprintf("stage %d (%d of %d)", stage, i+1, len(p.stages)))
+		if a.Kubectl.dryRun {
+			if err := a.Kubectl.apply(ctx, nodes); err != nil {
+				return err
+			}
+			continue
+		}
+		for _, n := range nodes {
+			if p.deleteAfter[n] != math.MaxInt {
+				temporary = append(temporary, n)
+			}
+		}
+		if err := a.runStage(ctx, nodes, succeeded); err != nil {
+			return fmt.Errorf("stage %d: %w", stage, err)
+		}
+		if err := remove(ctx, stage); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// awaited reports whether the next stage waits for the object to finish.
+func awaited(n *graph.Node) bool {
+	if wait, ok := n.Annotation(plan.WaitAnnotation); ok {
+		return wait == "true" && n.Awaited()
+	}
+	return n.Is(graph.Job) && n.Get("spec", "suspend").Text() != "true"
+}
+
+func (a Applier) runStage(ctx context.Context, nodes []*graph.Node, succeeded map[*graph.Node]bool) error {
+	var jobs []*graph.Node
+	for _, n := range nodes {
+		if awaited(n) {
+			jobs = append(jobs, n)
+		}
+		if awaited(n) || n.Is(graph.Job) {
+			if err := a.clearEarlierRun(ctx, n); err != nil {
+				return err
+			}
+		}
+	}
+	// The watches start first: a Job may delete itself as soon as it has finished.
+	watches := a.watchAll(ctx, jobs)
+	defer watches.stop()
+	if err := a.Kubectl.apply(ctx, nodes); err != nil {
+		return err
+	}
+	return a.wait(ctx, watches, succeeded)
+}
+
+// clearEarlierRun deletes a Job of the same name that has finished, or that is
+// still trying with a pod template that has changed since.
+func (a Applier) clearEarlierRun(ctx context.Context, n *graph.Node) error {
+	live, found, err := a.Kubectl.get(ctx, n)
+	if err != nil || !found {
+		return err
+	}
+	if finished, _ := live.outcome(); !finished && !a.Kubectl.refusesChange(ctx, n) {
+		return nil
+	}
+	a.Progress("replacing " + n.String() + " of an earlier run")
+	return a.Kubectl.delete(ctx, []*graph.Node{n})
+}

@@ -1,0 +1,15 @@
+package caller
+
+import "golang.org/x/sys/unix"
+
+func readProcess(pid int) (process, error) {
+	info, err := unix.SysctlKinfoProc("kern.proc.pid", pid)
+	if err != nil {
+		return process{}, err
+	}
+	block, err := unix.SysctlRaw("kern.procargs2", pid)
+	if err != nil {
+		return process{}, err
+	}
+	return process{parent: int(info.Eproc.Ppid), args: parseProcArgs(block)}, nil
+}

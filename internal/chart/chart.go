@@ -1,0 +1,78 @@
+// Package chart writes rendered manifests as a static chart, so that Helm 3,
+// which hides hooks from a post-renderer, runs the repaired ones.
+package chart
+
+import (
+	"errors"
+	"fmt"
+	"path"
+	"strings"
+
+	helm "helm.sh/helm/v3/pkg/chart"
+	"sigs.k8s.io/yaml"
+
+	"github.com/hookorder/hookorder/hooks"
+	"github.com/hookorder/hookorder/internal/graph"
+	"github.com/hookorder/hookorder/internal/manifest"
+)
+
+// filesAnnotation, in Chart.yaml, lists the files that hookorder wrote. It
+// replaces a folder only if that holds no others.
+const filesAnnotation = "hookorder/files"
+
+const chartFile = "Chart.yaml"
+
+// A Chart is the files of a static chart.
+type Chart struct {
+	files   map[string]string // by slash-separated path
+	Secrets int               // how many it holds
+}
+
+// New makes a chart of the stream, a file for each document.
+func New(stream *manifest.Stream, name string) (*Chart, error) {
+	if len(stream.Objects) == 0 {
+		return nil, errors.New("no objects for a chart: did `helm template` fail?")
+	}
+	c := &Chart{files: map[string]string{}}
+	var list strings.Builder
+	digits := len(fmt.Sprint(len(stream.Objects)))
+	for i, o := range stream.Objects {
+		text, err := o.YAML()
+		if err != nil {
+			return nil, err
+		}
+		folder := "crds" // whose files Helm does not treat as templates
+		if _, isHook := o.Annotation(hooks.EventAnnotation); isHook || !manifest.InCRDs(o.Source) {
+			if strings.Contains(text, "<no value>") {
+				return nil, fmt.Errorf(`%s holds the text "<no value>", which Helm removes from whatever it renders`, o)
+			}
+			folder, text = "templates", strings.ReplaceAll(text, "{{", `{{ "{{" }}`)
+		}
+		file := path.Join(folder, fmt.Sprintf("%0*d-%s.yaml", digits, i+1, slug(o.String())))
+		c.files[file] = text
+		list.WriteString(file + "\n")
+	}
+	for _, n := range graph.New(stream.Objects, graph.Options{}).Nodes {
+		if n.Is(graph.Secret) {
+			c.Secrets++
+		}
+	}
+	metadata, err := yaml.Marshal(helm.Metadata{
+		APIVersion: helm.APIVersionV2, Name: slug(name), Version: "0.0.0",
+		Description: "Rendered manifests, repaired by hookorder. It has no values.",
+		Annotations: map[string]string{filesAnnotation: list.String()},
+	})
+	c.files[chartFile] = string(metadata)
+	return c, err
+}
+
+// slug makes a name that is safe in a path on any system.
+func slug(name string) string {
+	const maxSlug = 60
+	words := strings.FieldsFunc(strings.ToLower(name), func(r rune) bool { return (r < 'a' || r > 'z') && (r < '0' || r > '9') })
+	if len(words) == 0 {
+		return "release"
+	}
+	name = strings.Join(words, "-")
+	return strings.TrimRight(name[:min(len(name), maxSlug)], "-")
+}

@@ -1,0 +1,58 @@
+package cli
+
+import (
+	"errors"
+	"os"
+	"os/signal"
+	"syscall"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/hookorder/hookorder/internal/apply"
+	"github.com/hookorder/hookorder/internal/manifest"
+)
+
+func (a *app) applyCommand() *cobra.Command {
+	applier := apply.Applier{Progress: a.say}
+	cmd := &cobra.Command{
+		Use:   "apply [--timeout D] [-- KUBECTL ARGS]",
+		Short: "Apply stdin stage by stage with kubectl, waiting for each stage's Jobs",
+		Long: `Apply the output of --target marketplace with the kubectl on PATH. Each stage's
+Jobs must succeed before the next stage starts. Jobs of an earlier run are
+replaced, and what was hook-succeeded is deleted.`,
+		Example: `  helm template shop ./chart -n shop | hookorder --target marketplace -n shop | hookorder apply -- -n shop`,
+		RunE: func(cmd *cobra.Command, args []string) (err error) {
+			switch {
+			case len(args) > 0 && cmd.ArgsLenAtDash() != 0:
+				return errors.New("apply reads stdin; put kubectl's arguments after --")
+			case applier.Timeout <= 0:
+				return errors.New("--timeout must be more than zero")
+			case isTerminal(a.stdin):
+				return errNoInput
+			}
+			if applier.Kubectl, err = apply.NewKubectl(args, a.stdout, a.stderr); err != nil {
+				return err
+			}
+			stream, err := manifest.Read(a.stdin)
+			if err != nil {
+				return err
+			}
+			plan, err := apply.NewPlan(stream)
+			if err != nil {
+				return err
+			}
+			for _, test := range plan.Tests {
+				a.say("not applying " + test.String() + ", a test hook")
+			}
+			ctx, stop := signal.NotifyContext(cmd.Context(), os.Interrupt, syscall.SIGTERM)
+			defer stop()
+			if err := applier.Run(ctx, plan); err != nil {
+				return failure{err}
+			}
+			return nil
+		},
+	}
+	cmd.Flags().DurationVar(&applier.Timeout, "timeout", 5*time.Minute, "how long to wait for the Jobs of each stage")
+	return cmd
+}

@@ -1,0 +1,71 @@
+package cli
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"path/filepath"
+
+	"github.com/spf13/cobra"
+
+	"github.com/hookorder/hookorder/internal/chart"
+	"github.com/hookorder/hookorder/internal/manifest"
+	"github.com/hookorder/hookorder/internal/report"
+	"github.com/hookorder/hookorder/postrender"
+)
+
+func (a *app) chartCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "chart DIR",
+		Short: "Write the repaired manifests as a chart, so that Helm 3 runs the hooks",
+		Long: `Helm 3 hides hooks from a post-renderer. This repairs the output of helm template
+as for Helm 4 without server-side apply, and writes it as a static chart.
+DIR is replaced only if hookorder wrote it.`,
+		Example: `  helm template shop ./chart -n shop --include-crds | hookorder chart ./rendered
+  helm upgrade --install shop ./rendered -n shop`,
+		Args: cobra.ExactArgs(1),
+		RunE: func(cmd *cobra.Command, args []string) error {
+			s, err := a.settings(cmd)
+			if a.flags.Target != "" && s.Target != "" && s.Target != postrender.TargetHelm4 {
+				err = errors.Join(err, fmt.Errorf("chart writes for Helm, not for --target %s", s.Target))
+			}
+			if args[0] == "" {
+				err = errors.Join(err, errors.New("chart needs the name of a folder"))
+			}
+			if err != nil {
+				return s.writeReport(nil, err)
+			}
+			s.Target, s.ClientSide = postrender.TargetHelm4, true
+			result, err := a.render(s, stdinName)
+			if err != nil {
+				return err
+			}
+			if err := a.writeChart(result.Manifests, args[0]); err != nil {
+				return s.writeReport([]report.Release{{Result: result}}, err)
+			}
+			return nil
+		},
+	}
+	a.sharedFlags(cmd)
+	return cmd
+}
+
+func (a *app) writeChart(manifests []byte, dir string) error {
+	stream, err := manifest.Read(bytes.NewReader(manifests))
+	if err != nil {
+		return err
+	}
+	c, err := chart.New(stream, filepath.Base(dir))
+	if err != nil {
+		return err
+	}
+	if err := c.Write(dir); err != nil {
+		return err
+	}
+	a.say("wrote " + dir)
+	if c.Secrets > 0 {
+		a.say("warning: the chart holds Secrets in plain text. Generated passwords change at each rendering, " +
+			"and an upgrade replaces the live ones, unless helm template ran with --dry-run=server and the chart looks them up")
+	}
+	return nil
+}

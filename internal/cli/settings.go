@@ -1,0 +1,134 @@
+package cli
+
+import (
+	"cmp"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"os"
+	"slices"
+	"strings"
+
+	"github.com/spf13/cobra"
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
+	"sigs.k8s.io/yaml"
+
+	"github.com/hookorder/hookorder/internal/report"
+	"github.com/hookorder/hookorder/postrender"
+)
+
+// settings are the flags, and the keys of the config file.
+type settings struct {
+	postrender.Options
+	Report     string `json:"report"`
+	Format     string `json:"format"`
+	SourceRoot string `json:"source-root"`
+}
+
+// sharedFlags adds the flags of every command that reads a release.
+func (a *app) sharedFlags(cmd *cobra.Command) {
+	f, s := cmd.Flags(), &a.flags
+	f.SortFlags = false
+	f.StringVar((*string)(&s.Target), "target", "", "the `installer` to write for: auto (default), annotate, helm4, order or marketplace")
+	f.StringVar(&s.Release, "release", "", "the release's `name` (default: from Helm's command line)")
+	f.StringVarP(&s.Namespace, "namespace", "n", "", "the release's `namespace` (default: from Helm's command line)")
+	f.BoolVar(&s.ClientSide, "client-side", false, "Helm 4 installs without server-side apply: add no lasting copies")
+	f.StringVar(&s.Scope, "scope", "", "`which` RBAC and accounts to bring forward: all (default), or those needed by hooks")
+	f.StringVar(&s.Order, "order", "", "the `order` of RBAC: roles-first (default) or accounts-first")
+	f.StringArrayVar(&s.Deployers, "deployer", nil, "turn the Jobs that match the `glob` into hooks whose rights end with them (repeatable)")
+	f.StringSliceVar(&s.Fixes, "fix", nil, "make a `fix`: default-account, subject-namespace, fresh-config or finalizers=RESOURCE.GROUP (repeatable)")
+	f.StringVar((*string)(&s.FailOn), "fail-on", "", "exit 1 at findings of this `severity`: error, warning, note or none (default: error for check, else none)")
+	f.StringVar(&s.Report, "report", "", "write findings, changes and any error to the `file`, as JSON")
+	f.StringVar(&a.configFile, "config", "", "read settings from the YAML `file`; flags win")
+	complete(cmd, "target", "auto", "annotate", "helm4", "order", "marketplace")
+	complete(cmd, "scope", "all", "needed")
+	complete(cmd, "order", "roles-first", "accounts-first")
+	complete(cmd, "fix", "default-account", "subject-namespace", "fresh-config", "finalizers=")
+	complete(cmd, "fail-on", "error", "warning", "note", "none")
+}
+
+func (a *app) formatFlag(cmd *cobra.Command, names []string) {
+	cmd.Flags().StringVar(&a.flags.Format, "format", "", "the output `format`: "+strings.Join(names, ", ")+" (default "+names[0]+")")
+	complete(cmd, "format", names...)
+}
+
+func complete(cmd *cobra.Command, flag string, values ...string) {
+	cobra.CheckErr(cmd.RegisterFlagCompletionFunc(flag, cobra.FixedCompletions(values, cobra.ShellCompDirectiveNoFileComp)))
+}
+
+// settings lays the flags over the environment, and that over the config file.
+func (a *app) settings(cmd *cobra.Command) (settings, error) {
+	s, err := readConfig(a.configFile)
+	f := a.flags
+	s.Target = cmp.Or(f.Target, postrender.Target(os.Getenv("HOOKORDER_TARGET")), s.Target)
+	s.Release, s.Namespace = cmp.Or(f.Release, s.Release), cmp.Or(f.Namespace, s.Namespace)
+	s.Scope, s.Order, s.FailOn = cmp.Or(f.Scope, s.Scope), cmp.Or(f.Order, s.Order), cmp.Or(f.FailOn, s.FailOn)
+	s.Report, s.Format, s.SourceRoot = cmp.Or(f.Report, s.Report), cmp.Or(f.Format, s.Format), cmp.Or(f.SourceRoot, s.SourceRoot)
+	s.Deployers, s.Fixes = slices.Concat(s.Deployers, f.Deployers), slices.Concat(s.Fixes, f.Fixes)
+	if cmd.Flags().Changed("client-side") {
+		s.ClientSide = f.ClientSide
+	}
+	if s.Target == postrender.TargetAuto {
+		s.Target = ""
+	}
+	return s, cmp.Or(err, s.Validate())
+}
+
+func readConfig(file string) (settings, error) {
+	if file == "" {
+		return settings{}, nil
+	}
+	data, err := os.ReadFile(file)
+	if err != nil {
+		return settings{}, fmt.Errorf("config: %w", err)
+	}
+	var config struct {
+		settings
+		Deployers list `json:"deployer"`
+		Fixes     list `json:"fix"`
+	}
+	if data, _, err = transform.Bytes(unicode.BOMOverride(transform.Nop), data); err == nil {
+		err = yaml.UnmarshalStrict(data, &config)
+	}
+	if err != nil {
+		return settings{}, fmt.Errorf("config %s: %w", file, err)
+	}
+	config.Options.Deployers, config.Options.Fixes = config.Deployers, config.Fixes
+	return config.settings, nil
+}
+
+// A list is the value of a repeatable flag in the config: strings, or just one.
+type list []string
+
+func (l *list) UnmarshalJSON(data []byte) error {
+	if data[0] == '"' {
+		data = slices.Concat([]byte("["), data, []byte("]"))
+	}
+	return json.Unmarshal(data, (*[]string)(l))
+}
+
+// writeReport writes the --report file, if one is asked for, and returns the
+// error that the run ends with.
+func (s settings) writeReport(releases []report.Release, runErr error) error {
+	if s.Report == "" {
+		return runErr
+	}
+	r := report.Report{Releases: releases}
+	if !isFindings(runErr) {
+		r.Err = runErr
+	}
+	file, err := os.Create(s.Report)
+	if err == nil {
+		err = errors.Join(r.JSON(file), file.Close())
+	}
+	if err != nil {
+		return errors.Join(r.Err, fmt.Errorf("writing the report: %w", err))
+	}
+	return runErr
+}
+
+func isFindings(err error) bool {
+	var findings *postrender.FindingsError
+	return errors.As(err, &findings)
+}

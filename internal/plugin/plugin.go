@@ -1,0 +1,153 @@
+// Package plugin registers hookorder with Helm 4, which runs post-renderers
+// only as plugins.
+package plugin
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"runtime"
+	"slices"
+	"strings"
+
+	"sigs.k8s.io/yaml"
+)
+
+// Name is the plugin's name, and that of its folder.
+const Name = "hookorder"
+
+const descriptorFile = "plugin.yaml"
+
+// A descriptor is a plugin.yaml. Helm 3's have no apiVersion.
+type descriptor struct {
+	APIVersion string `json:"apiVersion"`
+	Name       string `json:"name"`
+}
+
+// Descriptor returns the plugin.yaml for a version, which must be strict semver.
+func Descriptor(version string) string {
+	return `apiVersion: v1
+type: postrenderer/v1
+name: ` + Name + `
+version: ` + version + `
+runtime: subprocess
+runtimeConfig:
+  platformCommand:
+    - command: ${HELM_PLUGIN_DIR}/hookorder
+    - os: windows
+      command: ${HELM_PLUGIN_DIR}/hookorder.exe
+`
+}
+
+// Dirs returns the folders in which Helm looks for plugins.
+func Dirs(ctx context.Context) ([]string, error) {
+	list := os.Getenv("HELM_PLUGINS")
+	if list == "" {
+		out, err := exec.CommandContext(ctx, "helm", "env", "HELM_PLUGINS").Output()
+		if err != nil {
+			return nil, fmt.Errorf("asking helm for its plugin folder: %w; put helm on PATH, or pass --dir", err)
+		}
+		list = strings.TrimSpace(string(out))
+	}
+	dirs := slices.DeleteFunc(filepath.SplitList(list), func(dir string) bool { return dir == "" })
+	if len(dirs) == 0 {
+		return nil, errors.New("helm names no plugin folder: pass --dir")
+	}
+	return dirs, nil
+}
+
+// Choose returns the first folder that holds the plugin already, or else the
+// first that holds none of Helm 3's plugins: Helm 3 loads no plugin at all from
+// a folder with one of Helm 4's in it.
+func Choose(dirs []string) (string, error) {
+	if i := slices.IndexFunc(dirs, Installed); i >= 0 {
+		return dirs[i], nil
+	}
+	if i := slices.IndexFunc(dirs, func(dir string) bool { return len(legacyPlugins(dir)) == 0 }); i >= 0 {
+		return dirs[i], nil
+	}
+	separate := filepath.Clean(dirs[0]) + "-helm4"
+	return "", fmt.Errorf(`%s holds plugins that Helm 3 can use (%s), and a Helm 4 plugin there would disable them all for Helm 3.
+Use a separate folder, and show it to Helm 4 only:
+  hookorder plugin install --dir %q
+  HELM_PLUGINS=%q helm ...
+If you no longer use Helm 3, pass --force`,
+		dirs[0], strings.Join(legacyPlugins(dirs[0]), ", "), separate, strings.Join(append(dirs, separate), string(filepath.ListSeparator)))
+}
+
+func legacyPlugins(dir string) []string {
+	entries, _ := os.ReadDir(dir) // a folder that cannot be read holds nothing for Helm either
+	var names []string
+	for _, entry := range entries {
+		if d, err := readDescriptor(filepath.Join(dir, entry.Name())); err == nil && d.APIVersion == "" {
+			names = append(names, entry.Name())
+		}
+	}
+	return names
+}
+
+func readDescriptor(folder string) (descriptor, error) {
+	var d descriptor
+	data, err := os.ReadFile(filepath.Join(folder, descriptorFile))
+	if err != nil {
+		return d, err
+	}
+	return d, yaml.Unmarshal(data, &d)
+}
+
+// Installed reports whether the plugin is in the folder.
+func Installed(dir string) bool {
+	d, err := readDescriptor(filepath.Join(dir, Name))
+	return err == nil && d.Name == Name && d.APIVersion != ""
+}
+
+// Install registers the binary in dir, replacing an earlier registration.
+func Install(dir, binary, version string) error {
+	folder := filepath.Join(dir, Name)
+	if entries, _ := os.ReadDir(folder); len(entries) > 0 && !Installed(dir) {
+		return fmt.Errorf("%s exists and is not hookorder's plugin: move it away", folder)
+	}
+	if info, err := os.Lstat(folder); err == nil && info.Mode()&fs.ModeSymlink != 0 {
+		return fmt.Errorf("%s is a link made by `helm plugin install`: run `hookorder plugin uninstall` first", folder)
+	}
+	if err := os.MkdirAll(folder, 0o755); err != nil {
+		return err
+	}
+	if err := os.WriteFile(filepath.Join(folder, descriptorFile), []byte(Descriptor(version)), 0o644); err != nil {
+		return err
+	}
+	return place(binary, filepath.Join(folder, Name))
+}
+
+// place links the binary, so that the plugin follows its upgrades. On Windows,
+// where a link takes a privilege, it makes a copy.
+func place(binary, at string) error {
+	if runtime.GOOS == "windows" {
+		at += ".exe"
+	}
+	source, err := os.Stat(binary)
+	if err != nil {
+		return err
+	}
+	if existing, err := os.Stat(at); err == nil && os.SameFile(source, existing) {
+		return nil
+	}
+	if err := os.Remove(at); err != nil && !errors.Is(err, fs.ErrNotExist) {
+		return err
+	}
+	if runtime.GOOS != "windows" {
+		return os.Symlink(binary, at)
+	}
+	data, err := os.ReadFile(binary)
+	if err != nil {
+		return err
+	}
+	return os.WriteFile(at, data, 0o755)
+}
+
+// Uninstall removes the plugin from a folder in which it is [Installed].
+func Uninstall(dir string) error { return os.RemoveAll(filepath.Join(dir, Name)) }

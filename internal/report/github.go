@@ -1,0 +1,34 @@
+package report
+
+import (
+	"fmt"
+	"io"
+	"strings"
+
+	"github.com/hookorder/hookorder/postrender"
+)
+
+// GitHub writes the findings as workflow commands, which annotate a pull request.
+func (r Report) GitHub(w io.Writer) error {
+	message := strings.NewReplacer("%", "%25", "\r", "%0D", "\n", "%0A")
+	property := strings.NewReplacer("%", "%25", "\r", "%0D", "\n", "%0A", ":", "%3A", ",", "%2C")
+	var out strings.Builder
+	for _, release := range r.Releases {
+		for _, f := range release.Findings {
+			command := string(f.Severity)
+			if f.Severity == postrender.SeverityNote {
+				command = "notice"
+			}
+			where := ""
+			if file, line := r.locate(release, f); file != "" {
+				where = fmt.Sprintf("file=%s,line=%d,", property.Replace(Plain(file)), max(line, 1))
+			}
+			fmt.Fprintf(&out, "::%s %stitle=%s::%s\n", command, where, f.Rule, message.Replace(Plain(f.Message)+"\nfix: "+Plain(f.Fix)))
+		}
+	}
+	if skipped := r.skipped(); len(skipped) > 0 {
+		out.WriteString("::notice title=hookorder::" + skippedNotice(skipped) + "\n")
+	}
+	_, err := io.WriteString(w, out.String())
+	return err
+}

@@ -2,9 +2,7 @@ package manifest
 
 import (
 	"errors"
-	"fmt"
 	"io"
-	"strconv"
 	"strings"
 	"unicode"
 
@@ -13,21 +11,6 @@ import (
 
 // FilenameAnnotation is where Helm 4 tells a post-renderer an object's template.
 const FilenameAnnotation = "postrenderer.helm.sh/postrender-filename"
-
-// An Error is a fault in the input. It never quotes the input's values, which
-// may be secret.
-type Error struct {
-	Source string // the chart's template, if known
-	Line   int    // in the stream
-	Reason string
-}
-
-func (e *Error) Error() string {
-	if e.Source == "" {
-		return fmt.Sprintf("line %d: %s", e.Line, e.Reason)
-	}
-	return fmt.Sprintf("line %d (%s): %s", e.Line, e.Source, e.Reason)
-}
 
 // A document is a piece of the input: a separator, comments and at most one object.
 type document struct {
@@ -53,11 +36,11 @@ func (d *document) object(source string, limits *limits) (*Object, error) {
 		return nil, nil
 	}
 	root, err := parse(d.text)
-	if err != nil {
-		return nil, fail(explain(err))
-	}
-	if root.ShortTag() == yaml.NodeTagNull && root.Kind == yaml.ScalarNode {
+	if errors.Is(err, io.EOF) || err == nil && isNull(root) {
 		return nil, nil
+	}
+	if err != nil {
+		return nil, fail(explain(err, d.text))
 	}
 	if err := limits.admit(root); err != nil {
 		return nil, fail(root.Line, err.Error())
@@ -82,7 +65,7 @@ func (d *document) empty() bool {
 			return false
 		}
 	}
-	return true
+	return !hasRareLineBreak(d.text) // which would end a comment early
 }
 
 // sourceComment returns the file that Helm's "# Source:" comment names.
@@ -121,31 +104,11 @@ func parseWhole(text string) (*yaml.Node, error) {
 	}
 	switch err := decoder.Decode(&extra); {
 	case err == nil:
-		return nil, errors.New("documents must be separated by lines that end in LF or CRLF")
+		return nil, errors.New("lines must end in LF or CRLF, not in CR alone")
 	case !errors.Is(err, io.EOF):
 		return nil, err
 	}
 	return doc.Content[0], nil
-}
-
-// explain turns the parser's error into a line of the document and a reason.
-func explain(err error) (line int, reason string) {
-	line, reason = 1, strings.TrimPrefix(err.Error(), "yaml: ")
-	if rest, ok := strings.CutPrefix(reason, "line "); ok {
-		number, problem, _ := strings.Cut(rest, ": ")
-		if n, err := strconv.Atoi(number); err == nil {
-			line, reason = n, problem
-		}
-	}
-	switch {
-	case strings.HasPrefix(reason, "exceeded max depth"):
-		return line, errTooDeep.Error()
-	case strings.HasPrefix(reason, "unknown anchor"): // the "anchor" may be a password
-		reason = `an alias in this document has no anchor: quote a value that starts with "*"`
-	case strings.HasPrefix(reason, "did not find expected") && !strings.Contains(reason, "':'") && line > 1:
-		line++ // the parser, unlike its scanner, counts from zero
-	}
-	return line, "invalid YAML: " + reason
 }
 
 // sourceLine is the comment that names a new document's template.

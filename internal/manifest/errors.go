@@ -1,0 +1,64 @@
+package manifest
+
+import (
+	"fmt"
+	"strconv"
+	"strings"
+)
+
+// An Error is a fault in the input. It never quotes the input's values, which
+// may be secret.
+type Error struct {
+	Source string // the chart's template, if known
+	Line   int    // in the stream
+	Reason string
+}
+
+func (e *Error) Error() string {
+	if e.Source == "" {
+		return fmt.Sprintf("line %d: %s", e.Line, e.Reason)
+	}
+	return fmt.Sprintf("line %d (%s): %s", e.Line, e.Source, e.Reason)
+}
+
+// explain turns the parser's error into a line of the document and a reason.
+func explain(err error, text string) (line int, reason string) {
+	line, reason = 1, strings.TrimPrefix(err.Error(), "yaml: ")
+	if rest, ok := strings.CutPrefix(reason, "line "); ok {
+		number, problem, _ := strings.Cut(rest, ": ")
+		if n, err := strconv.Atoi(number); err == nil {
+			line, reason = n, problem
+		}
+	}
+	switch {
+	case strings.HasPrefix(reason, "exceeded max depth"):
+		return line, errTooDeep.Error()
+	case strings.HasPrefix(reason, "unknown anchor"): // the "anchor" may be a password
+		reason = `an alias in this document has no anchor: quote a value that starts with "*"`
+	case strings.HasPrefix(reason, "did not find expected") && !strings.Contains(reason, "':'") && line > 1:
+		line++ // the parser, unlike its scanner, counts from zero
+	}
+	return line, "invalid YAML: " + reason + likelyCause(text, line)
+}
+
+// likelyCause names what an editor or a paste leaves in or just above a line,
+// and the eye does not see.
+func likelyCause(text string, line int) string {
+	at := 0
+	for range line - 2 {
+		at = nextLine(text, at)
+	}
+	for l := range strings.Lines(text[at:nextLine(text, nextLine(text, nextLine(text, at)))]) {
+		switch {
+		case strings.HasPrefix(l[indentAt(l, 0):], "\t"):
+			return " (a tab is used to indent)"
+		case strings.Contains(l, "\u00a0"):
+			return " (there is a no-break space here)"
+		case strings.Contains(l, "\ufeff"):
+			return " (there is a byte order mark here, as from joining files)"
+		case strings.HasPrefix(l, "```"):
+			return " (remove the Markdown fence)"
+		}
+	}
+	return ""
+}

@@ -64,13 +64,28 @@ func (k *Kubectl) refusesChange(ctx context.Context, n *graph.Node) bool {
 	return err != nil && (strings.Contains(stderr.String(), "field is immutable") || strings.Contains(stderr.String(), "pod updates may not change"))
 }
 
+// get returns the state of a Job or Pod.
 func (k *Kubectl) get(ctx context.Context, n *graph.Node) (live runStatus, found bool, err error) {
-	var out bytes.Buffer
-	if err := k.send(ctx, []*graph.Node{n}, &out, k.stderr, "get", "--ignore-not-found", "--output=json"); err != nil || out.Len() == 0 {
+	cmd := k.named(ctx, n)
+	cmd.Stderr = k.stderr
+	out, err := cmd.Output()
+	if err != nil {
+		return live, false, fmt.Errorf("kubectl get: %w", err)
+	}
+	var list struct{ Items []runStatus }
+	if err := json.Unmarshal(out, &list); err != nil || len(list.Items) == 0 {
 		return live, false, err
 	}
-	err = json.Unmarshal(out.Bytes(), &live)
-	return live, true, err
+	return list.Items[0], true, nil
+}
+
+// named makes a command that lists just one Job or Pod, which need not exist.
+func (k *Kubectl) named(ctx context.Context, n *graph.Node, args ...string) *exec.Cmd {
+	resource := "pods"
+	if n.Is(graph.Job) {
+		resource = "jobs.batch"
+	}
+	return k.list(ctx, n, append(args, resource, "--field-selector=metadata.name="+n.Name)...)
 }
 
 // list makes a command that gets objects of n's namespace, as JSON.
@@ -86,11 +101,7 @@ func (k *Kubectl) list(ctx context.Context, n *graph.Node, args ...string) *exec
 func (k *Kubectl) watch(ctx context.Context, n *graph.Node, see func(deleted bool, live runStatus) bool) error {
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
-	resource := "pods"
-	if n.Is(graph.Job) {
-		resource = "jobs.batch"
-	}
-	cmd := k.list(ctx, n, resource, "--field-selector=metadata.name="+n.Name, "--watch", "--output-watch-events")
+	cmd := k.named(ctx, n, "--watch", "--output-watch-events")
 	var stderr strings.Builder
 	cmd.Stderr = &stderr
 	stdout, err := cmd.StdoutPipe()

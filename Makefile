@@ -1,0 +1,45 @@
+# Pinned programs for the tests, from conda-forge. See scripts/tools.sh.
+TOOLS  ?= $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/hookorder
+CLUSTER = cluster-1.34.3 helmfile-1.5.2
+HELMS   = helm-3.19.0 helm-4.2.0
+MATRIX  = helm-3.9.0 $(HELMS) helm-4.0.0 helm-4.3.2
+LINTER  = golangci-lint-2.12.2
+RIVALS  = yq-4.53.2 kustomize-5.8.1
+FUZZTIME ?= 10m
+
+# $(call with,NAMES) installs the programs, and starts a command that is told where they are.
+with = sh scripts/tools.sh "$(TOOLS)" $(1) && HOOKORDER_TOOLS="$(TOOLS)" HOOKORDER_PROGRAMS="$(1)"
+
+.PHONY: build demo test test-matrix lint fuzz bench dist
+
+build:
+	CGO_ENABLED=0 go build -o bin/hookorder .
+
+demo: build
+	go run ./examples/sdk charts/testchart bin/hookorder --target annotate
+
+test-matrix: HELMS := $(MATRIX)
+test test-matrix:
+	$(call with,$(CLUSTER) $(HELMS)) go test -count=1 -timeout 60m ./...
+	@test -e "$(TOOLS)/$(firstword $(CLUSTER))/.complete" || printf '\n%s\n%s\n' \
+		'THE CLUSTER TESTS DID NOT RUN: they need Helm, etcd and kube-apiserver from conda-forge.' \
+		'Put micromamba, mamba or conda on PATH and run make $@ again.'
+
+lint:
+	sh scripts/tools.sh "$(TOOLS)" $(LINTER)
+	go vet ./...
+	GOOS=darwin go vet ./internal/caller
+	GOOS=windows go vet ./internal/caller
+	"$(TOOLS)/$(LINTER)/bin/golangci-lint" run
+
+fuzz:
+	for target in FuzzSplit FuzzHeader FuzzEdit; do \
+		go test ./internal/manifest -run '^$$' -fuzz "^$$target$$" -fuzztime $(FUZZTIME) || exit; \
+	done
+
+bench: build
+	$(call with,$(RIVALS)) go run ./test/bench bin/hookorder
+	$(call with,$(CLUSTER) helm-4.2.0) go test ./test -run '^$$' -bench . -benchtime 7x -timeout 30m
+
+dist:
+	sh scripts/dist.sh

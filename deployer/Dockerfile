@@ -1,0 +1,25 @@
+# Build from the root of the repository. See docs/marketplace.md.
+ARG BASE=gcr.io/cloud-marketplace-tools/k8s/deployer_helm:latest
+
+FROM golang:1.26 AS build
+WORKDIR /src
+COPY . .
+RUN CGO_ENABLED=0 go build -trimpath -o /out/hookorder .
+
+# The stage that an existing deployer image copies from.
+FROM scratch AS shims
+COPY deployer/bin/ /opt/hookorder/bin/
+COPY --from=build /out/hookorder /opt/hookorder/bin/hookorder
+
+FROM ${BASE} AS deployer
+COPY --from=shims /opt/hookorder /opt/hookorder
+ENV PATH="/opt/hookorder/bin:${PATH}"
+ARG CHART=charts/testchart
+ARG SCHEMA=deployer/schema.yaml
+COPY ${SCHEMA} /data/schema.yaml
+COPY ${CHART} /tmp/chart
+# The deployer wants an Application resource in the chart. This one stands in for a chart's own.
+COPY deployer/application.yaml /tmp/application.yaml
+RUN { grep -rqs '^kind: Application$' /tmp/chart/templates || cp /tmp/application.yaml /tmp/chart/templates/; } \
+    && tar -C /tmp -czf /data/chart/chart.tar.gz chart \
+    && rm -r /tmp/chart /tmp/application.yaml

@@ -1,0 +1,43 @@
+package generate
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+)
+
+// Missing plays an install followed by an upgrade, and one followed by an
+// uninstall. It returns what each Job found missing, as "Job/name Kind/name".
+func (r Release) Missing() []string {
+	var missing []string
+	for _, next := range [][]string{{"pre-upgrade", "apply", "post-upgrade"}, {"pre-delete", "delete", "post-delete"}} {
+		exists := map[string]bool{}
+		for _, step := range append([]string{"pre-install", "apply", "post-install"}, next...) {
+			for _, o := range r {
+				if len(o.Events) == 0 && (step == "apply" || step == "delete") {
+					exists[o.ID()] = step == "apply"
+				}
+			}
+			missing = append(missing, r.runHooks(step, exists)...)
+		}
+	}
+	slices.Sort(missing)
+	return slices.Compact(missing)
+}
+
+func (r Release) runHooks(event string, exists map[string]bool) (missing []string) {
+	hooks := slices.DeleteFunc(slices.Clone(r), func(o Object) bool { return !slices.Contains(o.Events, event) })
+	slices.SortFunc(hooks, func(a, b Object) int { return cmp.Or(a.Weight-b.Weight, cmp.Compare(a.Name, b.Name)) })
+	for _, o := range hooks {
+		exists[o.ID()] = true
+		for _, need := range o.Needs {
+			if !exists[need] {
+				missing = append(missing, o.ID()+" "+need)
+			}
+		}
+	}
+	for _, o := range hooks {
+		exists[o.ID()] = !strings.Contains(o.Policy, "hook-succeeded")
+	}
+	return missing
+}

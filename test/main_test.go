@@ -1,0 +1,90 @@
+// Package test drives the built binary from outside: on its own, under Helm 3's
+// SDK, and under the real Helm, helmfile and kubectl against a real API server.
+//
+// `make test` installs those programs and names them in HOOKORDER_TOOLS and
+// HOOKORDER_PROGRAMS. Tests that lack them are skipped, or fail if
+// HOOKORDER_REQUIRE_CLUSTER is set.
+package test
+
+import (
+	"log"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strings"
+	"sync"
+	"testing"
+
+	"github.com/hookorder/hookorder/test/cluster"
+)
+
+var (
+	root    string // of the repository
+	scratch string // lasts as long as the tests
+	binary  string
+	running *cluster.Cluster
+)
+
+func TestMain(m *testing.M) {
+	var err error
+	if root, err = filepath.Abs(".."); err != nil {
+		log.Fatal(err)
+	}
+	if scratch, err = os.MkdirTemp("", "hookorder-test-"); err != nil {
+		log.Fatal(err)
+	}
+	defer os.RemoveAll(scratch)
+	binary = filepath.Join(scratch, "bin", "hookorder")
+	if out, err := exec.Command("go", "build", "-o", binary, root).CombinedOutput(); err != nil {
+		log.Panicf("building hookorder: %v\n%s", err, out)
+	}
+	m.Run()
+	if running != nil {
+		running.Stop()
+	}
+}
+
+// programs returns the installed programs whose names, such as helm-4.2.0, start with the prefix.
+func programs(t testing.TB, prefix string) []string {
+	t.Helper()
+	var names []string
+	for name := range strings.FieldsSeq(os.Getenv("HOOKORDER_PROGRAMS")) {
+		if _, err := os.Stat(binDir(name)); err == nil && strings.HasPrefix(name, prefix) {
+			names = append(names, name)
+		}
+	}
+	switch {
+	case len(names) > 0:
+	case os.Getenv("HOOKORDER_REQUIRE_CLUSTER") != "":
+		t.Fatalf("%s* is not installed, and HOOKORDER_REQUIRE_CLUSTER is set", prefix)
+	default:
+		t.Skipf("%s* is not installed: run `make test` with micromamba, mamba or conda on PATH", prefix)
+	}
+	return names
+}
+
+func binDir(program string) string { return filepath.Join(os.Getenv("HOOKORDER_TOOLS"), program, "bin") }
+
+var startCluster struct {
+	sync.Once
+	err error
+}
+
+// theCluster returns the cluster that all tests share, each in a namespace of its own.
+func theCluster(t testing.TB) *cluster.Cluster {
+	t.Helper()
+	bin := binDir(programs(t, "cluster-")[0])
+	startCluster.Do(func() { running, startCluster.err = cluster.Start(bin, scratch) })
+	must(t, startCluster.err)
+	return running
+}
+
+// corpus returns the path of third-party manifests, which are not part of the repository.
+func corpus(t testing.TB, name string) string {
+	t.Helper()
+	dir := os.Getenv("HOOKORDER_CORPUS")
+	if dir == "" {
+		t.Skip("HOOKORDER_CORPUS is not set")
+	}
+	return filepath.Join(dir, name)
+}

@@ -49,7 +49,7 @@ var workloadResources = map[string][]string{
 
 // lackingFinalizers returns, as RESOURCE.GROUP, the custom resources that the
 // rights are a controller's for, but for their finalizers.
-func lackingFinalizers(rights graph.Rights) []string {
+func lackingFinalizers(rights graph.Sum) []string {
 	createsWorkloads := false
 	for group, resources := range workloadResources {
 		for _, resource := range resources {
@@ -60,12 +60,14 @@ func lackingFinalizers(rights graph.Rights) []string {
 		return nil
 	}
 	var lacking []string
-	for r := range rights {
-		update, watch := r, r
-		update.Verb, watch.Verb = "update", "watch"
-		if isCustomGroup(r.Group) && !strings.ContainsAny(r.Resource, "*/") &&
-			rights.Allow(watch, "") && rights.Allow(update, "") && !rights.Allow(update, "finalizers") {
-			lacking = append(lacking, r.Resource+"."+r.Group)
+	for _, part := range rights {
+		for r := range part {
+			update, watch := r, r
+			update.Verb, watch.Verb = "update", "watch"
+			if isCustomGroup(r.Group) && !strings.ContainsAny(r.Resource, "*/") &&
+				rights.Allow(update, "") && rights.Allow(watch, "") && !rights.Allow(update, "finalizers") {
+				lacking = append(lacking, r.Resource+"."+r.Group)
+			}
 		}
 	}
 	slices.Sort(lacking)

@@ -3,6 +3,7 @@ package graph
 import (
 	"iter"
 	"maps"
+	"slices"
 
 	"github.com/hookorder/hookorder/internal/manifest"
 )
@@ -55,33 +56,58 @@ var builtInRights = map[string]Right{
 	"edit":          {"*", "apps", "deployments"},
 }
 
+// A Sum is rights that are held together. Its parts may be shared, and are not to be changed.
+type Sum []Rights
+
+// Allow reports whether any part does.
+func (s Sum) Allow(want Right, subresource string) bool {
+	return slices.ContainsFunc(s, func(r Rights) bool { return r.Allow(want, subresource) })
+}
+
 // A Ledger sums the rights that come with targets, each target once.
 type Ledger map[*Target]Rights
 
-// Rights returns what an account, a binding or a role may do to every object
-// of a resource.
-func (l Ledger) Rights(t *Target) Rights {
-	if sum, ok := l[t]; ok {
-		return sum
+// Rights returns what an account may do to every object of a resource. The
+// rights of its groups stay parts of their own, since all accounts share them.
+func (l Ledger) Rights(account *Target) Sum {
+	var sum Sum
+	for _, bindings := range account.Refs {
+		sum = append(sum, l.merged(bindings.To))
 	}
-	sum := Rights{}
-	l[t] = sum // before the descent, since aggregation may be circular
+	return sum
+}
+
+// merged returns the rights of a role, a binding or a set of either.
+func (l Ledger) merged(t *Target) Rights {
+	if known, ok := l[t]; ok {
+		return known
+	}
+	own := Rights{}
+	l[t] = own // before the descent, since aggregation may be circular
 	if right, ok := builtInRights[t.Key.Name]; ok && t.Key.Type == ClusterRole {
-		sum[right] = true
+		own[right] = true
 	}
 	for _, n := range t.Nodes {
 		for _, rule := range n.Rules() {
 			if len(rule.Get("resourceNames").Items()) == 0 {
-				sum.Add(rule)
+				own.Add(rule)
 			}
 		}
 	}
+	sources := map[*Target]bool{}
 	for ref := range t.Onward() {
-		if ref.Relation != Follows {
-			maps.Copy(sum, l.Rights(ref.To))
+		if ref.Relation != Follows && len(l.merged(ref.To)) > 0 {
+			sources[ref.To] = true
 		}
 	}
-	return sum
+	for source := range sources {
+		if len(own) == 0 && len(sources) == 1 { // as for every binding: no need for a copy
+			l[t] = l[source]
+		} else {
+			maps.Copy(own, l[source])
+		}
+	}
+	return l[t]
 }
 
 // Onward yields the references of the target and of its objects.

@@ -10,6 +10,7 @@ import (
 	"cmp"
 	"errors"
 	"io"
+	"strings"
 
 	helm "helm.sh/helm/v3/pkg/postrender"
 
@@ -32,7 +33,7 @@ func (r Renderer) Run(renderedManifests *bytes.Buffer) (*bytes.Buffer, error) {
 	if err != nil {
 		return nil, err
 	}
-	return bytes.NewBuffer(result.Manifests), nil
+	return bytes.NewBufferString(result.Manifests()), nil
 }
 
 // Render repairs a release, and judges what it wrote. If findings reach
@@ -53,19 +54,19 @@ func (r Renderer) Render(manifests io.Reader) (*Result, error) {
 	if err != nil {
 		return nil, err
 	}
-	out, err := stream.Bytes()
+	out, err := stream.Text()
 	if err != nil {
 		return nil, err
 	}
-	if options.Target == plan.Helm4 && len(bytes.TrimSpace(out)) == 0 {
-		out = []byte("# This release has no objects.\n") // Helm 4 takes no output for a failure
+	if options.Target == plan.Helm4 && len(stream.Objects) == 0 && strings.TrimSpace(strings.Join(out, "")) == "" {
+		out = []string{"# This release has no objects.\n"} // Helm 4 takes no output for a failure
 	}
 	result := r.judge(stream, options)
 	result.addOutcome(outcome)
 	if err := result.gate(r.Options.FailOn); err != nil {
 		return result, err
 	}
-	result.Manifests = out
+	result.manifests = out
 	return result, nil
 }
 

@@ -1,25 +1,43 @@
 package postrender
 
 import (
+	"bufio"
 	"fmt"
+	"io"
 	"slices"
+	"strings"
 
 	"github.com/hookorder/hookorder/internal/check"
 	"github.com/hookorder/hookorder/internal/manifest"
 	"github.com/hookorder/hookorder/internal/plan"
 )
 
-// A Result is what was written, changed and found. Only Manifests holds the
-// data of Secrets.
+// A Result is what was written, changed and found. No field holds the data of
+// Secrets.
 type Result struct {
-	Manifests []byte    `json:"-"`
-	Target    Target    `json:"target,omitempty"`
-	Findings  []Finding `json:"findings"`
+	Target   Target    `json:"target,omitempty"`
+	Findings []Finding `json:"findings"`
 	// Skipped names the rules that could not judge everything without a namespace.
 	Skipped []string `json:"skipped,omitempty"`
 	Changes []Change `json:"changes,omitempty"`
 	// Warnings tell what was left out, or asked for and not done.
 	Warnings []string `json:"warnings,omitempty"`
+
+	manifests []string
+}
+
+// Manifests returns the repaired manifests.
+func (r *Result) Manifests() string { return strings.Join(r.manifests, "") }
+
+// WriteTo writes the repaired manifests without making a copy of them first.
+func (r *Result) WriteTo(w io.Writer) (int64, error) {
+	out, size := bufio.NewWriterSize(w, 64<<10), 0
+	for _, piece := range r.manifests {
+		n, _ := out.WriteString(piece) // Flush returns the error
+		size += n
+	}
+	err := out.Flush()
+	return int64(size - out.Buffered()), err
 }
 
 // A Severity says how bad a finding is.

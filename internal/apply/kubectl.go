@@ -1,7 +1,6 @@
 package apply
 
 import (
-	"bytes"
 	"context"
 	"encoding/json"
 	"fmt"
@@ -34,12 +33,12 @@ func (k *Kubectl) send(ctx context.Context, nodes []*graph.Node, stdout, stderr 
 	for _, n := range nodes {
 		stream.Objects = append(stream.Objects, n.Object)
 	}
-	input, err := stream.Bytes()
+	input, err := stream.Text()
 	if err != nil {
 		return err
 	}
 	cmd := k.command(ctx, verb, append(slices.Clip(args), "--filename=-")...)
-	cmd.Stdin, cmd.Stdout, cmd.Stderr = bytes.NewReader(input), stdout, stderr
+	cmd.Stdin, cmd.Stdout, cmd.Stderr = strings.NewReader(strings.Join(input, "")), stdout, stderr
 	if err := cmd.Run(); err != nil {
 		return fmt.Errorf("kubectl %s: %w", verb, err)
 	}

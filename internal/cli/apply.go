@@ -34,7 +34,7 @@ replaced, and what was hook-succeeded is deleted.`,
 			if applier.Kubectl, err = apply.NewKubectl(args, a.stdout, a.stderr); err != nil {
 				return err
 			}
-			stream, err := manifest.Read(a.stdin)
+			stream, err := manifest.Read(a.input)
 			if err != nil {
 				return err
 			}

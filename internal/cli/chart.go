@@ -1,10 +1,10 @@
 package cli
 
 import (
-	"bytes"
 	"errors"
 	"fmt"
 	"path/filepath"
+	"strings"
 
 	"github.com/spf13/cobra"
 
@@ -40,7 +40,7 @@ DIR is replaced only if hookorder wrote it.`,
 			if err != nil {
 				return err
 			}
-			if err := a.writeChart(result.Manifests, args[0]); err != nil {
+			if err := a.writeChart(result.Manifests(), args[0]); err != nil {
 				return s.writeReport([]report.Release{{Result: result}}, err)
 			}
 			return nil
@@ -50,8 +50,8 @@ DIR is replaced only if hookorder wrote it.`,
 	return cmd
 }
 
-func (a *app) writeChart(manifests []byte, dir string) error {
-	stream, err := manifest.Read(bytes.NewReader(manifests))
+func (a *app) writeChart(manifests, dir string) error {
+	stream, err := manifest.Read(strings.NewReader(manifests))
 	if err != nil {
 		return err
 	}

@@ -2,6 +2,7 @@
 package cli
 
 import (
+	"bufio"
 	"errors"
 	"fmt"
 	"io"
@@ -31,6 +32,7 @@ func (f failure) Unwrap() error { return f.error }
 // An app is one run of the program.
 type app struct {
 	stdin, stdout, stderr *os.File
+	input                 *bufio.Reader // of stdin
 	flags                 settings
 	configFile            string
 }
@@ -39,7 +41,8 @@ type app struct {
 func Main() int {
 	// A closed stdout is then an error with a message, not a silent death.
 	signal.Ignore(syscall.SIGPIPE)
-	a := &app{stdin: os.Stdin, stdout: os.Stdout, stderr: os.Stderr}
+	deferCollection()
+	a := &app{stdin: os.Stdin, stdout: os.Stdout, stderr: os.Stderr, input: bufio.NewReader(os.Stdin)}
 	err := a.command().Execute()
 	switch {
 	case err == nil:

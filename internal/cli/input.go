@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"bytes"
 	"errors"
 	"fmt"
 	"io"
@@ -21,7 +22,7 @@ func (a *app) process(name string, run func(io.Reader) (*postrender.Result, erro
 		if isTerminal(a.stdin) {
 			return nil, errNoInput
 		}
-		return run(a.stdin)
+		return run(a.input)
 	}
 	file, err := os.Open(name)
 	if err != nil {
@@ -33,6 +34,11 @@ func (a *app) process(name string, run func(io.Reader) (*postrender.Result, erro
 		err = fmt.Errorf("%s: %w", name, err)
 	}
 	return result, err
+}
+
+func (a *app) inputIsBlank() bool {
+	start, err := a.input.Peek(a.input.Size())
+	return errors.Is(err, io.EOF) && len(bytes.TrimSpace(start)) == 0
 }
 
 func newRelease(file string, result *postrender.Result) report.Release {

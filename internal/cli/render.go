@@ -1,7 +1,6 @@
 package cli
 
 import (
-	"bytes"
 	"cmp"
 	"errors"
 	"fmt"
@@ -42,16 +41,14 @@ needs exist before the pod does.`,
 				return s.writeReport(nil, err)
 			}
 			useCaller(&s.Options, caller.Find())
-			result, err := a.render(s, stdinName)
-			// Nothing in empty input says that it is Helm 4's.
-			if err == nil && s.Target == "" && runAsPlugin() && len(bytes.TrimSpace(result.Manifests)) == 0 {
-				s.Target = postrender.TargetHelm4
-				result, err = a.render(s, os.DevNull)
+			if runAsPlugin() && a.inputIsBlank() { // nothing in it says that it is Helm 4's
+				s.Fallback = postrender.TargetHelm4
 			}
+			result, err := a.render(s, stdinName)
 			if err != nil {
 				return err
 			}
-			_, err = a.stdout.Write(result.Manifests)
+			_, err = result.WriteTo(a.stdout)
 			if err = errors.Join(err, a.stdout.Close()); err != nil { // a full disk may show only on closing
 				return s.writeReport([]report.Release{{Result: result}}, fmt.Errorf("writing the manifests: %w", err))
 			}

@@ -34,7 +34,9 @@ func explain(err error, text string) (line int, reason string) {
 	case strings.HasPrefix(reason, "exceeded max depth"):
 		return line, errTooDeep.Error()
 	case strings.HasPrefix(reason, "unknown anchor"): // the "anchor" may be a password
-		reason = `an alias in this document has no anchor: quote a value that starts with "*"`
+		_, anchor, _ := strings.Cut(strings.TrimSuffix(reason, "' referenced"), "'")
+		above, _, _ := strings.Cut(text, "*"+anchor)
+		line, reason = 1+strings.Count(above, "\n"), `an alias has no anchor: quote a value that starts with "*"`
 	case strings.HasPrefix(reason, "did not find expected") && !strings.Contains(reason, "':'") && line > 1:
 		line++ // the parser, unlike its scanner, counts from zero
 	}

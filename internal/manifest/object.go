@@ -139,7 +139,7 @@ func (o *Object) render(eol string) (string, error) {
 			return o.doc.text, nil
 		}
 		for _, expandAliases := range []bool{false, true} {
-			if text, ok := splice(o.doc, want, expandAliases); ok && says(text, want) {
+			if text, ok := splice(o.doc, want, expandAliases); ok && o.doc.becomes(text, want) {
 				return text, nil
 			}
 		}
@@ -149,12 +149,6 @@ func (o *Object) render(eol string) (string, error) {
 		return text, nil
 	}
 	return "", o.fault("cannot be edited without changing what it says; annotate it with hookorder/skip: \"true\" to leave it alone")
-}
-
-// says reports whether text is one document that equals the tree.
-func says(text string, want *yaml.Node) bool {
-	got, err := parse(text)
-	return err == nil && documentEnd(text) == len(text) && equal(got, want)
 }
 
 func (o *Object) fault(reason string) error {

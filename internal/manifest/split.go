@@ -97,7 +97,11 @@ func skipBlanks(text string, at int) int {
 
 // indentAt counts the spaces from the offset on.
 func indentAt(text string, at int) int {
+	const run = "        " // one comparison; a CRD's schema is mostly indentation
 	end := at
+	for end+len(run) <= len(text) && text[end:end+len(run)] == run {
+		end += len(run)
+	}
 	for end < len(text) && text[end] == ' ' {
 		end++
 	}

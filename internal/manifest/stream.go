@@ -8,7 +8,6 @@
 package manifest
 
 import (
-	"bytes"
 	"fmt"
 	"io"
 	"strings"
@@ -26,25 +25,29 @@ type Stream struct {
 	head, tail   string    // comments before the first separator; empty documents after the last object
 	crlf         bool      // the line end for new documents
 	unterminated *document // the last document, if the input lacked a final newline
-	size         int
 }
+
+// roomForInput spares most releases any copying as they are read. What they do
+// not fill is never touched, so it takes no memory.
+const roomForInput = 16 << 20
 
 // Read parses UTF-8, or UTF-16 with a byte order mark. A fault in the input is
 // reported as an [*Error].
 func Read(r io.Reader) (*Stream, error) {
+	var text strings.Builder
+	text.Grow(roomForInput)
 	decoded := transform.NewReader(r, unicode.BOMOverride(transform.Nop))
-	data, err := io.ReadAll(io.LimitReader(decoded, maxInput+1))
-	if err != nil {
+	if _, err := io.Copy(&text, io.LimitReader(decoded, maxInput+1)); err != nil {
 		return nil, fmt.Errorf("reading the manifests: %w", err)
 	}
-	if len(data) > maxInput {
+	if text.Len() > maxInput {
 		return nil, errTooLarge
 	}
-	return parseStream(string(data))
+	return parseStream(text.String())
 }
 
 func parseStream(text string) (*Stream, error) {
-	s := &Stream{crlf: lineEnd(text) != "\n", size: len(text)}
+	s := &Stream{crlf: lineEnd(text) != "\n"}
 	limits := newLimits(len(text))
 	var empty strings.Builder // documents without an object travel with the next one that has one
 	source := ""
@@ -76,27 +79,26 @@ func parseStream(text string) (*Stream, error) {
 	return s, nil
 }
 
-// Bytes returns the stream as UTF-8, with every edit applied and verified.
-func (s *Stream) Bytes() ([]byte, error) {
-	out := bytes.NewBuffer(make([]byte, 0, s.size+s.size/8))
-	out.WriteString(s.head)
+// Text returns the stream as UTF-8, with every edit applied and verified. It
+// comes in pieces, most of which are the input's own memory.
+func (s *Stream) Text() ([]string, error) {
+	pieces := []string{s.head}
 	for i, o := range s.Objects {
 		text, err := o.render(s.eol())
 		if err != nil {
 			return nil, err
 		}
-		out.WriteString(o.lead)
+		pieces = append(pieces, o.lead)
 		// A stream that opens with a brace is taken for JSON, which has no separators.
 		if !isMarker(text, "---") && (i > 0 || o.lead != "" || len(s.Objects) > 1 && text[0] == '{') {
-			out.WriteString("---" + s.eol())
+			pieces = append(pieces, "---"+s.eol())
 		}
 		if i == len(s.Objects)-1 && o.doc != nil && o.doc == s.unterminated && text == o.doc.text {
 			text = strings.TrimSuffix(text, s.eol())
 		}
-		out.WriteString(text)
+		pieces = append(pieces, text)
 	}
-	out.WriteString(s.tail)
-	return out.Bytes(), nil
+	return append(pieces, s.tail), nil
 }
 
 // FromHelm4 reports whether Helm 4 handed the stream to a post-renderer.

@@ -24,7 +24,7 @@ func isNull(n *yaml.Node) bool {
 
 func isBlock(n *yaml.Node, kind yaml.Kind) bool { return n.Kind == kind && n.Style&yaml.FlowStyle == 0 }
 
-func isMergeKey(n *yaml.Node) bool { return n.Tag == yaml.MergeTag && n.Value == "<<" }
+func isMergeKey(n *yaml.Node) bool { return n.Value == "<<" && n.Tag == yaml.MergeTag }
 
 func isAlias(n *yaml.Node) bool { return n.Kind == yaml.AliasNode }
 

@@ -1,7 +1,6 @@
 package report
 
 import (
-	"bytes"
 	"fmt"
 	"io"
 	"strings"
@@ -34,7 +33,7 @@ type step struct {
 // NewPlan reads the plan off the manifests that were written.
 func NewPlan(result *postrender.Result) (Plan, error) {
 	p := Plan{Result: result, Phases: []phase{}}
-	stream, err := manifest.Read(bytes.NewReader(result.Manifests))
+	stream, err := manifest.Read(strings.NewReader(result.Manifests()))
 	if err != nil {
 		return p, err
 	}

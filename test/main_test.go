@@ -63,7 +63,9 @@ func programs(t testing.TB, prefix string) []string {
 	return names
 }
 
-func binDir(program string) string { return filepath.Join(os.Getenv("HOOKORDER_TOOLS"), program, "bin") }
+func binDir(program string) string {
+	return filepath.Join(os.Getenv("HOOKORDER_TOOLS"), program, "bin")
+}
 
 var startCluster struct {
 	sync.Once

@@ -27,6 +27,7 @@ var (
 	claim                 = Type{"", "PersistentVolumeClaim"}
 	volume                = Type{"", "PersistentVolume"}
 	priorityClass         = Type{"scheduling.k8s.io", "PriorityClass"}
+	podGroup              = Type{"scheduling.k8s.io", "PodGroup"}
 	runtimeClass          = Type{"node.k8s.io", "RuntimeClass"}
 	storageClass          = Type{"storage.k8s.io", "StorageClass"}
 	volumeAttributesClass = Type{"storage.k8s.io", "VolumeAttributesClass"}

@@ -87,6 +87,7 @@ var podFields = slices.Concat(
 	[]field{
 		at("priorityClassName", priorityClass),
 		at("runtimeClassName", runtimeClass),
+		at("schedulingGroup.podGroupName", podGroup),
 		at("imagePullSecrets[].name", Secret),
 		at("resourceClaims[].resourceClaimName", resourceClaim),
 		at("resourceClaims[].resourceClaimTemplateName", resourceClaimTemplate),

@@ -1,0 +1,117 @@
+package report
+
+import (
+	"bytes"
+	"errors"
+	"io"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"reflect"
+	"regexp"
+	"strings"
+	"testing"
+
+	"github.com/owenrumney/go-sarif/v3/pkg/report/v210/sarif"
+	"github.com/santhosh-tekuri/jsonschema/v6"
+
+	"github.com/hookorder/hookorder/postrender"
+)
+
+// release has names that each format could take for its own syntax, and secrets.
+const release = `# Source: c/templates/a,b:c d.yaml
+apiVersion: batch/v1
+kind: Job
+metadata:
+  name: "j\n::error::x\e[2J\"] --> y[<b>%0A[l](http://x){0}"
+  annotations: {helm.sh/hook: pre-install}
+spec:
+  template:
+    spec:
+      containers:
+        - {args: ["postgres://u:hunter2@db:5432"], envFrom: [secretRef: {name: s}]}
+---
+{apiVersion: v1, kind: Secret, metadata: {name: s}, stringData: {key: hunter2}}
+---
+{apiVersion: v1, kind: Service, metadata: {name: db}, spec: {ports: [port: 5432]}}
+`
+
+func formats(t *testing.T) map[string]string {
+	t.Helper()
+	renderer := postrender.Renderer{Options: postrender.Options{Target: postrender.TargetHelm4}}
+	checked, err := renderer.Check(strings.NewReader(release))
+	if err != nil {
+		t.Fatal(err)
+	}
+	rendered, err := renderer.Render(strings.NewReader(release))
+	if err != nil {
+		t.Fatal(err)
+	}
+	plan, err := NewPlan(rendered)
+	if err != nil {
+		t.Fatal(err)
+	}
+	r, texts := Report{Releases: []Release{{Result: checked}}, Version: "1.0.0"}, map[string]string{}
+	for name, write := range map[string]func(io.Writer) error{
+		"text": r.Text, "json": r.JSON, "sarif": r.SARIF, "github": r.GitHub, "plan": plan.Text, "plan json": plan.JSON, "mermaid": plan.Mermaid,
+	} {
+		var out bytes.Buffer
+		if err := write(&out); err != nil {
+			t.Fatal(err)
+		}
+		texts[name] = out.String()
+	}
+	return texts
+}
+
+func TestNamesStayTextAndSecretsStayOut(t *testing.T) {
+	texts := formats(t)
+	for name, text := range texts {
+		if !strings.Contains(text, "Secret") || strings.Contains(text, "hunter2") || strings.Contains(text, "\x1b") || strings.Contains(text, "\n::error::x") {
+			t.Errorf("%s:\n%s", name, text)
+		}
+	}
+	for name, line := range map[string]string{
+		"github":  `^::(error|warning|notice) file=c/templates/a%2Cb%3Ac d.yaml,line=1,title=[a-z-]+::.*%250A`,
+		"mermaid": `^(flowchart LR| +(end|direction TB|(subgraph )?p[\d_]+\["([\w ,./#;-]|<br>)+"\]|p[\d_]+ (-->|==>|-\. "[\w.#;]+" \.->) p[\d_]+))$`,
+	} {
+		for got := range strings.Lines(texts[name]) {
+			if !regexp.MustCompile(line).MatchString(strings.TrimSuffix(got, "\n")) {
+				t.Errorf("%s: %s", name, got)
+			}
+		}
+	}
+}
+
+// sarifSchema returns the schema of SARIF 2.1.0 from go-sarif's source. That
+// library's own Validate would judge its encoding of a log, not ours.
+func sarifSchema(t *testing.T) *jsonschema.Schema {
+	t.Helper()
+	dir, err := exec.Command("go", "list", "-f", "{{.Dir}}", reflect.TypeFor[sarif.Report]().PkgPath()).Output()
+	source, readErr := os.ReadFile(filepath.Join(strings.TrimSpace(string(dir)), "schema.go"))
+	if err := errors.Join(err, readErr); err != nil {
+		t.Fatal(err)
+	}
+	document, err := jsonschema.UnmarshalJSON(bytes.NewReader(source[bytes.IndexByte(source, '`')+1 : bytes.LastIndexByte(source, '`')]))
+	compiler := jsonschema.NewCompiler()
+	if err := errors.Join(err, compiler.AddResource("sarif.json", document)); err != nil {
+		t.Fatal(err)
+	}
+	return compiler.MustCompile("sarif.json")
+}
+
+func TestSARIFIsValid(t *testing.T) {
+	text := formats(t)["sarif"]
+	document, err := jsonschema.UnmarshalJSON(strings.NewReader(text))
+	log, readErr := sarif.FromString(text)
+	if err := errors.Join(err, readErr, sarifSchema(t).Validate(document)); err != nil {
+		t.Fatal(err)
+	}
+	result := log.Runs[0].Results[0]
+	if uri := *result.Locations[0].PhysicalLocation.ArtifactLocation.URI; *result.RuleID != "late-dependency" || uri != "c/templates/a,b:c%20d.yaml" {
+		t.Errorf("%s at %s", *result.RuleID, uri)
+	}
+	if text := *result.Message.Text; !strings.Contains(text, `[l\](http://x){{0}}`) {
+		t.Error(text)
+	}
+}

@@ -20,7 +20,7 @@ demo: build
 
 test-matrix: HELMS := $(MATRIX)
 test test-matrix:
-	$(call with,$(CLUSTER) $(HELMS)) go test -count=1 -timeout 60m ./...
+	$(call with,$(CLUSTER) $(HELMS)) go test -count=1 -parallel 8 -timeout 60m ./...
 	@test -e "$(TOOLS)/$(firstword $(CLUSTER))/.complete" || printf '\n%s\n%s\n' \
 		'THE CLUSTER TESTS DID NOT RUN: they need Helm, etcd and kube-apiserver from conda-forge.' \
 		'Put micromamba, mamba or conda on PATH and run make $@ again.'

@@ -3,6 +3,9 @@ kind: Application
 metadata:
   name: {{ .Release.Name | quote }}
   namespace: {{ .Release.Namespace | quote }}
+  annotations:
+    # The deployer requires this. Put your listing's IDs in it.
+    marketplace.cloud.google.com/deploy-info: '{"partner_id": "example", "product_id": "testchart"}'
   labels:
     app.kubernetes.io/name: {{ .Release.Name | quote }}
 spec:

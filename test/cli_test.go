@@ -45,16 +45,16 @@ func TestTargetAndSettings(t *testing.T) {
 	const annotated, ordered = "ledger-writer\n    helm.sh/hook: pre-install\n    helm.sh/hook-weight: \"-10\"\n---", "ledger-writer\n---"
 	for script, want := range map[string]string{
 		"hookorder": annotated,
-		"hookorder --target helm4 --target '' --fix ''":                                            annotated,
-		"ARGOCD_APP_NAME=a hookorder":                                                              ordered,
-		"HOOKORDER_TARGET=order hookorder":                                                         ordered,
-		"HOOKORDER_TARGET=order hookorder --target auto":                                           annotated,
+		"hookorder --target helm4 --target '' --fix ''":                                        annotated,
+		"ARGOCD_APP_NAME=a hookorder":                                                          ordered,
+		"HOOKORDER_TARGET=order hookorder":                                                     ordered,
+		"HOOKORDER_TARGET=order hookorder --target auto":                                       annotated,
 		"sh install rel chart --post-renderer x":                                               ordered,
 		"ARGS=--target=helm4 sh install rel chart -n ns --post-renderer=x":                     "release-name: rel\n    meta.helm.sh/release-namespace: ns",
 		"ARGS=--target=helm4 sh install rel chart -n ns --post-renderer=x --server-side=false": "copy: temporary",
-		"HELM_NAMESPACE=wrong hookorder --target helm4 --release rel":                              "copy: temporary",
-		"hookorder --config config.yaml":                                                           "release-name: from-config",
-		"hookorder --config config.yaml --release a --release 'b: #c'":                             `release-name: "b: #c"`,
+		"HELM_NAMESPACE=wrong hookorder --target helm4 --release rel":                          "copy: temporary",
+		"hookorder --config config.yaml":                                                       "release-name: from-config",
+		"hookorder --config config.yaml --release a --release 'b: #c'":                         `release-name: "b: #c"`,
 	} {
 		if out := u.pipe(in, script); !strings.Contains(out, want) || want == ordered && strings.Contains(out, "hook-weight") {
 			t.Errorf("%s: no %q in\n%s", script, want, out)

@@ -101,10 +101,30 @@ func TestTakeOwnershipKeepsLiveAccounts(t *testing.T) {
 
 // Controllers write to these objects, so a second apply could conflict with them.
 func TestObjectsThatControllersChange(t *testing.T) {
-	onHelm(t, "4", func(r *release) {
+	onHelm4Modes(t, func(r *release, flags string) {
 		r.useManifests(readFile(r, "testdata", "controlled.yaml"))
-		r.installAndUpgrade(with, "ServiceAccount/probe", "Secret/probe-token", "ClusterRole/probe")
+		r.installAndUpgrade(flags, "ServiceAccount/probe", "Secret/probe-token", "ClusterRole/probe")
 		equal(r, "may list nodes", r.ran("probe", 1)[0].May("list", "nodes"), true)
+		r.helm("uninstall")
+		// Helm deletes an aggregated role and its parts at once. With or without
+		// hookorder, the controller may then apply the role's rules, and so create a bare one.
+		for name, object := range r.live() {
+			if name != "ClusterRole/probe" || object.Object["aggregationRule"] != nil {
+				r.Errorf("%s is left", name)
+			}
+		}
+	})
+}
+
+func TestRetryAfterARefusedCopy(t *testing.T) {
+	const elsewhere = "---\n{apiVersion: v1, kind: ServiceAccount, metadata: {name: rel-far, namespace: rel-far}}\n"
+	onHelm(t, "4", func(r *release) {
+		r.useManifests(manyAccounts(4) + elsewhere)
+		contains(r, r.helmFails("install"+with), `-far" not found`)
+		r.uninstall()
+		r.helmFails("install" + with)
+		r.run("kubectl create namespace $REL-far")
+		r.helm("upgrade --install" + with)
 		r.uninstall()
 	})
 }

@@ -3,6 +3,7 @@ package test
 import (
 	"fmt"
 	"maps"
+	"regexp"
 	"slices"
 	"strings"
 	"sync/atomic"
@@ -92,7 +93,9 @@ func (r *release) helmFails(line string) string {
 // timesOut checks that Helm gives up, and that the missing object is why.
 func (r *release) timesOut(line, missing string) {
 	r.Helper()
-	r.helmFails(line + " --timeout 10s")
+	if message := r.helmFails(line + " --timeout 10s"); !regexp.MustCompile("timed out|deadline exceeded").MatchString(message) {
+		r.Fatal(message)
+	}
 	r.waitsFor(missing)
 }
 

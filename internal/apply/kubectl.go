@@ -3,6 +3,7 @@ package apply
 import (
 	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"io"
 	"os/exec"
@@ -117,7 +118,7 @@ func (k *Kubectl) watch(ctx context.Context, n *graph.Node, see func(deleted boo
 			Object runStatus
 		}
 		if err := decoder.Decode(&event); err != nil || !see(event.Type == "DELETED", event.Object) {
-			if err != io.EOF { //nolint:errorlint // Decode returns it bare
+			if !errors.Is(err, io.EOF) {
 				cancel()
 			}
 			break

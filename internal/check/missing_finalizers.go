@@ -1,6 +1,7 @@
 package check
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -13,7 +14,7 @@ var missingFinalizers = Rule{
 	Severity: Note,
 	Summary:  "A controller may update a custom resource and create workloads, but not update its finalizers.",
 	run: func(p *pass) {
-		ledger, seen := graph.Ledger{}, map[*graph.Target]bool{}
+		ledger, suspected, seen := graph.Ledger{}, suspects{}, map[*graph.Target]bool{}
 		for _, n := range p.Nodes {
 			for _, pod := range n.Pods {
 				account := pod.Account.To
@@ -21,15 +22,16 @@ var missingFinalizers = Rule{
 					continue
 				}
 				seen[account] = true
-				lacking := lackingFinalizers(ledger.Rights(account))
+				lacking := suspected.lacking(ledger.Rights(account))
 				if len(lacking) == 0 {
 					continue
 				}
+				resource, _, _ := strings.Cut(lacking[0], ".")
 				f := Finding{
 					Object: n, Field: pod.Account.Field,
 					Message: fmt.Sprintf("runs as %s (%s), which may watch and update %s and create workloads, but not update %s/finalizers: "+
 						"where OwnerReferencesPermissionEnforcement is on, as on OpenShift, it cannot create what such a resource owns.",
-						account.Key, pod.Account.Field, enumerate(lacking), lacking[0][:strings.Index(lacking[0], ".")]),
+						account.Key, pod.Account.Field, enumerate(lacking), resource),
 					Fix: "if it sets owner references to them, grant update on the finalizers, or pass --fix finalizers=" + lacking[0],
 				}
 				if len(account.Nodes) > 0 {
@@ -47,9 +49,29 @@ var workloadResources = map[string][]string{
 	"batch": {"jobs", "cronjobs"},
 }
 
-// lackingFinalizers returns, as RESOURCE.GROUP, the custom resources that the
-// rights are a controller's for, but for their finalizers.
-func lackingFinalizers(rights graph.Sum) []string {
+// suspects holds, for each part of an account's rights, the custom resources that
+// it may update but not finalize. Many accounts can share one large part.
+type suspects map[*graph.Rights][]graph.Right
+
+func (s suspects) in(part *graph.Rights) []graph.Right {
+	if _, known := s[part]; !known {
+		var updates []graph.Right
+		for r := range *part {
+			if r.Verb = "update"; isCustomGroup(r.Group) && !strings.ContainsAny(r.Resource, "*/") && part.Allow(r, "") && !part.Allow(r, "finalizers") {
+				updates = append(updates, r)
+			}
+		}
+		slices.SortFunc(updates, func(a, b graph.Right) int {
+			return cmp.Or(cmp.Compare(a.Resource, b.Resource), cmp.Compare(a.Group, b.Group))
+		})
+		s[part] = slices.Compact(updates)
+	}
+	return s[part]
+}
+
+// lacking returns, as RESOURCE.GROUP, the first custom resources that the rights
+// are a controller's for, but for their finalizers.
+func (s suspects) lacking(rights graph.Sum) []string {
 	createsWorkloads := false
 	for group, resources := range workloadResources {
 		for _, resource := range resources {
@@ -61,17 +83,17 @@ func lackingFinalizers(rights graph.Sum) []string {
 	}
 	var lacking []string
 	for _, part := range rights {
-		for r := range part {
-			update, watch := r, r
-			update.Verb, watch.Verb = "update", "watch"
-			if isCustomGroup(r.Group) && !strings.ContainsAny(r.Resource, "*/") &&
-				rights.Allow(update, "") && rights.Allow(watch, "") && !rights.Allow(update, "finalizers") {
-				lacking = append(lacking, r.Resource+"."+r.Group)
+		for _, update := range s.in(part) {
+			watch, name := graph.Right{Verb: "watch", Group: update.Group, Resource: update.Resource}, update.Resource+"."+update.Group
+			if !rights.Allow(watch, "") || rights.Allow(update, "finalizers") || slices.Contains(lacking, name) {
+				continue
+			}
+			if lacking = append(lacking, name); len(lacking) > mostNamed {
+				return append(lacking[:mostNamed-1], "more")
 			}
 		}
 	}
-	slices.Sort(lacking)
-	return slices.Compact(lacking)
+	return lacking
 }
 
 // isCustomGroup tells the groups of CRDs from those of Kubernetes, which have no

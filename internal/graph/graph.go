@@ -7,7 +7,12 @@
 // pods depends on every one of many bindings.
 package graph
 
-import "github.com/hookorder/hookorder/internal/manifest"
+import (
+	"slices"
+
+	"github.com/hookorder/hookorder/hooks"
+	"github.com/hookorder/hookorder/internal/manifest"
+)
 
 // Options are what the manifests do not say.
 type Options struct {
@@ -122,9 +127,27 @@ func (g *Graph) add(o *manifest.Object, document int) {
 		n.List = top
 	}
 	g.Nodes, g.owners = append(g.Nodes, n), append(g.owners, document)
-	if o.Name != "" {
+	if o.Name != "" && !g.repeats(n) {
 		g.named.add(n.Key, n)
 	}
+}
+
+// repeats reports whether n has two namesakes already that Helm creates at the
+// same moments. Two show that the name is not unique; more would only make every
+// reference to it slow.
+func (g *Graph) repeats(n *Node) bool {
+	const enough = 2
+	if len(g.named[n.Key]) < enough {
+		return false
+	}
+	moments := func(m *Node) hooks.Hook { return hooks.Parse(m.Annotation) }
+	alike := 0
+	for _, m := range g.named[n.Key] {
+		if m.List == n.List && moments(m).Weight == moments(n).Weight && slices.Equal(moments(m).Events, moments(n).Events) {
+			alike++
+		}
+	}
+	return alike >= enough
 }
 
 func key(t Type, namespace, name string) Key {

@@ -57,15 +57,15 @@ var builtInRights = map[string]Right{
 }
 
 // A Sum is rights that are held together. Its parts may be shared, and are not to be changed.
-type Sum []Rights
+type Sum []*Rights
 
 // Allow reports whether any part does.
 func (s Sum) Allow(want Right, subresource string) bool {
-	return slices.ContainsFunc(s, func(r Rights) bool { return r.Allow(want, subresource) })
+	return slices.ContainsFunc(s, func(r *Rights) bool { return r.Allow(want, subresource) })
 }
 
 // A Ledger sums the rights that come with targets, each target once.
-type Ledger map[*Target]Rights
+type Ledger map[*Target]*Rights
 
 // Rights returns what an account may do to every object of a resource. The
 // rights of its groups stay parts of their own, since all accounts share them.
@@ -78,12 +78,12 @@ func (l Ledger) Rights(account *Target) Sum {
 }
 
 // merged returns the rights of a role, a binding or a set of either.
-func (l Ledger) merged(t *Target) Rights {
+func (l Ledger) merged(t *Target) *Rights {
 	if known, ok := l[t]; ok {
 		return known
 	}
 	own := Rights{}
-	l[t] = own // before the descent, since aggregation may be circular
+	l[t] = &own // before the descent, since aggregation may be circular
 	if right, ok := builtInRights[t.Key.Name]; ok && t.Key.Type == ClusterRole {
 		own[right] = true
 	}
@@ -96,7 +96,7 @@ func (l Ledger) merged(t *Target) Rights {
 	}
 	sources := map[*Target]bool{}
 	for ref := range t.Onward() {
-		if ref.Relation != Follows && len(l.merged(ref.To)) > 0 {
+		if ref.Relation != Follows && len(*l.merged(ref.To)) > 0 {
 			sources[ref.To] = true
 		}
 	}
@@ -104,7 +104,7 @@ func (l Ledger) merged(t *Target) Rights {
 		if len(own) == 0 && len(sources) == 1 { // as for every binding: no need for a copy
 			l[t] = l[source]
 		} else {
-			maps.Copy(own, l[source])
+			maps.Copy(own, *l[source])
 		}
 	}
 	return l[t]

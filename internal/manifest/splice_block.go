@@ -126,14 +126,15 @@ func (s *splicer) contentEnd(in span, column int, value *yaml.Node) int {
 			break
 		}
 		line, indent := s.text[at:], indentAt(s.text, at)
-		if blankAt(line, skipBlanks(line, indent)) {
+		switch {
+		case blankAt(line, skipBlanks(line, indent)):
 			if !keepsBlankLines {
 				end = at
 			}
-		} else if indent <= column && isTrivia(line) || isMarker(line, "...") {
+		case indent <= column && isTrivia(line), isMarker(line, "..."):
 			end = at
-		} else {
-			break
+		default:
+			return end
 		}
 	}
 	return end

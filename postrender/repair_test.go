@@ -28,6 +28,14 @@ func TestChanges(t *testing.T) {
 		"left over":            {helm4, pod("Job/j", readsS).at("post-upgrade") + secretS.at("pre-install"), ""},
 		"an order that works":  {helm4, earlyJob + accountA.at("pre-install"), ""},
 		"annotate, a namesake": {demo(TargetAnnotate), accountA + accountA.at("post-delete"), ""},
+		"aggregated, and needed": {
+			helm4, earlyJob + accountA + bind("RoleBinding/b", "ClusterRole/all", subjectA) +
+				obj("ClusterRole/all", "aggregationRule: {clusterRoleSelectors: [{}]}") + obj("ClusterRole/part"),
+			`ClusterRole/all: temporary copy: pre-install hook, weight -29
+			ClusterRole/part: lasting copy: pre-install hook, weight -30
+			RoleBinding/b: temporary copy: pre-install hook, weight -20
+			ServiceAccount/a: lasting copy: pre-install hook, weight -10`,
+		},
 		"deployer": {deployer, pod("Job/j", asA) + accountA + bindingB + roleR, `Role/r: pre-install,pre-upgrade hook, weight -30, deleted on success
 			RoleBinding/b: pre-install,pre-upgrade hook, weight -20, deleted on success
 			ServiceAccount/a: pre-install,pre-upgrade hook, weight -10, deleted on success

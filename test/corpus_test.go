@@ -17,8 +17,10 @@ func (r *release) usePublicChart(name string) {
 	documents := slices.DeleteFunc(regexp.MustCompile(`(?m)^---\n`).Split(readFile(r, corpus(r, "charts"), name+".yaml"), -1), func(doc string) bool {
 		return len(kindsIn(doc)) == 0 || !slices.Contains(safe, kindsIn(doc)[0])
 	})
+	// The corpus masks Secret data, and the API server wants a pull secret to be JSON.
+	rendered := regexp.MustCompile(`(\.dockerconfigjson: ).*`).ReplaceAllString(strings.Join(documents, "---\n"), "${1}e30=")
 	r.useManifests(`{{ .Files.Get "rendered.yaml" }}`)
-	r.write("chart/rendered.yaml", regexp.MustCompile(`\b(demo|rel)\b`).ReplaceAllString(strings.Join(documents, "---\n"), r.name))
+	r.write("chart/rendered.yaml", regexp.MustCompile(`\b(demo|rel)\b`).ReplaceAllString(rendered, r.name))
 }
 
 func TestFaultyPublicChartsInstall(t *testing.T) {

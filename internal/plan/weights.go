@@ -33,21 +33,34 @@ func (p *planner) weigh(nodes []*graph.Node) weights {
 		pending[n] = true
 	}
 	var place func(*graph.Node)
+	var after func([]graph.Ref) int // the least weight that follows what the references lead to
+	afterParts := map[*graph.Target]int{}
 	place = func(n *graph.Node) {
-		if !pending[n] {
-			return
+		if pending[n] {
+			pending[n] = false
+			w[n] = max(p.baseWeight(n), after(n.Refs))
 		}
-		pending[n] = false
-		weight := p.baseWeight(n)
-		for _, ref := range n.Refs {
+	}
+	after = func(refs []graph.Ref) int {
+		least := math.MinInt
+		for _, ref := range refs {
 			for _, dependency := range ref.To.Nodes {
 				place(dependency)
-				if before, ok := w[dependency]; ok {
-					weight = max(weight, before+1)
+				if weight, ok := w[dependency]; ok {
+					least = max(least, weight+1)
 				}
 			}
+			// Helm deletes hooks from the heaviest down. If a part went first, the
+			// controller would apply the aggregated role's rules, and so create it again.
+			if ref.Relation == graph.Aggregates && len(ref.To.Refs) > 0 && p.options.Target == Helm4 {
+				if _, known := afterParts[ref.To]; !known {
+					afterParts[ref.To] = math.MinInt // ends a cycle
+					afterParts[ref.To] = after(ref.To.Refs)
+				}
+				least = max(least, afterParts[ref.To])
+			}
 		}
-		w[n] = weight
+		return least
 	}
 	for _, n := range nodes {
 		place(n)

@@ -1,6 +1,8 @@
 package postrender
 
 import (
+	"fmt"
+	"regexp"
 	"strings"
 	"testing"
 )
@@ -127,6 +129,21 @@ func TestWrappersKeepEachItemsBytes(t *testing.T) {
 		shared := wrap("- {apiVersion: &v v1, kind: Pod}\n- {apiVersion: *v, kind: Secret}\n")
 		equal(t, "items that share anchors", render(t, Options{}, shared).Manifests(), shared)
 	}
+}
+
+func TestACopyThatNoListCanHoldSplitsTheList(t *testing.T) {
+	in := obj("RoleBinding/odd", "roleRef: {kind: Role, name: r0}")
+	for i := range 9 {
+		in += obj(fmt.Sprint("Role/r", i)) + obj(fmt.Sprint("ServiceAccount/a", i))
+	}
+	out := render(t, demo(TargetHelm4), string(in)).Manifests()
+	var got []string
+	for document := range strings.SplitSeq(out, "\n---") {
+		if weight := regexp.MustCompile(`(?m)^    helm.sh/hook-weight: (.*)`).FindStringSubmatch(document); weight != nil {
+			got = append(got, regexp.MustCompile(`(?m)^  name: (.*)`).FindStringSubmatch(document)[1]+" "+weight[1])
+		}
+	}
+	equal(t, "hooks", got, []string{`odd "-20"`, `hookorder-copies "-30"`, `hookorder-copies-2 "-10"`})
 }
 
 func TestItemsOfAListAreRepaired(t *testing.T) {

@@ -98,6 +98,27 @@ func TestCopiesInAListKeepOrderAndLifecycle(t *testing.T) {
 	})
 }
 
+// The API server accepts all of these, and Helm's own validation of a List none.
+func TestWhatOnlyTheAPIServerAcceptsIsCopiedInOrder(t *testing.T) {
+	for name, edit := range map[string][2]string{
+		"no apiGroup":     {"apiGroup: rbac.authorization.k8s.io, ", ""},
+		"null apiGroup":   {"apiGroup: rbac.authorization.k8s.io, ", "apiGroup: ~, "},
+		"null in a list":  {`apiGroups: [""]`, "apiGroups: [null]"},
+		"null label":      {"kind: Role\nmetadata:\n", "kind: Role\nmetadata:\n  labels:\n    team:\n"},
+		"null annotation": {"kind: ServiceAccount\nmetadata:\n", "kind: ServiceAccount\nmetadata:\n  annotations:\n    role-arn:\n"},
+	} {
+		t.Run(name, func(t *testing.T) {
+			onHelm(t, "4", func(r *release) {
+				r.useManifests(strings.Replace(manyAccounts(12), edit[0], edit[1], 2))
+				r.helm("install" + with)
+				contains(r, r.run("helm get hooks $REL -n $REL"), "kind: List")
+				r.createdInOrder()
+				r.uninstall()
+			})
+		})
+	}
+}
+
 // An installer who is only admin of the namespace may not bind a role that is missing.
 func TestNamespaceAdminCanInstall(t *testing.T) {
 	for _, accounts := range []int{1, 4} {

@@ -6,13 +6,7 @@ import (
 
 	"github.com/hookorder/hookorder/hooks"
 	"github.com/hookorder/hookorder/internal/graph"
-	"github.com/hookorder/hookorder/internal/manifest"
 )
-
-// maxLooseCopies is how many copies --scope all adds as hooks of their own.
-// Helm stores the release again and starts a watch for every hook, so more
-// than that travel in one List.
-const maxLooseCopies = 8
 
 // helm4 adds hook copies of managed objects. The objects themselves stay as
 // they are: made hooks, they would be deleted by the next upgrade.
@@ -115,17 +109,7 @@ func (p *planner) copyRest(fates map[*graph.Node]fate) {
 	slices.SortStableFunc(nodes, func(a, b *graph.Node) int {
 		return cmp.Or(cmp.Compare(weight[a], weight[b]), cmp.Compare(a.Kind, b.Kind))
 	})
-	copies := make([]*manifest.Object, len(nodes))
-	for i, n := range nodes {
-		copies[i] = p.copyOf(n, lasting, hooks.Hook{Events: []hooks.Event{hooks.PreInstall}, Weight: weight[n]}, graph.Ref{})
-	}
-	if len(copies) > maxLooseCopies {
-		list := manifest.NewList("hookorder-copies", nodes[0].Source, copies)
-		writeHook(list, hooks.Parse(copies[0].Annotation))
-		inheritFilename(list, copies[0])
-		copies = []*manifest.Object{list}
-	}
-	*p.objects = append(*p.objects, copies...)
+	p.addBatched(nodes, weight)
 }
 
 // byClass returns the objects in an order in which each follows what it requires.

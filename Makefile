@@ -2,7 +2,7 @@
 TOOLS  ?= $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/hookorder
 CLUSTER = cluster-1.34.3 helmfile-1.5.2
 HELMS   = helm-3.19.0 helm-4.2.0
-MATRIX  = helm-3.9.0 $(HELMS) helm-4.0.0 helm-4.3.2
+MATRIX  = helm-3.9.0 $(HELMS) helm-4.0.0 helm-4.1.3 helm-4.3.2
 LINTER  = golangci-lint-2.12.2
 RIVALS  = yq-4.53.2 kustomize-5.8.1
 FUZZTIME ?= 10m

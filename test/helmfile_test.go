@@ -23,8 +23,9 @@ func onHelmfilesHelms(t *testing.T, test func(r *release)) {
 
 func TestHelmfile(t *testing.T) {
 	onHelmfilesHelms(t, func(r *release) {
+		r.skipOn("4.1", "the example is a healthy chart, which this Helm gets unchanged")
 		helmfile := r.useHelmfile()
-		if rendered := r.run(helmfile + "template"); r.isHelm3() {
+		if rendered := r.run(helmfile + "template"); r.is("3") {
 			inOrder(r, kindsIn(rendered), "RoleBinding", "ServiceAccount", "Deployment")
 			lacks(r, rendered, "pre-install")
 		} else {
@@ -49,7 +50,7 @@ func TestHelmDiff(t *testing.T) {
 		r.run("mkdir -p helm/plugins && ln -s " + plugin + " helm/plugins/diff")
 		helmfile := r.useHelmfile()
 		for _, values := range []string{"", " --set faults.earlyMigration=true,faults.lateCleanup=true"} {
-			if values != "" && r.isHelm3() {
+			if values != "" && r.is("3") {
 				break
 			}
 			first := r.expect(2, helmfile+"apply --detailed-exitcode"+values, "")

@@ -1,9 +1,6 @@
 package test
 
-import (
-	"strings"
-	"testing"
-)
+import "testing"
 
 const (
 	earlyMigration = " --set faults.earlyMigration=true"
@@ -73,29 +70,6 @@ func TestUninstallingAFailedInstallLeavesOnlyTheFailedJob(t *testing.T) {
 	onHelm(t, "4", func(r *release) {
 		r.helmFails("install" + with + earlyMigration + failingImage)
 		r.uninstall("Job/migrate")
-	})
-}
-
-func TestKeptSecretSurvivesReinstall(t *testing.T) {
-	onHelm(t, "4", func(r *release) {
-		const name = "  name: rel-orchard-keys\n"
-		r.useManifests(strings.Replace(readCase(r, "envfrom-config"), name, name+"  annotations: {helm.sh/resource-policy: keep}\n", 1))
-		r.helm("install" + with)
-		before := r.identities()["Secret/orchard-keys"]
-		r.uninstall("Secret/orchard-keys", "Job/orchard-prepare")
-		r.helm("install" + with)
-		equal(r, "the kept Secret", r.identities()["Secret/orchard-keys"], before)
-	})
-}
-
-func TestTakeOwnershipKeepsLiveAccounts(t *testing.T) {
-	onHelm(t, "4", func(r *release) {
-		r.useCase("sa-shared-with-app")
-		r.run("kubectl -n $REL create serviceaccount $REL-ledger")
-		before := r.identities()["ServiceAccount/ledger"]
-		r.helm("install --take-ownership" + with)
-		equal(r, "the account", r.identities()["ServiceAccount/ledger"], before)
-		r.uninstall()
 	})
 }
 

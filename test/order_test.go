@@ -6,9 +6,17 @@ import (
 	"testing"
 )
 
+// withAll is [with], and the scope that is the default under every Helm but 4.1.
+func (r *release) withAll() string {
+	if r.is("4.1") {
+		return with + " --post-renderer-args=--scope=all"
+	}
+	return with
+}
+
 func TestRolesThenBindingsThenAccountsThenWorkloads(t *testing.T) {
 	onHelm(t, "", func(r *release) {
-		r.helm("install" + with)
+		r.helm("install" + r.withAll())
 		r.createdInOrder()
 		for name, object := range r.live() {
 			lacks(r, fmt.Sprint(name, object.GetAnnotations()), "helm.sh/hook", "hookorder/", "helm-diff/")
@@ -28,7 +36,7 @@ func TestAccountsFirst(t *testing.T) {
 	onHelm(t, "", func(r *release) {
 		r.write("wrapper", "#!/bin/sh\nhookorder --order accounts-first\n")
 		flags := " --post-renderer ./wrapper" // Helm 3.9 passes no arguments
-		if !r.isHelm3() {
+		if !r.is("3") {
 			flags = with + " --post-renderer-args=--order=accounts-first"
 		}
 		r.helm("install --set migration.enabled=false" + flags)
@@ -36,8 +44,6 @@ func TestAccountsFirst(t *testing.T) {
 		r.uninstall()
 	})
 }
-
-func (r *release) isHelm3() bool { return strings.HasPrefix(r.run("helm version --short"), "v3") }
 
 // manyAccounts is a release of n accounts, each with a role and a binding, and one Deployment.
 func manyAccounts(n int) string {
@@ -86,7 +92,7 @@ spec:
 func TestCopiesInAListKeepOrderAndLifecycle(t *testing.T) {
 	onHelm(t, "4", func(r *release) {
 		r.useManifests(manyAccounts(12))
-		r.helm("install" + with)
+		r.helm("install" + r.withAll())
 		contains(r, r.run("helm get hooks $REL -n $REL"), "kind: List")
 		r.createdInOrder()
 		before := r.identities()
@@ -110,7 +116,7 @@ func TestWhatOnlyTheAPIServerAcceptsIsCopiedInOrder(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			onHelm(t, "4", func(r *release) {
 				r.useManifests(strings.Replace(manyAccounts(12), edit[0], edit[1], 2))
-				r.helm("install" + with)
+				r.helm("install" + r.withAll())
 				contains(r, r.run("helm get hooks $REL -n $REL"), "kind: List")
 				r.createdInOrder()
 				r.uninstall()
@@ -127,7 +133,7 @@ func TestNamespaceAdminCanInstall(t *testing.T) {
 				r.useManifests(manyAccounts(accounts))
 				r.run("kubectl -n $REL create rolebinding team --clusterrole admin --user team")
 				r.env = append(r.env, "HELM_KUBEASUSER=team")
-				r.helm("install" + with)
+				r.helm("install" + r.withAll())
 				r.createdInOrder()
 				r.uninstall()
 			})
@@ -175,7 +181,7 @@ func TestConstraintsComeBeforeTheWorkload(t *testing.T) {
 	onHelm(t, "", func(r *release) {
 		r.define(crd("security.openshift.io", "SecurityContextConstraints", "securitycontextconstraints", "Cluster"))
 		r.useCase("scc-after-workload")
-		r.helm("install" + with)
+		r.helm("install" + r.withAll())
 		inOrder(r, r.created(), "securitycontextconstraints/", "Role/", "RoleBinding/", "ServiceAccount/", "DaemonSet/")
 		r.uninstall()
 		lacks(r, r.run("kubectl get securitycontextconstraints"), r.name)

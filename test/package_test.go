@@ -24,7 +24,7 @@ func TestPluginInstallAndUninstall(t *testing.T) {
 		r.helmFails("template" + with)
 		inRepository(r, "GOBIN="+r.home, "go", "install", ".")
 		r.run("./hookorder plugin install && ./hookorder plugin install")
-		contains(r, r.helm("template"+with), "hookorder/copy")
+		contains(r, r.helm("template"+with+earlyMigration), "hookorder/copy")
 	})
 }
 
@@ -35,7 +35,7 @@ func TestPluginSparesHelm3sPlugins(t *testing.T) {
 		r.write("helm/plugins/greet/plugin.yaml", "{name: greet, version: 1.0.0, command: echo hello}\n")
 		contains(r, r.expect(2, "hookorder plugin install", "").stderr, "greet", "--dir", "HELM_PLUGINS=")
 		r.run("hookorder plugin install --dir helm/plugins-helm4")
-		contains(r, r.run("HELM_PLUGINS=$HOME/helm/plugins:$HOME/helm/plugins-helm4 "+r.command("template"+with)), "hookorder/copy")
+		contains(r, r.run("HELM_PLUGINS=$HOME/helm/plugins:$HOME/helm/plugins-helm4 "+r.command("template"+with+earlyMigration)), "hookorder/copy")
 		equal(r, "Helm 3's plugin", r.run(helm3+" greet"), "hello\n")
 
 		r.run("hookorder plugin install --force")

@@ -25,7 +25,7 @@ const with = " --post-renderer hookorder"
 type release struct {
 	*user
 	*cluster.Cluster
-	name, chart string
+	name, chart, helmName string
 }
 
 var releases atomic.Int32
@@ -43,7 +43,7 @@ func onHelm(t *testing.T, version string, test func(r *release)) {
 
 // newRelease starts out with the test chart.
 func newRelease(t testing.TB, helm string) *release {
-	r := &release{Cluster: theCluster(t), name: fmt.Sprintf("r%03d", releases.Add(1)), chart: "charts/testchart"}
+	r := &release{Cluster: theCluster(t), name: fmt.Sprintf("r%03d", releases.Add(1)), chart: "charts/testchart", helmName: helm}
 	r.user = newUser(t, helm, programs(t, "cluster-")[0], programs(t, "helmfile-")[0])
 	r.env = append(r.env, "KUBECONFIG="+r.Kubeconfig, "REL="+r.name)
 	r.borrow(r.chart)
@@ -54,6 +54,16 @@ func newRelease(t testing.TB, helm string) *release {
 	must(t, err)
 	return r
 }
+
+// skipOn skips the test for the Helms whose version has the prefix.
+func (r *release) skipOn(version, why string) {
+	r.Helper()
+	if r.is(version) {
+		r.Skip(why)
+	}
+}
+
+func (r *release) is(version string) bool { return strings.HasPrefix(r.helmName, "helm-"+version) }
 
 // own turns manifests of the release rel in the namespace demo into this release's.
 func (r *release) own(manifests string) string {

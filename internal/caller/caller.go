@@ -36,7 +36,9 @@ func find(pid int, read func(pid int) (process, error)) Caller {
 			return Caller{Unknown: depth == 0}
 		}
 		if slices.ContainsFunc(p.args, func(arg string) bool { return arg == "--post-renderer" || strings.HasPrefix(arg, "--post-renderer=") }) {
-			return Caller{Helm: parseHelm(p.args[1:])}
+			helm := parseHelm(p.args[1:])
+			helm.program = p.args[0]
+			return Caller{Helm: helm}
 		}
 		pid = p.parent
 	}

@@ -48,6 +48,32 @@ func TestFindLooksAtFourAncestors(t *testing.T) {
 	}
 }
 
+func TestRefusesCopiesWhenAdopting(t *testing.T) {
+	for _, c := range []struct {
+		program, script string
+		want            bool
+	}{
+		{"helm", "echo v4.0.0+g99cd196", false},
+		{"helm", "echo v4.0.1+g12500dd", true},
+		{"helm", "echo v4.0.4", true},
+		{"helm", "echo v4.0.5", false},
+		{"helm4", "echo v4.1.3+conda-forge", true},
+		{"helm", "echo v4.1", true},
+		{"helm", "echo v4.2.0", false},
+		{"helm", "echo v4.10.1", false},
+		{"helm", "exit 1", false},
+		{"deploy", "echo v4.1.3", false},
+	} {
+		helm := HelmCommand{program: filepath.Join(t.TempDir(), c.program)}
+		if err := os.WriteFile(helm.program, []byte("#!/bin/sh\n"+c.script), 0o700); err != nil {
+			t.Fatal(err)
+		}
+		if got := helm.RefusesCopiesWhenAdopting(); got != c.want {
+			t.Errorf("%+v: got %v", c, got)
+		}
+	}
+}
+
 func TestReadProcess(t *testing.T) {
 	if p, err := readProcess(os.Getpid()); err != nil || p.parent != os.Getppid() || !slices.Equal(p.args, os.Args) {
 		t.Errorf("got %+v, %v", p, err)

@@ -13,6 +13,8 @@ type HelmCommand struct {
 	Namespace      string
 	ClientSide     bool // --server-side=false
 	ForceConflicts bool
+
+	program string // as it was started
 }
 
 // switches are Helm's flags that take no separate value. A test holds them

@@ -71,8 +71,10 @@ func useCaller(o *postrender.Options, c caller.Caller) {
 	if helm := c.Helm; helm != nil {
 		o.Release, o.Namespace = cmp.Or(o.Release, helm.Release), cmp.Or(o.Namespace, helm.Namespace)
 		o.ClientSide = o.ClientSide || helm.ClientSide
-		if helm.ForceConflicts { // Helm forces no hook, so a copy would fail where its original does not
-			o.Scope = cmp.Or(o.Scope, "needed")
+		// Helm forces no hook, so a copy would fail where its original does not.
+		// Only a plugin can be Helm 4's, so no other run pays for asking the version.
+		if o.Scope == "" && (helm.ForceConflicts || runAsPlugin() && helm.RefusesCopiesWhenAdopting()) {
+			o.Scope = "needed"
 		}
 	}
 }

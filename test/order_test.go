@@ -6,7 +6,7 @@ import (
 	"testing"
 )
 
-// withAll is [with], and the scope that is the default under every Helm but 4.1.
+// withAll is [with] at --scope all. Of the tested Helms, only 4.1 must be told so.
 func (r *release) withAll() string {
 	if r.is("4.1") {
 		return with + " --post-renderer-args=--scope=all"

@@ -47,7 +47,7 @@ func newRelease(t testing.TB, helm string) *release {
 	r.user = newUser(t, helm, programs(t, "cluster-")[0], programs(t, "helmfile-")[0])
 	r.env = append(r.env, "KUBECONFIG="+r.Kubeconfig, "REL="+r.name)
 	r.borrow(r.chart)
-	if strings.HasPrefix(helm, "helm-4") {
+	if r.is("4") {
 		r.run("hookorder plugin install")
 	}
 	_, err := r.Client.CoreV1().Namespaces().Create(t.Context(), &core.Namespace{ObjectMeta: metav1.ObjectMeta{Name: r.name}}, metav1.CreateOptions{})

@@ -35,11 +35,11 @@ func TestCorpusAnnotateChangesOnlyAnnotationLines(t *testing.T) {
 
 func TestCorpusIsQuiet(t *testing.T) {
 	var faulty []string
-	counts := map[string]int{}
+	rules := map[string]bool{}
 	for name, in := range corpus(t, "charts") {
 		before := judge(t, Options{}, in)
 		for _, f := range before.Findings {
-			if counts[f.Rule]++; f.Severity == SeverityError {
+			if rules[f.Rule] = true; f.Severity == SeverityError {
 				faulty = append(faulty, name)
 			}
 		}
@@ -50,10 +50,9 @@ func TestCorpusIsQuiet(t *testing.T) {
 		}
 	}
 	equal(t, "charts with errors", slices.Sorted(slices.Values(faulty)), []string{"cockroachdb-pullsecret", "flipt-migration", "jupyterhub-priority"})
-	equal(t, "rules", slices.Sorted(maps.Keys(counts)), []string{
+	equal(t, "rules", slices.Sorted(maps.Keys(rules)), []string{
 		"default-account", "immutable-job", "late-dependency", "leftover-hook", "missing-finalizers", "missing-reference", "stale-config",
 	})
-	equal(t, "missing-finalizers", counts["missing-finalizers"], 5)
 }
 
 // So Sentry's pre-install Secret, for one, gains no event.

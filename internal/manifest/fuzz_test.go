@@ -6,6 +6,7 @@ import (
 	"io"
 	"reflect"
 	"regexp"
+	"slices"
 	"strings"
 	"testing"
 	"unicode/utf8"
@@ -13,6 +14,7 @@ import (
 	"github.com/google/go-cmp/cmp"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	kubeyaml "k8s.io/apimachinery/pkg/util/yaml"
+	"sigs.k8s.io/kustomize/kyaml/yaml"
 )
 
 // decode returns the objects that Helm and kubectl read from a stream.
@@ -56,11 +58,34 @@ func both(t *testing.T, text string) (*Stream, []unstructured.Unstructured) {
 	return stream, objects
 }
 
+// mayRefuse reports whether a stream has what the editor need not write back:
+// a tag of the user's, or a key that is no string.
+func mayRefuse(stream *Stream) bool {
+	return slices.ContainsFunc(stream.Objects, func(o *Object) bool {
+		return contains(o.doc.root, func(n *yaml.Node) bool {
+			n = parseBody(n)
+			return n.Style&yaml.TaggedStyle != 0 || n.Kind == yaml.MappingNode && hasOddKey(n)
+		})
+	})
+}
+
+func hasOddKey(mapping *yaml.Node) bool {
+	for entry := range slices.Chunk(mapping.Content, 2) {
+		if !(Value{entry[0]}).IsString() && !isMergeKey(entry[0]) {
+			return true
+		}
+	}
+	return false
+}
+
 // writes checks that Helm reads the objects from what the stream writes.
 func writes(t *testing.T, stream *Stream, want []unstructured.Unstructured) {
 	out, err := stream.Text()
-	if errors.As(err, new(*Error)) {
-		t.Skip() // refusing an edit does no harm
+	if err != nil {
+		if !mayRefuse(stream) {
+			t.Fatal("refused:", err)
+		}
+		t.Skip()
 	}
 	got, err := decode(strings.Join(out, ""))
 	// Where keys such as 8 and 08 collide in JSON, Helm picks one by chance.

@@ -87,8 +87,11 @@ func Parse(lookup func(key string) (string, bool)) Hook {
 	return hook
 }
 
-// Managed reports whether the object is no hook at all.
-func (h Hook) Managed() bool { return len(h.Events) == 0 }
+// Ordinary reports whether the object is no hook at all.
+func (h Hook) Ordinary() bool { return len(h.Events) == 0 }
+
+// Managed is another name for [Hook.Ordinary].
+func (h Hook) Managed() bool { return h.Ordinary() }
 
 // Dropped reports whether Helm discards the object, as it does when any of its
 // events is unknown.
@@ -105,7 +108,7 @@ func (h Hook) RunsAt(events ...Event) bool {
 // applies to a hook that states none.
 func (h Hook) Deletes(p Policy) bool {
 	if len(h.Policies) == 0 {
-		return p == BeforeCreation && !h.Managed()
+		return p == BeforeCreation && !h.Ordinary()
 	}
 	return slices.Contains(h.Policies, p)
 }

@@ -9,7 +9,7 @@ import (
 
 	"github.com/hookorder/hookorder/hooks"
 	"github.com/hookorder/hookorder/internal/manifest"
-	"github.com/hookorder/hookorder/internal/plan"
+	"github.com/hookorder/hookorder/internal/timeline"
 )
 
 func objects(t *testing.T, text string) []*manifest.Object {
@@ -84,7 +84,7 @@ func TestCorpusForMarketplace(t *testing.T) {
 		lastStage := 0
 		for _, o := range objects(t, render(t, Options{Target: TargetMarketplace}, in).Manifests()) {
 			was := before[o.String()]
-			stage, _ := plan.Stage(o)
+			stage, _ := timeline.Stage(o, timeline.OrdinaryStage)
 			if hook := hooks.Parse(o.Annotation); !hook.Managed() {
 				equal(t, name+" "+o.String(), hook.Events, []hooks.Event{hooks.Test})
 			} else if o.Kind == "Job" && !was.Managed() {

@@ -8,9 +8,11 @@ import (
 	"strings"
 
 	"github.com/hookorder/hookorder/internal/check"
+	"github.com/hookorder/hookorder/internal/copies"
 	"github.com/hookorder/hookorder/internal/graph"
 	"github.com/hookorder/hookorder/internal/manifest"
-	"github.com/hookorder/hookorder/internal/plan"
+	"github.com/hookorder/hookorder/internal/repair"
+	"github.com/hookorder/hookorder/internal/target"
 )
 
 // A Target is the installer that the output is for.
@@ -23,6 +25,26 @@ const (
 	TargetHelm4       Target = "helm4"       // hook copies
 	TargetOrder       Target = "order"       // documents in install order, for Helm 3 and Argo CD
 	TargetMarketplace Target = "marketplace" // hooks flattened into stages
+)
+
+// The values of [Options.Scope].
+const (
+	ScopeAll    = "all"    // every role, binding and account comes forward
+	ScopeNeeded = "needed" // only what a hook needs
+)
+
+// The values of [Options.Order].
+const (
+	OrderRolesFirst    = "roles-first"
+	OrderAccountsFirst = "accounts-first"
+)
+
+// The values of [Options.Fixes].
+const (
+	FixDefaultAccount   = "default-account"
+	FixSubjectNamespace = "subject-namespace"
+	FixFreshConfig      = "fresh-config"
+	FixFinalizers       = "finalizers" // followed by "=RESOURCE.GROUP"
 )
 
 // Options configure a [Renderer]. An empty value means the default. The JSON
@@ -40,14 +62,13 @@ type Options struct {
 	// ClientSide must be set if Helm 4 installs without server-side apply.
 	ClientSide bool `json:"client-side,omitempty"`
 
-	// Scope is "all" (the default), or "needed" to bring forward only what a hook pod needs.
+	// Scope is [ScopeAll] (the default) or [ScopeNeeded].
 	Scope string `json:"scope,omitempty"`
-	// Order is "roles-first" (the default) or "accounts-first".
+	// Order is [OrderRolesFirst] (the default) or [OrderAccountsFirst].
 	Order string `json:"order,omitempty"`
 	// Deployers are globs for the names of Jobs to turn into hooks.
 	Deployers []string `json:"deployer,omitempty"`
-	// Fixes are any of "default-account", "subject-namespace", "fresh-config"
-	// and "finalizers=RESOURCE.GROUP".
+	// Fixes are any of [FixDefaultAccount] and the constants beside it.
 	Fixes []string `json:"fix,omitempty"`
 
 	// FailOn is the least severity that is a failure. The default is none.
@@ -77,22 +98,26 @@ func (o Options) Validate() error {
 	return err
 }
 
-func (o Options) compile() (plan.Options, error) {
-	targets := []Target{TargetAnnotate, TargetHelm4, TargetOrder, TargetMarketplace}
+func (o Options) compile() (repair.Options, error) {
+	var targets []Target
+	for _, t := range target.All() {
+		targets = append(targets, Target(t.Name))
+	}
 	errs := []error{
 		oneOf("target", o.Target, append(targets, TargetAuto)...),
 		oneOf("fallback", o.Fallback, targets...),
-		oneOf("scope", o.Scope, "all", "needed"),
-		oneOf("order", o.Order, "roles-first", "accounts-first"),
+		oneOf("scope", o.Scope, ScopeAll, ScopeNeeded),
+		oneOf("order", o.Order, OrderRolesFirst, OrderAccountsFirst),
 		oneOf("fail-on", o.FailOn, SeverityError, SeverityWarning, SeverityNote, SeverityNone),
 	}
-	compiled := plan.Options{
-		Options: graph.Options{Namespace: o.Namespace, AccountsFirst: o.Order == "accounts-first"},
-		Release: o.Release, NeededOnly: o.Scope == "needed", ClientSide: o.ClientSide,
+	compiled := repair.Options{
+		Graph: graph.Options{Namespace: o.Namespace, AccountsFirst: o.Order == OrderAccountsFirst},
+		Reach: target.Options{
+			Owner:      copies.Owner{Release: o.Release, Namespace: o.Namespace},
+			NeededOnly: o.Scope == ScopeNeeded, ClientSide: o.ClientSide,
+		},
 	}
-	if o.Target != TargetAuto {
-		compiled.Target = plan.Target(o.Target)
-	}
+	compiled.Target, _ = target.Named(string(o.Target))
 	for _, glob := range o.Deployers {
 		if glob != "" {
 			compiled.Deployers, errs = append(compiled.Deployers, glob), append(errs, checkGlob("deployer", glob))
@@ -109,26 +134,26 @@ func (o Options) compile() (plan.Options, error) {
 		if spec.Kind == "" || len(field) == 0 {
 			errs = append(errs, errors.New("podSpecs: each entry needs a kind and a path"))
 		}
-		compiled.PodSpecs = append(compiled.PodSpecs, graph.PodSpec{Type: graph.Type{Group: spec.Group, Kind: spec.Kind}, Path: field})
+		compiled.Graph.PodSpecs = append(compiled.Graph.PodSpecs, graph.PodSpec{Type: graph.Type{Group: spec.Group, Kind: spec.Kind}, Path: field})
 	}
 	return compiled, errors.Join(errs...)
 }
 
-func addFix(fixes *plan.Fixes, fix string) error {
+func addFix(fixes *repair.Fixes, fix string) error {
 	switch name, resource, _ := strings.Cut(fix, "="); {
-	case fix == "default-account":
+	case fix == FixDefaultAccount:
 		fixes.DefaultAccount = true
-	case fix == "subject-namespace":
+	case fix == FixSubjectNamespace:
 		fixes.SubjectNamespace = true
-	case fix == "fresh-config":
+	case fix == FixFreshConfig:
 		fixes.FreshConfig = true
-	case name == "finalizers":
+	case name == FixFinalizers:
 		if plural, group, _ := strings.Cut(resource, "."); plural == "" || group == "" || strings.ContainsAny(resource, "*/ ") {
 			return fmt.Errorf("fix %q: write finalizers=RESOURCE.GROUP, such as finalizers=viewers.kubeflow.org", fix)
 		}
 		fixes.Finalizers = append(fixes.Finalizers, resource)
 	default:
-		return oneOf("fix", fix, "default-account", "subject-namespace", "fresh-config", "finalizers=RESOURCE.GROUP")
+		return oneOf("fix", fix, FixDefaultAccount, FixSubjectNamespace, FixFreshConfig, FixFinalizers+"=RESOURCE.GROUP")
 	}
 	return nil
 }

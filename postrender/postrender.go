@@ -16,7 +16,9 @@ import (
 
 	"github.com/hookorder/hookorder/internal/check"
 	"github.com/hookorder/hookorder/internal/manifest"
-	"github.com/hookorder/hookorder/internal/plan"
+	"github.com/hookorder/hookorder/internal/repair"
+	"github.com/hookorder/hookorder/internal/target"
+	"github.com/hookorder/hookorder/internal/timeline"
 )
 
 // A Renderer is a post-renderer for the SDK of Helm 3 or Helm 4. The zero
@@ -44,13 +46,13 @@ func (r Renderer) Render(manifests io.Reader) (*Result, error) {
 	if err != nil {
 		return nil, err
 	}
-	if options.Target == "" {
-		options.Target = plan.Target(cmp.Or(r.Options.Fallback, TargetOrder))
+	if options.Target.Name == "" {
+		options.Target, _ = target.Named(string(cmp.Or(r.Options.Fallback, TargetOrder)))
 		if stream.FromHelm4() {
-			options.Target = plan.Helm4
+			options.Target = target.Helm4
 		}
 	}
-	outcome, err := plan.Apply(stream, options)
+	release, err := repair.Run(stream, options)
 	if err != nil {
 		return nil, err
 	}
@@ -58,11 +60,17 @@ func (r Renderer) Render(manifests io.Reader) (*Result, error) {
 	if err != nil {
 		return nil, err
 	}
-	if options.Target == plan.Helm4 && len(stream.Objects) == 0 && strings.TrimSpace(strings.Join(out, "")) == "" {
-		out = []string{"# This release has no objects.\n"} // Helm 4 takes no output for a failure
+	if empty := options.Target.Empty; empty != "" && len(stream.Objects) == 0 && strings.TrimSpace(strings.Join(out, "")) == "" {
+		out = []string{empty}
 	}
-	result := r.judge(stream, options)
-	result.addOutcome(outcome)
+	written := release.Timeline()
+	installed, err := options.Target.Timeline(written)
+	if err != nil {
+		return nil, err
+	}
+	result := r.judge(written, options)
+	result.addOutcome(release.Outcome)
+	result.addPhases(installed, written)
 	if err := result.gate(r.Options.FailOn); err != nil {
 		return result, err
 	}
@@ -80,11 +88,11 @@ func (r Renderer) Check(manifests io.Reader) (*Result, error) {
 	if len(stream.Objects) == 0 {
 		return nil, errors.New("no objects to check: did `helm template` fail?")
 	}
-	result := r.judge(stream, options)
+	result := r.judge(timeline.NewHelm(stream.Objects, options.Graph), options)
 	return result, result.gate(r.Options.FailOn)
 }
 
-func (r Renderer) read(manifests io.Reader) (plan.Options, *manifest.Stream, error) {
+func (r Renderer) read(manifests io.Reader) (repair.Options, *manifest.Stream, error) {
 	options, err := r.Options.compile()
 	if err != nil {
 		return options, nil, err
@@ -93,10 +101,10 @@ func (r Renderer) read(manifests io.Reader) (plan.Options, *manifest.Stream, err
 	return options, stream, err
 }
 
-func (r Renderer) judge(stream *manifest.Stream, options plan.Options) *Result {
-	checks := check.Options{Options: options.Options, Marketplace: options.Target == plan.Marketplace}
+func (r Renderer) judge(release *timeline.Helm, options repair.Options) *Result {
+	checks := check.Options{Options: options.Graph, Installer: cmp.Or(options.Target.Judge, check.Helm)}
 	for _, ignore := range r.Options.Ignore {
 		checks.Ignore = append(checks.Ignore, check.Ignore(ignore))
 	}
-	return newResult(Target(options.Target), check.Run(stream.Objects, checks))
+	return newResult(Target(options.Target.Name), check.Run(release, checks))
 }

@@ -8,8 +8,8 @@ import (
 	"strings"
 
 	"github.com/hookorder/hookorder/internal/check"
+	"github.com/hookorder/hookorder/internal/edit"
 	"github.com/hookorder/hookorder/internal/manifest"
-	"github.com/hookorder/hookorder/internal/plan"
 )
 
 // A Result is what was written, changed and found. No field holds the data of
@@ -22,6 +22,8 @@ type Result struct {
 	Changes []Change `json:"changes,omitempty"`
 	// Warnings tell what was left out, or asked for and not done.
 	Warnings []string `json:"warnings,omitempty"`
+	// Phases tell what the installer will create when. [Renderer.Check] leaves them out.
+	Phases []Phase `json:"-"`
 
 	manifests []string
 }
@@ -72,10 +74,23 @@ type Finding struct {
 	Line     int      `json:"line,omitempty"`  // of the object in the input
 }
 
+// The values of [Change.Action].
+const (
+	ActionAddEvent    = string(edit.AddEvent)
+	ActionAnnotate    = string(edit.MakeHook)
+	ActionCopy        = string(edit.Copy)
+	ActionDeployer    = string(edit.Deployer)
+	ActionFix         = string(edit.Fix)
+	ActionLowerWeight = string(edit.LowerWeight)
+	ActionMove        = string(edit.Move)
+	ActionOmit        = string(edit.Omit)
+	ActionRewrite     = string(edit.Rewrite)
+	ActionStage       = string(edit.Stage)
+)
+
 // A Change is one thing that was done to the release.
 type Change struct {
-	// Action is one of add-event, annotate, copy, deployer, fix, lower-weight,
-	// move, omit, rewrite and stage.
+	// Action is [ActionAddEvent] or one of the constants beside it.
 	Action string `json:"action"`
 	Object Object `json:"object"`
 	Detail string `json:"detail"`
@@ -110,10 +125,10 @@ func newResult(target Target, verdict check.Verdict) *Result {
 	return r
 }
 
-func (r *Result) addOutcome(outcome *plan.Outcome) {
+func (r *Result) addOutcome(outcome *edit.Outcome) {
 	r.Warnings, r.Changes = outcome.Warnings, make([]Change, len(outcome.Changes))
 	for i, c := range outcome.Changes {
-		r.Changes[i] = Change{Action: c.Action, Object: nameOf(c.Object), Detail: c.Detail}
+		r.Changes[i] = Change{Action: string(c.Action), Object: nameOf(c.Object), Detail: c.Detail}
 		if c.Cause.From != nil {
 			r.Changes[i].For, r.Changes[i].Field = nameOf(c.Cause.From.Object), c.Cause.Field.String()
 		}
@@ -124,8 +139,11 @@ func nameOf(o *manifest.Object) Object { return Object{o.Kind, o.Namespace, o.Di
 
 // gate returns an error if findings are at least as grave as failOn.
 func (r *Result) gate(failOn Severity) error {
-	scale := []Severity{SeverityError, SeverityWarning, SeverityNote}
-	failing := scale[:slices.Index(scale, failOn)+1]
+	failing := map[Severity][]Severity{
+		SeverityError:   {SeverityError},
+		SeverityWarning: {SeverityError, SeverityWarning},
+		SeverityNote:    {SeverityError, SeverityWarning, SeverityNote},
+	}[failOn]
 	findings := slices.DeleteFunc(slices.Clone(r.Findings), func(f Finding) bool { return !slices.Contains(failing, f.Severity) })
 	if len(findings) == 0 {
 		return nil

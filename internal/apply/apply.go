@@ -8,7 +8,6 @@ import (
 	"errors"
 	"fmt"
 	"maps"
-	"math"
 	"slices"
 	"strings"
 	"time"
@@ -16,35 +15,35 @@ import (
 	"github.com/hookorder/hookorder/hooks"
 	"github.com/hookorder/hookorder/internal/graph"
 	"github.com/hookorder/hookorder/internal/manifest"
-	"github.com/hookorder/hookorder/internal/plan"
+	"github.com/hookorder/hookorder/internal/timeline"
 )
 
 // cleanupTimeout bounds what is still done after a failure or an interrupt.
 const cleanupTimeout = time.Minute
 
-// A Plan is a stream, cut into stages.
-type Plan struct {
+// A Rollout is a stream, cut into stages.
+type Rollout struct {
 	stages      map[int][]*graph.Node
 	deleteAfter map[*graph.Node]int
 	Tests       []*manifest.Object // test hooks, which are not applied
 }
 
-// NewPlan checks the whole stream, so that bad input changes nothing in the cluster.
-func NewPlan(stream *manifest.Stream) (*Plan, error) {
-	p := &Plan{stages: map[int][]*graph.Node{}, deleteAfter: map[*graph.Node]int{}}
-	timeline := plan.NewTimeline(stream.Objects, graph.Options{})
-	for _, n := range timeline.Nodes {
-		if hook := timeline.Hook(n); slices.Equal(hook.Events, []hooks.Event{hooks.Test}) {
+// NewRollout checks the whole stream, so that bad input changes nothing in the cluster.
+func NewRollout(stream *manifest.Stream) (*Rollout, error) {
+	p := &Rollout{stages: map[int][]*graph.Node{}, deleteAfter: map[*graph.Node]int{}}
+	chart := timeline.NewHelm(stream.Objects, graph.Options{})
+	for _, n := range chart.Nodes {
+		if hook := chart.Hook(n); slices.Equal(hook.Events, []hooks.Event{hooks.Test}) {
 			p.Tests = append(p.Tests, n.Object)
 			continue
-		} else if !hook.Managed() && !n.Flagged(plan.SkipAnnotation) {
+		} else if !hook.Ordinary() && !n.Flagged(timeline.SkipAnnotation) {
 			return nil, fmt.Errorf("%s is a %s hook: pass the manifests through `hookorder --target marketplace` first", n, hooks.Join(hook.Events...))
 		}
-		stage, err := plan.Stage(n.Object)
+		stage, err := timeline.Stage(n.Object, timeline.OrdinaryStage)
 		if err != nil {
 			return nil, err
 		}
-		if p.deleteAfter[n], err = plan.DeleteAfter(n.Object); err != nil {
+		if p.deleteAfter[n], err = timeline.DeleteAfter(n.Object); err != nil {
 			return nil, err
 		}
 		if prefix := n.DisplayName(); n.Name == "" && prefix != "" { // kubectl apply takes no generateName
@@ -59,7 +58,7 @@ func NewPlan(stream *manifest.Stream) (*Plan, error) {
 	return p, nil
 }
 
-// An Applier applies plans.
+// An Applier applies rollouts.
 type Applier struct {
 	Kubectl  *Kubectl
 	Timeout  time.Duration     // for the Jobs of each stage
@@ -68,7 +67,7 @@ type Applier struct {
 
 // Run applies the stages in order, and stops at the first failure. Temporary
 // objects are deleted either way, but a Job that has not succeeded stays, for its logs.
-func (a Applier) Run(ctx context.Context, p *Plan) (err error) {
+func (a Applier) Run(ctx context.Context, p *Rollout) (err error) {
 	var temporary []*graph.Node
 	succeeded := map[*graph.Node]bool{}
 	remove := func(ctx context.Context, through int) error {
@@ -76,7 +75,7 @@ func (a Applier) Run(ctx context.Context, p *Plan) (err error) {
 		for _, n := range slices.Backward(temporary) {
 			if p.deleteAfter[n] > through {
 				later = append(later, n)
-			} else if !awaited(n) || succeeded[n] {
+			} else if !timeline.HoldsStage(n) || succeeded[n] {
 				due = append(due, n)
 			}
 		}
@@ -87,7 +86,7 @@ func (a Applier) Run(ctx context.Context, p *Plan) (err error) {
 	defer func() {
 		ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), cleanupTimeout)
 		defer cancel()
-		err = errors.Join(err, remove(ctx, math.MaxInt))
+		err = errors.Join(err, remove(ctx, timeline.Never))
 	}()
 
 	for i, stage := range slices.Sorted(maps.Keys(p.stages)) {
@@ -100,7 +99,7 @@ func (a Applier) Run(ctx context.Context, p *Plan) (err error) {
 			continue
 		}
 		for _, n := range nodes {
-			if p.deleteAfter[n] != math.MaxInt {
+			if p.deleteAfter[n] != timeline.Never {
 				temporary = append(temporary, n)
 			}
 		}
@@ -114,21 +113,13 @@ func (a Applier) Run(ctx context.Context, p *Plan) (err error) {
 	return nil
 }
 
-// awaited reports whether the next stage waits for the object to finish.
-func awaited(n *graph.Node) bool {
-	if wait, ok := n.Annotation(plan.WaitAnnotation); ok {
-		return wait == "true" && n.Awaited()
-	}
-	return n.Is(graph.Job) && n.Get("spec", "suspend").Text() != "true"
-}
-
 func (a Applier) runStage(ctx context.Context, nodes []*graph.Node, succeeded map[*graph.Node]bool) error {
 	var jobs []*graph.Node
 	for _, n := range nodes {
-		if awaited(n) {
+		if timeline.HoldsStage(n) {
 			jobs = append(jobs, n)
 		}
-		if awaited(n) || n.Is(graph.Job) {
+		if timeline.HoldsStage(n) || n.Is(graph.Job) {
 			if err := a.clearEarlierRun(ctx, n); err != nil {
 				return err
 			}

@@ -7,6 +7,8 @@ import (
 	"os"
 	"slices"
 	"strings"
+
+	"github.com/hookorder/hookorder/internal/helm"
 )
 
 // maxAncestors leaves room for a wrapper script or two between Helm and us.
@@ -17,7 +19,7 @@ type Caller struct {
 	// Unknown is set if there is no parent to read, as in a container.
 	Unknown bool
 	// Helm is the command that runs us as its post-renderer, or nil.
-	Helm *HelmCommand
+	Helm *helm.Command
 }
 
 // A process is the part of a process table's entry that matters here.
@@ -36,9 +38,7 @@ func find(pid int, read func(pid int) (process, error)) Caller {
 			return Caller{Unknown: depth == 0}
 		}
 		if slices.ContainsFunc(p.args, func(arg string) bool { return arg == "--post-renderer" || strings.HasPrefix(arg, "--post-renderer=") }) {
-			helm := parseHelm(p.args[1:])
-			helm.program = p.args[0]
-			return Caller{Helm: helm}
+			return Caller{Helm: helm.Parse(p.args)}
 		}
 		pid = p.parent
 	}

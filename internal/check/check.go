@@ -10,7 +10,7 @@ import (
 
 	"github.com/hookorder/hookorder/internal/graph"
 	"github.com/hookorder/hookorder/internal/manifest"
-	"github.com/hookorder/hookorder/internal/plan"
+	"github.com/hookorder/hookorder/internal/timeline"
 )
 
 // IgnoreAnnotation lists the rules whose findings on an object are silenced.
@@ -65,8 +65,23 @@ type Ignore struct {
 // Options say how to judge.
 type Options struct {
 	graph.Options
-	Marketplace bool // the Marketplace deployer installs the release
-	Ignore      []Ignore
+	Installer Installer
+	Ignore    []Ignore
+}
+
+// An Installer is what installs the release. Each has a file, which holds what
+// only it does and the wording of its cures.
+type Installer interface {
+	// timeline tells what it does with a chart.
+	timeline(chart *timeline.Helm) timeline.Timeline
+	// whyLate tells why a need is not met in time, and what to do about it.
+	whyLate(p *pass, need timeline.Need) (why, fix string)
+	// hang tells what a user sees when a pod of the phase cannot start.
+	hang(timeline.Phase) string
+	// refusals reports what it will not accept of an object.
+	refusals(p *pass, n *graph.Node)
+	// providesAccounts reports whether it creates accounts that are not in the chart.
+	providesAccounts() bool
 }
 
 // A Verdict is what [Run] found.
@@ -77,25 +92,28 @@ type Verdict struct {
 
 // A pass is one rule's look at one release.
 type pass struct {
-	*plan.Timeline
-	options Options
-	rule    Rule
-	verdict *Verdict
+	*timeline.Helm                   // the chart as it is written
+	timeline       timeline.Timeline // what the installer does with it
+	installer      Installer
+	options        Options
+	rule           Rule
+	verdict        *Verdict
 }
 
 // Run applies every rule to the release, and to what each wrapper holds.
-func Run(objects []*manifest.Object, options Options) Verdict {
+func Run(release *timeline.Helm, options Options) Verdict {
 	var verdict Verdict
-	judge := func(timeline *plan.Timeline, wrapped bool) {
+	judge := func(chart *timeline.Helm, wrapped bool) {
+		installed := options.Installer.timeline(chart)
 		for _, rule := range Rules() {
 			if !wrapped || !rule.aboutHelm {
-				rule.run(&pass{timeline, options, rule, &verdict})
+				rule.run(&pass{chart, installed, options.Installer, options, rule, &verdict})
 			}
 		}
 	}
-	judge(plan.NewTimeline(objects, options.Options), false)
-	for _, wrapper := range graph.Wrapped(objects) {
-		judge(plan.NewTimeline(wrapper.Items, options.Elsewhere()), true)
+	judge(release, false)
+	for _, wrapper := range graph.Wrapped(release.Documents) {
+		judge(timeline.NewHelm(wrapper.Items, options.Elsewhere()), true)
 	}
 	gravity := map[Severity]int{Error: 0, Warning: 1, Note: 2}
 	slices.SortStableFunc(verdict.Findings, func(a, b Finding) int {
@@ -134,5 +152,5 @@ func (p *pass) ignores(n *graph.Node) bool {
 // originals returns the objects that are not hookorder's copies, which would
 // only repeat their originals' faults.
 func (p *pass) originals() []*graph.Node {
-	return slices.DeleteFunc(slices.Clone(p.Nodes), plan.IsCopy)
+	return slices.DeleteFunc(slices.Clone(p.Nodes), timeline.IsCopy)
 }

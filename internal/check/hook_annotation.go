@@ -6,9 +6,12 @@ import (
 	"strconv"
 	"strings"
 
+	"k8s.io/apimachinery/pkg/util/validation"
+
 	"github.com/hookorder/hookorder/hooks"
 	"github.com/hookorder/hookorder/internal/graph"
 	"github.com/hookorder/hookorder/internal/manifest"
+	"github.com/hookorder/hookorder/internal/timeline"
 )
 
 var hookAnnotation = Rule{
@@ -22,9 +25,7 @@ var hookAnnotation = Rule{
 			p.hookKeys(n)
 			p.hookValues(n)
 			p.hookBindingOfOrdinaryRole(n)
-			if p.options.Marketplace {
-				p.refusedByMarketplace(n)
-			}
+			p.installer.refusals(p, n)
 		}
 	},
 }
@@ -64,10 +65,7 @@ func (p *pass) hookKeysUnderLabels(n *graph.Node) {
 }
 
 func validLabel(v manifest.Value) bool {
-	const maxLabel = 63
-	text := v.Text()
-	return v.IsNull() || v.IsString() && len(text) <= maxLabel && strings.Trim(text, "-_.") == text &&
-		!slices.ContainsFunc([]byte(text), func(c byte) bool { return !inName(c) })
+	return v.IsNull() || v.IsString() && len(validation.IsValidLabelValue(v.Text())) == 0
 }
 
 // hookKeys looks at every annotations block, also one that a later block hides.
@@ -149,11 +147,11 @@ func (p *pass) hookValues(n *graph.Node) {
 func (p *pass) hookBindingOfOrdinaryRole(n *graph.Node) {
 	for _, event := range []hooks.Event{hooks.PreInstall, hooks.PostDelete} {
 		for _, ref := range n.Refs {
-			role := slices.IndexFunc(ref.To.Nodes, p.Managed)
+			role := slices.IndexFunc(ref.To.Nodes, p.Ordinary)
 			if role < 0 || ref.Relation != graph.Requires || ref.To.Key.Class() != graph.Roles || !p.Hook(n).RunsAt(event) {
 				continue
 			}
-			if p.Provider(ref.To.Nodes, n, event) == nil {
+			if p.Provider(ref.To.Nodes, n, timeline.Phase(event)) == nil {
 				p.report(Finding{
 					Object: n, Field: ref.Field, other: ref.To.Nodes[role],
 					Message: fmt.Sprintf("is a %s hook, but %s (%s) is ordinary and not there then: it grants nothing, and only an admin may create it.",
@@ -163,21 +161,5 @@ func (p *pass) hookBindingOfOrdinaryRole(n *graph.Node) {
 				return
 			}
 		}
-	}
-}
-
-func (p *pass) refusedByMarketplace(n *graph.Node) {
-	const fix = "run hookorder --target marketplace in the deployer image"
-	if events, ok := n.Annotation(hooks.EventAnnotation); ok && !slices.Contains([]string{"test", "test-success", "test-failure"}, events) {
-		p.report(Finding{
-			Object: n, Severity: Error, Field: annotationField(hooks.EventAnnotation), Fix: fix,
-			Message: fmt.Sprintf("is a %s hook: the Marketplace deployer aborts on any hook but a test.", events),
-		})
-	}
-	if labels := n.Get("metadata", "labels"); labels.Exists() && labels.IsNull() {
-		p.report(Finding{
-			Object: n, Severity: Error, Field: manifest.Path{"metadata", "labels"}, Fix: "remove the key, or " + fix,
-			Message: "has a null metadata.labels: the Marketplace deployer crashes on it.",
-		})
 	}
 }

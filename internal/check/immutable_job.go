@@ -5,7 +5,7 @@ import (
 
 	"github.com/hookorder/hookorder/internal/graph"
 	"github.com/hookorder/hookorder/internal/manifest"
-	"github.com/hookorder/hookorder/internal/plan"
+	"github.com/hookorder/hookorder/internal/timeline"
 )
 
 var immutableJob = Rule{
@@ -15,8 +15,8 @@ var immutableJob = Rule{
 	aboutHelm: true,
 	run: func(p *pass) {
 		for _, n := range p.Nodes {
-			_, staged := n.Annotation(plan.StageAnnotation) // hookorder apply replaces it
-			if !n.Is(graph.Job) || !p.Managed(n) || staged || n.Name == "" || endsInRevision(n.Name) {
+			_, staged := n.Annotation(timeline.StageAnnotation) // hookorder apply replaces it
+			if !n.Is(graph.Job) || !p.Ordinary(n) || staged || n.Name == "" || endsInRevision(n.Name) {
 				continue
 			}
 			p.report(Finding{

@@ -7,6 +7,7 @@ import (
 
 	"github.com/hookorder/hookorder/hooks"
 	"github.com/hookorder/hookorder/internal/graph"
+	"github.com/hookorder/hookorder/internal/timeline"
 )
 
 var lateService = Rule{
@@ -25,7 +26,7 @@ var lateService = Rule{
 				for at, word := range words(s.text) {
 					services := p.Find(serviceKey(word, pod.Key.Namespace))
 					if len(services) == 0 || reported[services[0]] || !inHostPosition(s.text, at, word) ||
-						p.Provider(services, pod, hooks.PreInstall) != nil || !stores.has(services[0]) {
+						p.Provider(services, pod, timeline.Phase(hooks.PreInstall)) != nil || !stores.has(services[0]) {
 						continue
 					}
 					reported[services[0]] = true

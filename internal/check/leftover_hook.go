@@ -5,7 +5,7 @@ import (
 
 	"github.com/hookorder/hookorder/hooks"
 	"github.com/hookorder/hookorder/internal/graph"
-	"github.com/hookorder/hookorder/internal/plan"
+	"github.com/hookorder/hookorder/internal/timeline"
 )
 
 var leftoverHook = Rule{
@@ -16,7 +16,7 @@ var leftoverHook = Rule{
 	run: func(p *pass) {
 		for _, n := range p.Nodes {
 			hook := p.Hook(n)
-			if !n.Key.IsAccess() || hook.Managed() || hook.Dropped() || hook.Deletes(hooks.Succeeded) || plan.Kept(n) {
+			if !n.Key.IsAccess() || hook.Ordinary() || hook.Dropped() || hook.Deletes(hooks.Succeeded) || timeline.Kept(n) {
 				continue
 			}
 			if slices.ContainsFunc(p.Namesakes(n), func(m *graph.Node) bool { return p.goesAtUninstall(m, hook) }) {
@@ -34,5 +34,5 @@ var leftoverHook = Rule{
 // goesAtUninstall reports whether a namesake takes the hook with it.
 func (p *pass) goesAtUninstall(namesake *graph.Node, hook hooks.Hook) bool {
 	other := p.Hook(namesake)
-	return !hook.RunsAt(hooks.PostDelete) && (other.Managed() || other.RunsAt(hooks.PreDelete, hooks.PostDelete) && other.Deletes(hooks.Succeeded))
+	return !hook.RunsAt(hooks.PostDelete) && (other.Ordinary() || other.RunsAt(hooks.PreDelete, hooks.PostDelete) && other.Deletes(hooks.Succeeded))
 }

@@ -14,7 +14,7 @@ var missingFinalizers = Rule{
 	Severity: Note,
 	Summary:  "A controller may update a custom resource and create workloads, but not update its finalizers.",
 	run: func(p *pass) {
-		ledger, suspected, seen := graph.Ledger{}, suspects{}, map[*graph.Target]bool{}
+		cache, index, seen := graph.RightsCache{}, unfinalized{}, map[*graph.Referent]bool{}
 		for _, n := range p.Nodes {
 			for _, pod := range n.Pods {
 				account := pod.Account.To
@@ -22,7 +22,7 @@ var missingFinalizers = Rule{
 					continue
 				}
 				seen[account] = true
-				lacking := suspected.lacking(ledger.Rights(account))
+				lacking := index.lacking(cache.Rights(account))
 				if len(lacking) == 0 {
 					continue
 				}
@@ -49,11 +49,11 @@ var workloadResources = map[string][]string{
 	"batch": {"jobs", "cronjobs"},
 }
 
-// suspects holds, for each part of an account's rights, the custom resources that
+// unfinalized holds, for each part of an account's rights, the custom resources that
 // it may update but not finalize. Many accounts can share one large part.
-type suspects map[*graph.Rights][]graph.Right
+type unfinalized map[*graph.Rights][]graph.Right
 
-func (s suspects) in(part *graph.Rights) []graph.Right {
+func (s unfinalized) in(part *graph.Rights) []graph.Right {
 	if _, known := s[part]; !known {
 		var updates []graph.Right
 		for r := range *part {
@@ -69,9 +69,9 @@ func (s suspects) in(part *graph.Rights) []graph.Right {
 	return s[part]
 }
 
-// lacking returns, as RESOURCE.GROUP, the first custom resources that the rights
-// are a controller's for, but for their finalizers.
-func (s suspects) lacking(rights graph.Sum) []string {
+// lacking returns the resources that an account controls and cannot finalize: the
+// first few, as RESOURCE.GROUP.
+func (s unfinalized) lacking(rights graph.AccountRights) []string {
 	createsWorkloads := false
 	for group, resources := range workloadResources {
 		for _, resource := range resources {

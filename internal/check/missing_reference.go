@@ -11,14 +11,14 @@ var missingReference = Rule{
 	Severity: Note,
 	Summary:  "An account or a role is neither in the release nor built in.",
 	run: func(p *pass) {
-		reported := map[*graph.Target]bool{}
+		reported := map[*graph.Referent]bool{}
 		for _, n := range p.originals() {
 			for _, ref := range n.Refs {
 				k, outcome := ref.To.Key, "the binding grants nothing"
 				switch {
 				case len(ref.To.Nodes) > 0 || k.BuiltIn() || reported[ref.To] || ref.Relation == graph.Follows || p.ignores(n):
 					continue
-				case k.Type == graph.ServiceAccount && !p.options.Marketplace: // there, schema.yaml declares accounts
+				case k.Type == graph.ServiceAccount && !p.installer.providesAccounts():
 					if outcome = "its pods are refused"; n.IsToken() {
 						outcome = "Kubernetes deletes the token"
 					}

@@ -41,7 +41,7 @@ func (p *pass) deletion(account, workload *graph.Node) string {
 	upgrade := []hooks.Event{hooks.PreUpgrade, hooks.PostUpgrade}
 	recreatedToo := user.RunsAt(upgrade...) && user.Deletes(hooks.BeforeCreation)
 	switch {
-	case hook.Deletes(hooks.Succeeded) && !p.HasManagedNamesake(account):
+	case hook.Deletes(hooks.Succeeded) && !p.HasOrdinaryNamesake(account):
 		return "Helm deletes once the hooks succeed"
 	case hook.RunsAt(upgrade...) && (hook.Deletes(hooks.Succeeded) || hook.Deletes(hooks.BeforeCreation) && !recreatedToo):
 		return "every upgrade deletes and creates anew"

@@ -23,7 +23,7 @@ var staleConfig = Rule{
 				event = hooks.PreRollback
 			}
 			var used []string
-			seen, renamable := map[*graph.Target]bool{}, false
+			seen, renamable := map[*graph.Referent]bool{}, false
 			for _, ref := range refs {
 				if !seen[ref.To] {
 					used, seen[ref.To] = append(used, fmt.Sprintf("%s (%s)", ref.To.Key, ref.Field)), true

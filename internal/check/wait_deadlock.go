@@ -26,7 +26,7 @@ var waitDeadlock = Rule{
 			}
 		}
 		for _, n := range p.Nodes {
-			if len(jobs) == 0 || !p.Managed(n) || !n.LongRunning() {
+			if len(jobs) == 0 || !p.Ordinary(n) || !n.LongRunning() {
 				continue
 			}
 			if job, field := awaitedJob(n, jobs, migration); job != nil {

@@ -38,16 +38,16 @@ replaced, and what was hook-succeeded is deleted.`,
 			if err != nil {
 				return err
 			}
-			plan, err := apply.NewPlan(stream)
+			rollout, err := apply.NewRollout(stream)
 			if err != nil {
 				return err
 			}
-			for _, test := range plan.Tests {
+			for _, test := range rollout.Tests {
 				a.say("not applying " + test.String() + ", a test hook")
 			}
 			ctx, stop := signal.NotifyContext(cmd.Context(), os.Interrupt, syscall.SIGTERM)
 			defer stop()
-			if err := applier.Run(ctx, plan); err != nil {
+			if err := applier.Run(ctx, rollout); err != nil {
 				return failure{err}
 			}
 			return nil

@@ -82,7 +82,7 @@ func (a *app) say(line string) {
 // stderr, so under Helm the text also goes to the controlling terminal.
 func (a *app) alert(text string) {
 	_, _ = io.WriteString(a.stderr, text) // there is nowhere left to report a failure
-	if isTerminal(a.stderr) || caller.Find().Helm == nil && !runAsPlugin() {
+	if isTerminal(a.stderr) || caller.Find().Helm == nil && !caller.AsPlugin() {
 		return
 	}
 	if tty, err := os.OpenFile(terminalDevice(), os.O_WRONLY, 0); err == nil {

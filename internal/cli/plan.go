@@ -30,11 +30,7 @@ changes, and for which field. The default target here is helm4.`,
 			if err != nil {
 				return err
 			}
-			plan, err := report.NewPlan(result)
-			if err != nil {
-				return err
-			}
-			return write(plan, a.stdout)
+			return write(report.NewPlan(result), a.stdout)
 		},
 	}
 	a.formatFlag(cmd, formats)

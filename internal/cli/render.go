@@ -1,17 +1,14 @@
 package cli
 
 import (
-	"cmp"
 	"errors"
 	"fmt"
-	"os"
 	"runtime"
 	"strings"
 
 	"github.com/spf13/cobra"
 
 	"github.com/hookorder/hookorder/internal/caller"
-	"github.com/hookorder/hookorder/internal/plugin"
 	"github.com/hookorder/hookorder/internal/report"
 	"github.com/hookorder/hookorder/postrender"
 )
@@ -40,8 +37,8 @@ needs exist before the pod does.`,
 			if err != nil {
 				return s.writeReport(nil, err)
 			}
-			useCaller(&s.Options, caller.Find())
-			if runAsPlugin() && a.inputIsBlank() { // nothing in it says that it is Helm 4's
+			caller.Find().Complete(&s.Options)
+			if caller.AsPlugin() && a.inputIsBlank() { // nothing in it says that it is Helm 4's
 				s.Fallback = postrender.TargetHelm4
 			}
 			result, err := a.render(s, stdinName)
@@ -58,28 +55,6 @@ needs exist before the pod does.`,
 	a.sharedFlags(cmd)
 	return cmd
 }
-
-// useCaller fills in what the user left open from what Helm was told.
-func useCaller(o *postrender.Options, c caller.Caller) {
-	if o.Target == "" && os.Getenv("ARGOCD_APP_NAME") != "" {
-		o.Target = postrender.TargetOrder
-	}
-	// Helm 3 would skip annotated objects at uninstall, so any doubt means order.
-	if c.Helm == nil && !c.Unknown {
-		o.Fallback = postrender.TargetAnnotate
-	}
-	if helm := c.Helm; helm != nil {
-		o.Release, o.Namespace = cmp.Or(o.Release, helm.Release), cmp.Or(o.Namespace, helm.Namespace)
-		o.ClientSide = o.ClientSide || helm.ClientSide
-		// Helm forces no hook, so a copy would fail where its original does not.
-		// Only a plugin can be Helm 4's, so no other run pays for asking the version.
-		if o.Scope == "" && (helm.ForceConflicts || runAsPlugin() && helm.RefusesCopiesWhenAdopting()) {
-			o.Scope = "needed"
-		}
-	}
-}
-
-func runAsPlugin() bool { return os.Getenv("HELM_PLUGIN_NAME") == plugin.Name }
 
 func terminalDevice() string {
 	if runtime.GOOS == "windows" {

@@ -1,1 +1,26 @@
+// Package fix holds the passes that run only on request: a file for each --fix,
+// and for --deployer.
 package fix
+
+import (
+	"github.com/hookorder/hookorder/internal/copies"
+	"github.com/hookorder/hookorder/internal/weight"
+)
+
+// Support is what a fix may rely on. Each target states its own.
+type Support struct {
+	// Hooks is set if the hooks that hookorder writes are run, and their needs met.
+	Hooks bool
+	// Upgrades is set if the pre-upgrade hooks among them are run too.
+	Upgrades bool
+	// Helm is set if Helm itself installs the output. It keeps track of what a
+	// release owns, and takes no hook annotations inside a List.
+	Helm bool
+}
+
+// A Setting is the release that fixes are made in.
+type Setting struct {
+	Support
+	Owner copies.Owner
+	Scale weight.Scale
+}

@@ -1,19 +1,14 @@
 package graph
 
 import (
-	"fmt"
-	"slices"
 	"strings"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/labels"
+	"k8s.io/apimachinery/pkg/selection"
 
 	"github.com/hookorder/hookorder/internal/manifest"
 )
-
-// A requirement is one condition of a label selector. Selectors are matched
-// here because apimachinery would slow every start; a test holds the two equal.
-type requirement struct {
-	key, operator string
-	values        []string
-}
 
 // A label indexes ClusterRoles: by key and value, by key alone, or, if zero, all of them.
 type label struct {
@@ -22,14 +17,17 @@ type label struct {
 }
 
 func (g *Graph) linkAggregation(role *Node) {
-	for path, selector := range role.Get().Find(manifest.Path{"aggregationRule", "clusterRoleSelectors", "[]"}) {
-		requirements := parseSelector(selector)
-		id := fmt.Sprintf("%q", requirements)
+	for path, written := range role.Get().Find(manifest.Path{"aggregationRule", "clusterRoleSelectors", "[]"}) {
+		selector, err := Selector(written)
+		if err != nil { // the API server refuses the role
+			continue
+		}
+		id := selector.String()
 		if g.selected[id] == nil {
-			set := g.newTarget()
-			for _, n := range g.candidates(requirements) {
-				if matches(requirements, n.Get("metadata", "labels")) {
-					set.Refs = append(set.Refs, Ref{Relation: Aggregates, From: role, Field: path, To: g.target(n.Key)})
+			set := g.newReferent()
+			for _, n := range g.candidates(selector) {
+				if selector.Matches(labels.Set(n.Get("metadata", "labels").TextMap())) {
+					set.Refs = append(set.Refs, Ref{Relation: Aggregates, From: role, Field: path, To: g.referent(n.Key)})
 				}
 			}
 			g.selected[id] = set
@@ -57,48 +55,35 @@ func (g *Graph) Aggregated() map[*Node]bool {
 	return parts
 }
 
-func parseSelector(selector manifest.Value) []requirement {
-	var requirements []requirement
-	for key, value := range selector.Get("matchLabels").Entries() {
-		requirements = append(requirements, requirement{key, "In", []string{value.Text()}})
+// Selector reads a label selector.
+func Selector(v manifest.Value) (labels.Selector, error) {
+	selector := metav1.LabelSelector{MatchLabels: v.Get("matchLabels").TextMap()}
+	for _, e := range v.Get("matchExpressions").Items() {
+		selector.MatchExpressions = append(selector.MatchExpressions, metav1.LabelSelectorRequirement{
+			Key: e.Get("key").Text(), Operator: metav1.LabelSelectorOperator(e.Get("operator").Text()), Values: e.Get("values").Texts(),
+		})
 	}
-	for _, e := range selector.Get("matchExpressions").Items() {
-		requirements = append(requirements, requirement{e.Get("key").Text(), e.Get("operator").Text(), e.Get("values").Texts()})
-	}
-	return requirements
-}
-
-func matches(requirements []requirement, labels manifest.Value) bool {
-	for _, r := range requirements {
-		value := labels.Get(r.key)
-		holds := value.Exists()
-		if r.operator == "In" || r.operator == "NotIn" {
-			holds = holds && slices.Contains(r.values, value.Text())
-		}
-		if holds != (r.operator == "In" || r.operator == "Exists") {
-			return false
-		}
-	}
-	return true
+	return metav1.LabelSelectorAsSelector(&selector)
 }
 
 // candidates returns the fewest ClusterRoles that one requirement narrows a selector to.
-func (g *Graph) candidates(requirements []requirement) []*Node {
+func (g *Graph) candidates(selector labels.Selector) []*Node {
 	if g.labelled == nil {
 		g.indexLabels()
 	}
 	fewest := g.labelled[label{}]
+	requirements, _ := selector.Requirements()
 	for _, r := range requirements {
 		var roles []*Node
-		switch {
-		case r.operator == "In" && len(r.values) == 1:
-			roles = g.labelled[label{r.key, r.values[0], true}]
-		case r.operator == "In":
-			for _, value := range r.values {
-				roles = append(roles, g.labelled[label{r.key, value, true}]...)
+		switch values := r.ValuesUnsorted(); r.Operator() {
+		case selection.Equals:
+			roles = g.labelled[label{r.Key(), values[0], true}]
+		case selection.In:
+			for _, value := range values {
+				roles = append(roles, g.labelled[label{r.Key(), value, true}]...)
 			}
-		case r.operator == "Exists":
-			roles = g.labelled[label{key: r.key}]
+		case selection.Exists:
+			roles = g.labelled[label{key: r.Key()}]
 		default:
 			continue
 		}
@@ -115,11 +100,11 @@ func (g *Graph) indexLabels() {
 		if !n.Is(ClusterRole) {
 			continue
 		}
-		labels := []label{{}}
+		entries := []label{{}}
 		for key, value := range n.Get("metadata", "labels").Entries() {
-			labels = append(labels, label{key: key}, label{key, value.Text(), true})
+			entries = append(entries, label{key: key}, label{key, value.Text(), true})
 		}
-		for _, l := range labels {
+		for _, l := range entries {
 			g.labelled[l] = append(g.labelled[l], n)
 		}
 	}

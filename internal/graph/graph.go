@@ -1,16 +1,13 @@
 // Package graph finds which objects of a release refer to which, and through
 // which field, and sorts them so that each comes before its users.
 //
-// References lead to targets, not straight to objects. A target stands for a
+// References lead to referents, not straight to objects. A referent stands for a
 // name, or for a set that many share: the bindings of a group, the roles that a
 // selector matches. So the graph stays linear in size where every one of many
 // pods depends on every one of many bindings.
 package graph
 
 import (
-	"slices"
-
-	"github.com/hookorder/hookorder/hooks"
 	"github.com/hookorder/hookorder/internal/manifest"
 )
 
@@ -19,6 +16,9 @@ type Options struct {
 	Namespace     string    // of objects that state none; "" if unknown
 	PodSpecs      []PodSpec // beyond the built-in ones
 	AccountsFirst bool      // accounts before roles and bindings, not after
+	// Timing tells objects of one name apart: those with the same text are
+	// created at the same moments. If it is nil, all are.
+	Timing func(*manifest.Object) string
 }
 
 // A Key identifies an object. An empty namespace on a namespaced type is
@@ -51,10 +51,10 @@ type Relation int
 
 // The relations.
 const (
-	Uses       Relation = iota // a pod, or something it uses, names the target
-	Requires                   // the object cannot be created before the target
-	Grants                     // the target is a binding that covers an account
-	Aggregates                 // the target's rules become part of a ClusterRole
+	Uses       Relation = iota // a pod, or something it uses, names the referent
+	Requires                   // the object cannot be created before the referent
+	Grants                     // the referent is a binding that covers an account
+	Aggregates                 // the referent's rules become part of a ClusterRole
 	Follows                    // config.kubernetes.io/depends-on
 )
 
@@ -63,14 +63,14 @@ type Ref struct {
 	Relation Relation
 	From     *Node         // the object that holds the field; nil on the way to a shared set
 	Field    manifest.Path // the cause
-	To       *Target
+	To       *Referent
 	Optional bool // the pod starts without it
 }
 
-// A Target is what a reference leads to.
-type Target struct {
+// A Referent is what a reference leads to.
+type Referent struct {
 	Key   Key     // zero for a shared set
-	Nodes []*Node // the objects of that name: none, one, or a managed one and its hooks
+	Nodes []*Node // the objects of that name: none, one, or an ordinary one and its hooks
 	Refs  []Ref   // what comes with it, such as an account's bindings
 	id    int
 }
@@ -78,25 +78,25 @@ type Target struct {
 // A Graph is the references within one release.
 type Graph struct {
 	Options
-	Nodes []*Node // in input order, with each List replaced by its items
+	Documents []*manifest.Object // what it was built from
+	Nodes     []*Node            // in input order, with each List replaced by its items
 
-	documents []*manifest.Object
-	owners    []int // for each node, its index in documents
+	owners    []int // for each node, its index in Documents
 	named     index
-	targets   map[Key]*Target
-	all       []*Target
-	grants    map[Subject]*Target
-	selected  map[string]*Target
-	pulls     map[*Target]*Target
+	referents map[Key]*Referent
+	all       []*Referent
+	grants    map[Subject]*Referent
+	selected  map[string]*Referent
+	pulls     map[*Referent]*Referent
 	labelled  map[label][]*Node
 }
 
 // New builds the graph of the objects. It does not follow later edits.
 func New(objects []*manifest.Object, options Options) *Graph {
 	g := &Graph{
-		Options: options, documents: objects,
-		named: index{}, targets: map[Key]*Target{}, grants: map[Subject]*Target{},
-		selected: map[string]*Target{}, pulls: map[*Target]*Target{},
+		Options: options, Documents: objects,
+		named: index{}, referents: map[Key]*Referent{}, grants: map[Subject]*Referent{},
+		selected: map[string]*Referent{}, pulls: map[*Referent]*Referent{},
 	}
 	for i, o := range objects {
 		g.add(o, i)
@@ -123,7 +123,7 @@ func (g *Graph) add(o *manifest.Object, document int) {
 		namespace = g.Namespace
 	}
 	n := &Node{Object: o, Key: key(Type{o.Group, o.Kind}, namespace, o.Name), Index: len(g.Nodes)}
-	if top := g.documents[document]; top != o {
+	if top := g.Documents[document]; top != o {
 		n.List = top
 	}
 	g.Nodes, g.owners = append(g.Nodes, n), append(g.owners, document)
@@ -132,18 +132,16 @@ func (g *Graph) add(o *manifest.Object, document int) {
 	}
 }
 
-// repeats reports whether n has two namesakes already that Helm creates at the
-// same moments. Two show that the name is not unique; more would only make every
-// reference to it slow.
+// repeats reports whether two objects of n's name are already created when n is.
+// Two show that the name is not unique; more would only make every reference to it slow.
 func (g *Graph) repeats(n *Node) bool {
 	const enough = 2
 	if len(g.named[n.Key]) < enough {
 		return false
 	}
-	moments := func(m *Node) hooks.Hook { return hooks.Parse(m.Annotation) }
 	alike := 0
 	for _, m := range g.named[n.Key] {
-		if m.List == n.List && moments(m).Weight == moments(n).Weight && slices.Equal(moments(m).Events, moments(n).Events) {
+		if m.List == n.List && (g.Timing == nil || g.Timing(m.Object) == g.Timing(n.Object)) {
 			alike++
 		}
 	}
@@ -163,11 +161,11 @@ func (g *Graph) Find(k Key) []*Node { return g.named.find(k) }
 // Namesakes returns the objects that may be the same as n in the cluster, n included.
 func (g *Graph) Namesakes(n *Node) []*Node { return g.Find(n.Key) }
 
-func (g *Graph) target(k Key) *Target {
-	t := g.targets[k]
+func (g *Graph) referent(k Key) *Referent {
+	t := g.referents[k]
 	if t == nil {
-		t = g.newTarget()
-		t.Key, t.Nodes, g.targets[k] = k, g.Find(k), t
+		t = g.newReferent()
+		t.Key, t.Nodes, g.referents[k] = k, g.Find(k), t
 		if k.Type == ServiceAccount {
 			t.Refs = g.grantsOf(k)
 		}
@@ -175,8 +173,8 @@ func (g *Graph) target(k Key) *Target {
 	return t
 }
 
-func (g *Graph) newTarget() *Target {
-	t := &Target{id: len(g.all)}
+func (g *Graph) newReferent() *Referent {
+	t := &Referent{id: len(g.all)}
 	g.all = append(g.all, t)
 	return t
 }

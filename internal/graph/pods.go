@@ -176,16 +176,16 @@ func (g *Graph) linkPod(n *Node, path manifest.Path, spec manifest.Value) {
 }
 
 // pullSecretsOf returns the Secrets that an account gives to pods that list none.
-func (g *Graph) pullSecretsOf(account *Target) *Target {
+func (g *Graph) pullSecretsOf(account *Referent) *Referent {
 	set := g.pulls[account]
 	if set != nil {
 		return set
 	}
-	set = g.newTarget()
+	set = g.newReferent()
 	g.pulls[account] = set
 	for _, n := range account.Nodes {
 		for path, name := range n.Get().Find(manifest.Path{"imagePullSecrets", "[]", "name"}) {
-			set.Refs = append(set.Refs, Ref{From: n, Field: path, To: g.target(Key{Secret, n.Key.Namespace, name.Text()})})
+			set.Refs = append(set.Refs, Ref{From: n, Field: path, To: g.referent(Key{Secret, n.Key.Namespace, name.Text()})})
 		}
 	}
 	return set

@@ -54,7 +54,7 @@ func (g *Graph) linkObject(n *Node) {
 
 // link adds a reference to an object in n's namespace.
 func (g *Graph) link(n *Node, relation Relation, field manifest.Path, to Type, name string) Ref {
-	ref := Ref{Relation: relation, From: n, Field: field, To: g.target(key(to, n.Key.Namespace, name))}
+	ref := Ref{Relation: relation, From: n, Field: field, To: g.referent(key(to, n.Key.Namespace, name))}
 	n.Refs = append(n.Refs, ref)
 	return ref
 }
@@ -101,7 +101,7 @@ func (g *Graph) linkDependsOn(n *Node) {
 		default:
 			continue
 		}
-		n.Refs = append(n.Refs, Ref{Relation: Follows, From: n, Field: dependsOnField, To: g.target(k)})
+		n.Refs = append(n.Refs, Ref{Relation: Follows, From: n, Field: dependsOnField, To: g.referent(k)})
 	}
 }
 

@@ -56,21 +56,22 @@ var builtInRights = map[string]Right{
 	"edit":          {"*", "apps", "deployments"},
 }
 
-// A Sum is rights that are held together. Its parts may be shared, and are not to be changed.
-type Sum []*Rights
+// AccountRights are all the rights of one account, in parts. Accounts may share
+// a part, so none is to be changed.
+type AccountRights []*Rights
 
 // Allow reports whether any part does.
-func (s Sum) Allow(want Right, subresource string) bool {
+func (s AccountRights) Allow(want Right, subresource string) bool {
 	return slices.ContainsFunc(s, func(r *Rights) bool { return r.Allow(want, subresource) })
 }
 
-// A Ledger sums the rights that come with targets, each target once.
-type Ledger map[*Target]*Rights
+// A RightsCache adds up the rights that come with each referent, once.
+type RightsCache map[*Referent]*Rights
 
 // Rights returns what an account may do to every object of a resource. The
 // rights of its groups stay parts of their own, since all accounts share them.
-func (l Ledger) Rights(account *Target) Sum {
-	var sum Sum
+func (l RightsCache) Rights(account *Referent) AccountRights {
+	var sum AccountRights
 	for _, bindings := range account.Refs {
 		sum = append(sum, l.merged(bindings.To))
 	}
@@ -78,7 +79,7 @@ func (l Ledger) Rights(account *Target) Sum {
 }
 
 // merged returns the rights of a role, a binding or a set of either.
-func (l Ledger) merged(t *Target) *Rights {
+func (l RightsCache) merged(t *Referent) *Rights {
 	if known, ok := l[t]; ok {
 		return known
 	}
@@ -94,7 +95,7 @@ func (l Ledger) merged(t *Target) *Rights {
 			}
 		}
 	}
-	sources := map[*Target]bool{}
+	sources := map[*Referent]bool{}
 	for ref := range t.Onward() {
 		if ref.Relation != Follows && len(*l.merged(ref.To)) > 0 {
 			sources[ref.To] = true
@@ -110,8 +111,8 @@ func (l Ledger) merged(t *Target) *Rights {
 	return l[t]
 }
 
-// Onward yields the references of the target and of its objects.
-func (t *Target) Onward() iter.Seq[Ref] {
+// Onward yields the references of the referent and of its objects.
+func (t *Referent) Onward() iter.Seq[Ref] {
 	return func(yield func(Ref) bool) {
 		for _, n := range t.Nodes {
 			for _, ref := range n.Refs {

@@ -2,6 +2,7 @@ package graph
 
 import (
 	"container/heap"
+	"slices"
 
 	"github.com/hookorder/hookorder/internal/manifest"
 )
@@ -11,7 +12,7 @@ import (
 // the place of its last type. Where references form a cycle, types decide.
 // Sorting the result again changes nothing.
 func (g *Graph) Sorted() []*manifest.Object {
-	documents := len(g.documents)
+	documents := len(g.Documents)
 	needs := g.dependencies()
 	component := components(needs)
 	waiting, users := make([]int, len(needs)), make([][]int, len(needs))
@@ -25,8 +26,8 @@ func (g *Graph) Sorted() []*manifest.Object {
 		}
 	}
 
-	ready := &queue{ranks: make([]int, len(needs))} // targets rank 0: they pass as soon as they can
-	for v, o := range g.documents {
+	ready := &queue{ranks: make([]int, len(needs))} // referents rank 0: they pass as soon as they can
+	for v, o := range g.Documents {
 		ready.ranks[v] = g.documentRank(o)
 	}
 	for v := range needs {
@@ -40,7 +41,7 @@ func (g *Graph) Sorted() []*manifest.Object {
 		v := ready.vertices[0]
 		heap.Pop(ready)
 		if v < documents {
-			sorted = append(sorted, g.documents[v])
+			sorted = append(sorted, g.Documents[v])
 		}
 		for _, user := range users[v] {
 			if waiting[user]--; waiting[user] == 0 {
@@ -63,9 +64,9 @@ func (g *Graph) documentRank(o *manifest.Object) int {
 }
 
 // dependencies lists what each vertex waits for. The documents come first,
-// then the targets.
+// then the referents.
 func (g *Graph) dependencies() [][]int {
-	documents := len(g.documents)
+	documents := len(g.Documents)
 	needs := make([][]int, documents+len(g.all))
 	follow := func(v int, refs []Ref) {
 		for _, ref := range refs {
@@ -135,4 +136,17 @@ func (q *queue) Less(i, j int) bool {
 func (q *queue) Pop() any {
 	q.vertices = q.vertices[:len(q.vertices)-1]
 	return nil
+}
+
+// ByClass returns the objects in an order in which each follows what it requires.
+func ByClass(nodes []*Node) []*Node {
+	var classes [Rest + 1][]*Node
+	for _, n := range nodes {
+		class := n.Class()
+		if n.IsToken() {
+			class = Rest
+		}
+		classes[class] = append(classes[class], n)
+	}
+	return slices.Concat(classes[:]...)
 }

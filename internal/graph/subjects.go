@@ -57,10 +57,10 @@ func parseSubject(entry manifest.Value, bindingNamespace string) (Subject, bool)
 // indexSubjects adds a binding to the set of each subject that it has.
 func (g *Graph) indexSubjects(n *Node) {
 	for path, s := range n.Subjects() {
-		ref := Ref{Relation: Grants, From: n, Field: path, To: g.target(n.Key)}
+		ref := Ref{Relation: Grants, From: n, Field: path, To: g.referent(n.Key)}
 		for _, s := range []Subject{s, {everywhere, s.Name}} {
 			if g.grants[s] == nil {
-				g.grants[s] = g.newTarget()
+				g.grants[s] = g.newReferent()
 			}
 			g.grants[s].Refs = append(g.grants[s].Refs, ref)
 		}
@@ -119,3 +119,6 @@ func (g *Graph) StraySubjects(binding *Node) []StraySubject {
 	}
 	return kept
 }
+
+// ToGroup reports whether the reference is a grant to a group of accounts.
+func (r Ref) ToGroup() bool { return r.From.Get(r.Field...).Get("kind").Text() == "Group" }

@@ -1,6 +1,7 @@
 package graph
 
 import (
+	"encoding/json"
 	"fmt"
 	"reflect"
 	"regexp"
@@ -74,6 +75,15 @@ func marshal[T any](t *testing.T, value T) string {
 	return "apiVersion: v1\nkind: Any\n" + strings.TrimPrefix(string(text), "{}")
 }
 
+func asJSON[T any](t *testing.T, value T) string {
+	t.Helper()
+	text, err := json.Marshal(value)
+	if err != nil {
+		t.Fatal(err)
+	}
+	return string(text)
+}
+
 func TestSelectorsAgreeWithAPIMachinery(t *testing.T) {
 	selectors := []metav1.LabelSelector{{}, {MatchLabels: map[string]string{"a": "1"}}, {MatchLabels: map[string]string{"a": "1", "b": ""}}}
 	for operator, values := range map[metav1.LabelSelectorOperator][]string{"In": {"1", "2"}, "NotIn": {"1", ""}, "Exists": nil, "DoesNotExist": nil} {
@@ -85,8 +95,11 @@ func TestSelectorsAgreeWithAPIMachinery(t *testing.T) {
 			t.Fatal(err)
 		}
 		for _, set := range []labels.Set{{}, {"a": ""}, {"a": "1"}, {"a": "3"}, {"a": "1", "b": ""}, {"b": "1"}} {
-			got := matches(parseSelector(read(t, marshal(t, selector))[0].Get()), read(t, marshal(t, set))[0].Get())
-			if got != upstream.Matches(set) {
+			g := New(read(t,
+				object(ClusterRole, "part, labels: "+asJSON(t, set), ""),
+				object(ClusterRole, "whole", "aggregationRule: {clusterRoleSelectors: ["+asJSON(t, selector)+"]}"),
+			), Options{})
+			if got := g.Aggregated()[g.Nodes[0]]; got != upstream.Matches(set) {
 				t.Errorf("%v on %v: got %v", upstream, set, got)
 			}
 		}

@@ -25,14 +25,14 @@ var (
 // it admits is finite, so the rest of the package may recurse freely.
 type limits struct {
 	budget   int
-	anchored map[*yaml.Node]extent
+	anchored map[*yaml.Node]treeSize
 }
 
-// An extent is the size of a tree with its aliases expanded.
-type extent struct{ nodes, depth int }
+// A treeSize is the size of a tree with its aliases expanded.
+type treeSize struct{ nodes, depth int }
 
 func newLimits(inputSize int) *limits {
-	return &limits{budget: maxExpansion + inputSize/bytesPerNode, anchored: map[*yaml.Node]extent{}}
+	return &limits{budget: maxExpansion + inputSize/bytesPerNode, anchored: map[*yaml.Node]treeSize{}}
 }
 
 func (l *limits) admit(root *yaml.Node) error {
@@ -41,7 +41,7 @@ func (l *limits) admit(root *yaml.Node) error {
 	return err
 }
 
-func (l *limits) measure(n *yaml.Node) (extent, error) {
+func (l *limits) measure(n *yaml.Node) (treeSize, error) {
 	if n.Kind == yaml.AliasNode {
 		size, complete := l.anchored[n.Alias] // not yet, if the alias is inside its own anchor
 		if l.budget -= size.nodes; !complete || l.budget < 0 {
@@ -49,13 +49,13 @@ func (l *limits) measure(n *yaml.Node) (extent, error) {
 		}
 		return size, nil
 	}
-	size := extent{nodes: 1 + len(n.Value)/bytesPerNode}
+	size := treeSize{nodes: 1 + len(n.Value)/bytesPerNode}
 	for _, child := range n.Content {
 		part, err := l.measure(child)
 		if err != nil {
 			return size, err
 		}
-		size = extent{size.nodes + part.nodes, max(size.depth, part.depth+1)}
+		size = treeSize{size.nodes + part.nodes, max(size.depth, part.depth+1)}
 	}
 	if size.depth > maxDepth {
 		return size, errTooDeep

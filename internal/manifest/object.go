@@ -102,15 +102,9 @@ func (o *Object) Append(path Path, items ...Value) {
 
 // Annotate sets an annotation.
 func (o *Object) Annotate(key, value string) {
-	o.setText(Path{"metadata", "annotations", key}, value)
-}
-
-// Label sets a label.
-func (o *Object) Label(key, value string) { o.setText(Path{"metadata", "labels", key}, value) }
-
-func (o *Object) setText(path Path, text string) {
-	if old := o.Get(path...); !old.IsString() || old.Text() != text {
-		o.Set(path, Text(text))
+	path := Path{"metadata", "annotations", key}
+	if old := o.Get(path...); !old.IsString() || old.Text() != value {
+		o.Set(path, Text(value))
 	}
 }
 

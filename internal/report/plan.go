@@ -6,51 +6,17 @@ import (
 	"strings"
 	"text/tabwriter"
 
-	"github.com/hookorder/hookorder/hooks"
-	"github.com/hookorder/hookorder/internal/manifest"
-	"github.com/hookorder/hookorder/internal/plan"
 	"github.com/hookorder/hookorder/postrender"
 )
 
 // A Plan is what is created when, and what was changed to get there.
 type Plan struct {
 	*postrender.Result
-	Phases []phase `json:"phases"`
+	Phases []postrender.Phase `json:"phases"`
 }
 
-type phase struct {
-	Name  string `json:"name"` // a hook event, "install" for the ordinary objects, or "stage N"
-	Steps []step `json:"steps"`
-}
-
-type step struct {
-	Object postrender.Object `json:"object"`
-	Weight *int              `json:"weight,omitempty"` // of a hook
-	Policy []hooks.Policy    `json:"deletePolicy,omitempty"`
-	Copy   string            `json:"copy,omitempty"`
-}
-
-// NewPlan reads the plan off the manifests that were written.
-func NewPlan(result *postrender.Result) (Plan, error) {
-	p := Plan{Result: result, Phases: []phase{}}
-	stream, err := manifest.Read(strings.NewReader(result.Manifests()))
-	if err != nil {
-		return p, err
-	}
-	phases, err := plan.Schedule(stream.Objects, plan.Target(result.Target))
-	for _, scheduled := range phases {
-		steps := make([]step, len(scheduled.Steps))
-		for i, s := range scheduled.Steps {
-			steps[i] = step{Object: postrender.Object{Kind: s.Object.Kind, Namespace: s.Object.Namespace, Name: s.Object.DisplayName()}, Policy: s.Hook.Policies}
-			steps[i].Copy, _ = s.Object.Annotation(plan.CopyAnnotation)
-			if !s.Hook.Managed() {
-				steps[i].Weight = &s.Hook.Weight
-			}
-		}
-		p.Phases = append(p.Phases, phase{scheduled.Name, steps})
-	}
-	return p, err
-}
+// NewPlan returns the plan of a result.
+func NewPlan(result *postrender.Result) Plan { return Plan{result, result.Phases} }
 
 // JSON writes the plan for programs.
 func (p Plan) JSON(w io.Writer) error { return writeJSON(w, p) }

@@ -47,10 +47,7 @@ func formats(t *testing.T) map[string]string {
 	if err != nil {
 		t.Fatal(err)
 	}
-	plan, err := NewPlan(rendered)
-	if err != nil {
-		t.Fatal(err)
-	}
+	plan := NewPlan(rendered)
 	r, texts := Report{Releases: []Release{{Result: checked}}, Version: "1.0.0"}, map[string]string{}
 	for name, write := range map[string]func(io.Writer) error{
 		"text": r.Text, "json": r.JSON, "sarif": r.SARIF, "github": r.GitHub, "plan": plan.Text, "plan json": plan.JSON, "mermaid": plan.Mermaid,

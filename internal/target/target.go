@@ -1,1 +1,49 @@
+// Package target holds what hookorder writes for each installer, as a list of
+// passes. There is a file for each target.
 package target
+
+import (
+	"slices"
+
+	"github.com/hookorder/hookorder/internal/check"
+	"github.com/hookorder/hookorder/internal/copies"
+	"github.com/hookorder/hookorder/internal/edit"
+	"github.com/hookorder/hookorder/internal/fix"
+	"github.com/hookorder/hookorder/internal/timeline"
+)
+
+// A Target is one kind of output.
+type Target struct {
+	Name string
+	// Support is what fixes may rely on.
+	Support fix.Support
+	// Passes returns the repairs, in order.
+	Passes func(Options) []edit.Pass
+	// Timeline tells what the installer will do with the output.
+	Timeline func(*timeline.Helm) (timeline.Timeline, error)
+	// Judge is the installer that the rules judge by.
+	Judge check.Installer
+	// Empty is written for a release that has no objects and no comments.
+	Empty string
+}
+
+// Options say how far a target may go.
+type Options struct {
+	Owner      copies.Owner
+	NeededOnly bool // bring forward only what a hook pod needs
+	ClientSide bool // the installer cannot take over an object that exists
+}
+
+// All lists the targets.
+func All() []Target { return []Target{Annotate, Helm4, Order, Marketplace} }
+
+// Named returns the target of that name, if there is one.
+func Named(name string) (Target, bool) {
+	all := All()
+	if i := slices.IndexFunc(all, func(t Target) bool { return t.Name == name }); i >= 0 {
+		return all[i], true
+	}
+	return Target{}, false
+}
+
+func asWritten(t *timeline.Helm) (timeline.Timeline, error) { return t, nil }

@@ -1,4 +1,5 @@
-package caller
+// Package helm runs the user's Helm, and reads its command line.
+package helm
 
 import (
 	"slices"
@@ -6,9 +7,9 @@ import (
 	"strings"
 )
 
-// A HelmCommand is what Helm's command line states plainly. A wrong release
+// A Command is what Helm's command line states plainly. A wrong release
 // name would end up in ownership metadata, so any doubt leaves a field empty.
-type HelmCommand struct {
+type Command struct {
 	Release        string
 	Namespace      string
 	ClientSide     bool // --server-side=false
@@ -32,8 +33,9 @@ var switches = []string{
 // shortSwitches are -g, -h and -i.
 const shortSwitches = "ghi"
 
-func parseHelm(args []string) *HelmCommand {
-	var command HelmCommand
+// Parse reads a command line, which starts with the program.
+func Parse(line []string) *Command {
+	command, args := Command{program: line[0]}, line[1:]
 	var words []string
 	for len(args) > 0 {
 		arg := args[0]

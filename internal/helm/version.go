@@ -1,4 +1,4 @@
-package caller
+package helm
 
 import (
 	"context"
@@ -16,9 +16,16 @@ const versionTimeout = 10 * time.Second
 // not among them: with or without hooks, it cannot adopt at all.
 var refusesCopies = regexp.MustCompile(`^v4\.(0\.[1-4]|1)\b`)
 
-// RefusesCopiesWhenAdopting asks Helm for its version, and reports whether a
+// WantsOnlyNeededCopies reports whether a copy that no hook needs could fail
+// the command. Only a plugin can be Helm 4's, so no other run asks the version.
+func (h *Command) WantsOnlyNeededCopies(asPlugin bool) bool {
+	// Helm forces no hook, so a copy would fail where its original does not.
+	return h.ForceConflicts || asPlugin && h.refusesCopiesWhenAdopting()
+}
+
+// refusesCopiesWhenAdopting asks Helm for its version, and reports whether a
 // lasting copy could fail an install that works without it.
-func (h *HelmCommand) RefusesCopiesWhenAdopting() bool {
+func (h *Command) refusesCopiesWhenAdopting() bool {
 	if !strings.HasPrefix(filepath.Base(h.program), "helm") { // a host of the SDK may take the arguments for anything
 		return false
 	}

@@ -1,12 +1,16 @@
-package plan
+package fix
 
 import (
 	"slices"
 	"strings"
 
 	"github.com/hookorder/hookorder/hooks"
+	"github.com/hookorder/hookorder/internal/copies"
+	"github.com/hookorder/hookorder/internal/edit"
 	"github.com/hookorder/hookorder/internal/graph"
 	"github.com/hookorder/hookorder/internal/manifest"
+	"github.com/hookorder/hookorder/internal/timeline"
+	"github.com/hookorder/hookorder/internal/weight"
 )
 
 // partSuffixes name the accounts of a KMM Module's two workloads.
@@ -19,16 +23,15 @@ type grant struct {
 	graph.Subject
 }
 
-// fixDefaultAccounts gives each pod that names no account one of its own, with
+// DefaultAccount gives each pod that names no account one of its own, with
 // what the release gave to default and nothing more.
-func (p *planner) fixDefaultAccounts() {
-	p.survey()
-	names := p.newNamer()
-	grantsOf := map[*graph.Target][]grant{}
+func (s Setting) DefaultAccount(t *timeline.Helm, script *edit.Script) error {
+	names := newNamer(t)
+	grantsOf := map[*graph.Referent][]grant{}
 	subjects := map[*graph.Node][]manifest.Value{}
-	for _, n := range p.Nodes {
+	for _, n := range t.Nodes {
 		for _, pod := range n.Pods {
-			if !pod.Unnamed || leftAlone(n) || p.Hook(n).Dropped() {
+			if !pod.Unnamed || timeline.LeftAlone(n) || t.Hook(n).Dropped() {
 				continue
 			}
 			grants, known := grantsOf[pod.Account.To]
@@ -36,8 +39,8 @@ func (p *planner) fixDefaultAccounts() {
 				grants = grantsByName(pod.Account.To)
 				grantsOf[pod.Account.To] = grants
 			}
-			if obstacle := p.obstacle(n, grants); obstacle != "" {
-				p.warn("%s keeps the account default: %s", n, obstacle)
+			if obstacle := s.obstacle(t, n, grants); obstacle != "" {
+				script.Warn("%s keeps the account default: %s", n, obstacle)
 				continue
 			}
 			suffixes := []string{"", "-" + strings.ToLower(n.Kind)}
@@ -45,24 +48,26 @@ func (p *planner) fixDefaultAccounts() {
 				suffixes = []string{partSuffixes[pod.Spec[len(pod.Spec)-1]]}
 			}
 			name := names.name(graph.ServiceAccount, n.DisplayName(), suffixes...)
-			n.Set(pod.Spec.Join("serviceAccountName"), manifest.Text(name))
-			account := p.newAccount(name, n, pod)
-			p.add(account)
-			p.record("fix", account, pod.Account, "new, instead of default")
+			account, ops := s.newAccount(t, name, n, pod)
+			ops = append(ops, edit.Set{Object: n.Object, Field: pod.Spec.Join("serviceAccountName"), Value: manifest.Text(name)})
+			script.Do(edit.Change{Action: edit.Fix, Object: account, Cause: pod.Account, Detail: "new, instead of default"}, ops...)
 			for _, g := range grants {
 				subjects[g.binding] = append(subjects[g.binding], g.subjectFor(name))
-				p.record("fix", g.binding.Object, pod.Account, "also binds "+account.String())
+				script.Do(edit.Change{Action: edit.Fix, Object: g.binding.Object, Cause: pod.Account, Detail: "also binds " + account.String()})
 			}
 		}
 	}
-	for binding, added := range subjects {
-		binding.Append(manifest.Path{"subjects"}, added...)
+	for _, binding := range t.Nodes { // once for each, since a binding may gain thousands
+		if added := subjects[binding]; added != nil {
+			script.Quietly(edit.Append{Object: binding.Object, Field: manifest.Path{"subjects"}, Items: added})
+		}
 	}
+	return nil
 }
 
 // grantsByName returns the subjects that name an account. Groups cover a new
 // account as they did the old one.
-func grantsByName(account *graph.Target) []grant {
+func grantsByName(account *graph.Referent) []grant {
 	var grants []grant
 	seen := map[*graph.Node]bool{}
 	for _, set := range account.Refs {
@@ -90,12 +95,12 @@ func (g grant) subjectFor(name string) manifest.Value {
 }
 
 // obstacle tells why a workload could lose rights along with default, if it could.
-func (p *planner) obstacle(n *graph.Node, grants []grant) string {
+func (s Setting) obstacle(t *timeline.Helm, n *graph.Node, grants []grant) string {
 	for _, g := range grants {
 		switch {
-		case leftAlone(g.binding):
-			return g.binding.String() + " binds it and is marked " + SkipAnnotation
-		case p.needsHookAccount(n) && p.Managed(g.binding) && p.Hook(n).RunsAt(hooks.PreUpgrade, hooks.PreRollback):
+		case timeline.LeftAlone(g.binding):
+			return g.binding.String() + " binds it and is marked " + timeline.SkipAnnotation
+		case s.needsHookAccount(t, n) && t.Ordinary(g.binding) && t.Hook(n).RunsAt(hooks.PreUpgrade, hooks.PreRollback):
 			return "it runs before an upgrade can add a new account to " + g.binding.String()
 		}
 	}
@@ -104,13 +109,14 @@ func (p *planner) obstacle(n *graph.Node, grants []grant) string {
 
 // needsHookAccount reports whether an ordinary account could be missing when
 // the workload runs, with no copy to stand in for it.
-func (p *planner) needsHookAccount(n *graph.Node) bool {
-	hook := p.Hook(n)
-	return !p.Outlives(n) && (hook.RunsAt(hooks.PreUpgrade, hooks.PreRollback) ||
-		hook.RunsAt(hooks.PreInstall, hooks.PostDelete) && (p.options.Target == Order || p.InOwnNamespace(n)))
+func (s Setting) needsHookAccount(t *timeline.Helm, n *graph.Node) bool {
+	hook := t.Hook(n)
+	return !t.Outlives(n) && (hook.RunsAt(hooks.PreUpgrade, hooks.PreRollback) ||
+		hook.RunsAt(hooks.PreInstall, hooks.PostDelete) && (!s.Hooks || t.InOwnNamespace(n)))
 }
 
-func (p *planner) newAccount(name string, workload *graph.Node, pod graph.Pod) *manifest.Object {
+// newAccount returns the account, and the operations that add it.
+func (s Setting) newAccount(t *timeline.Helm, name string, workload *graph.Node, pod graph.Pod) (*manifest.Object, []edit.Op) {
 	metadata := manifest.Map().With("name", manifest.Text(name))
 	if workload.Namespace != "" {
 		metadata = metadata.With("namespace", manifest.Text(workload.Namespace))
@@ -126,10 +132,10 @@ func (p *planner) newAccount(name string, workload *graph.Node, pod graph.Pod) *
 		}
 	}
 	account := manifest.New(content, workload.Source)
-	inheritFilename(account, workload.Object)
-	if hook := p.Hook(workload); p.needsHookAccount(workload) {
-		weight := sum(hook.Weight, p.classWeight(graph.ServiceAccount))
-		writeHook(account, hooks.Hook{Events: hook.Events, Weight: weight, Policies: transient})
+	ops := append(copies.InheritFilename(account, workload.Object), edit.Add{Object: account})
+	if hook := t.Hook(workload); s.needsHookAccount(t, workload) {
+		hook.Weight, hook.Policies = weight.Add(hook.Weight, weight.OfType(t.Options, graph.ServiceAccount)), copies.Transient
+		ops = append(ops, edit.AsHook(account, hook)...)
 	}
-	return account
+	return account, ops
 }

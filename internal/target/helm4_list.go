@@ -1,12 +1,16 @@
-package plan
+package target
 
 import (
+	"cmp"
 	"slices"
 	"strconv"
 
 	"github.com/hookorder/hookorder/hooks"
+	"github.com/hookorder/hookorder/internal/copies"
+	"github.com/hookorder/hookorder/internal/edit"
 	"github.com/hookorder/hookorder/internal/graph"
 	"github.com/hookorder/hookorder/internal/manifest"
+	"github.com/hookorder/hookorder/internal/weight"
 )
 
 // maxLooseCopies is how many copies --scope all adds as hooks of their own.
@@ -14,28 +18,34 @@ import (
 // than that travel in a List.
 const maxLooseCopies = 8
 
-// addBatched adds lasting pre-install copies of the objects, which come in order
+// addInLists adds lasting pre-install copies of the objects, which come in order
 // of weight, in as few hooks as keep that order.
-func (p *planner) addBatched(nodes []*graph.Node, weight weights) {
+func (c copier) addInLists(nodes []*graph.Node, weights weight.Weights) {
 	var batch []*manifest.Object
+	var first *graph.Node
 	lists, interrupted := 0, false
+	hookFor := func(n *graph.Node) hooks.Hook {
+		return hooks.Hook{Events: []hooks.Event{hooks.PreInstall}, Weight: weights[n]}
+	}
 	flush := func() {
 		if len(batch) > maxLooseCopies {
 			lists++
-			batch = []*manifest.Object{listHook(batch, lists)}
+			batch = []*manifest.Object{c.listHook(batch, first, hookFor(first), lists)}
 		}
-		*p.objects = append(*p.objects, batch...)
-		batch, interrupted = nil, false
+		for _, o := range batch {
+			c.script.Quietly(edit.Add{Object: o})
+		}
+		batch, first, interrupted = nil, nil, false
 	}
 	for i, n := range nodes {
-		if interrupted && weight[n] > weight[nodes[i-1]] {
+		if interrupted && weights[n] > weights[nodes[i-1]] {
 			flush()
 		}
-		c := p.copyOf(n, lasting, hooks.Hook{Events: []hooks.Event{hooks.PreInstall}, Weight: weight[n]}, graph.Ref{})
+		made := copies.Copy{Of: n, Fate: copies.Lasting, Hook: hookFor(n), Owner: c.options.Owner}.Make(c.script)
 		if listable(n) {
-			batch = append(batch, c)
+			batch, first = append(batch, made), cmp.Or(first, n)
 		} else {
-			p.add(c)
+			c.script.Quietly(edit.Add{Object: made})
 			interrupted = true
 		}
 	}
@@ -43,14 +53,14 @@ func (p *planner) addBatched(nodes []*graph.Node, weight weights) {
 }
 
 // listHook makes the nth List of copies, which runs when the first of them would.
-func listHook(copies []*manifest.Object, nth int) *manifest.Object {
+func (c copier) listHook(items []*manifest.Object, first *graph.Node, hook hooks.Hook, nth int) *manifest.Object {
 	name := "hookorder-copies"
 	if nth > 1 {
 		name += "-" + strconv.Itoa(nth)
 	}
-	list := manifest.NewList(name, copies[0].Source, copies)
-	writeHook(list, hooks.Parse(copies[0].Annotation))
-	inheritFilename(list, copies[0])
+	list := manifest.NewList(name, first.Source, items)
+	hook.Policies = copies.Lasting.Policies()
+	c.script.Quietly(slices.Concat(edit.AsHook(list, hook), copies.InheritFilename(list, cmp.Or(first.List, first.Object)))...)
 	return list
 }
 

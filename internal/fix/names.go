@@ -1,22 +1,25 @@
-package plan
+package fix
 
 import (
 	"strconv"
 	"strings"
 
+	"k8s.io/apimachinery/pkg/util/validation"
+
 	"github.com/hookorder/hookorder/internal/graph"
+	"github.com/hookorder/hookorder/internal/manifest"
+	"github.com/hookorder/hookorder/internal/timeline"
 )
 
-// maxName is the length of the longest DNS subdomain.
-const maxName = 253
+var nameField = manifest.Path{"metadata", "name"}
 
 // A namer hands out names that nothing in the release has or refers to, in any
 // namespace. A name that a binding mentions would come with its rights.
 type namer map[graph.Key]int // the last number tried for a name, plus one
 
-func (p *planner) newNamer() namer {
+func newNamer(t *timeline.Helm) namer {
 	taken := namer{}
-	for _, n := range p.Nodes {
+	for _, n := range t.Nodes {
 		taken[graph.Key{Type: n.Key.Type, Name: n.Name}] = 1
 		for _, ref := range n.Refs {
 			taken[graph.Key{Type: ref.To.Key.Type, Name: ref.To.Key.Name}] = 1
@@ -57,7 +60,7 @@ func subdomain(base, suffix string) string {
 		}
 		return '-'
 	}, strings.ToLower(base))
-	if base = strings.Trim(base[:min(len(base), maxName-len(suffix))], "-"); base == "" {
+	if base = strings.Trim(base[:min(len(base), validation.DNS1123SubdomainMaxLength-len(suffix))], "-"); base == "" {
 		base = "unnamed"
 	}
 	return base + suffix

@@ -1,0 +1,53 @@
+package target
+
+import (
+	"slices"
+
+	"github.com/hookorder/hookorder/hooks"
+	"github.com/hookorder/hookorder/internal/check"
+	"github.com/hookorder/hookorder/internal/edit"
+	"github.com/hookorder/hookorder/internal/fix"
+	"github.com/hookorder/hookorder/internal/graph"
+	"github.com/hookorder/hookorder/internal/timeline"
+	"github.com/hookorder/hookorder/internal/weight"
+)
+
+// Annotate writes hook annotations in place, for a reader and for kubectl.
+var Annotate = Target{
+	Name:     "annotate",
+	Support:  fix.Support{Hooks: true, Upgrades: true},
+	Timeline: asWritten,
+	Judge:    check.Helm,
+	Passes: func(o Options) []edit.Pass {
+		return slices.Concat(
+			o.repairHooks(hooks.PreInstall),
+			[]edit.Pass{o.annotate},
+			o.repairHooks(hooks.Events()[1:]...),
+			[]edit.Pass{sortDocuments},
+		)
+	},
+}
+
+// annotate turns RBAC, accounts and what pre-install pods need into hooks.
+func (o Options) annotate(t *timeline.Helm, script *edit.Script) error {
+	eligible := func(n *graph.Node) bool {
+		return t.Ordinary(n) && n.Key.Stateless() && !timeline.LeftAlone(n) && !t.HasHookNamesake(n, hooks.Events()...)
+	}
+	needs := slices.DeleteFunc(lateNeeds(t, hooks.PreInstall), func(need timeline.Need) bool { return !eligible(need.Node) })
+	nodes, cause := timeline.Causes(needs)
+	for _, n := range t.Nodes {
+		if _, needed := cause[n]; !needed && !o.NeededOnly && n.Key.IsAccess() && eligible(n) {
+			nodes = append(nodes, n)
+		}
+	}
+	m, weights := newMover(t, script), weight.Scale{Order: t.Options}.Weigh(nodes).Below(weight.Deadline(t, needs))
+	for _, n := range nodes {
+		hook := hooks.Hook{Events: []hooks.Event{hooks.PreInstall}, Weight: weights[n]}
+		script.Do(edit.Change{Action: edit.MakeHook, Object: n.Object, Cause: cause[n], Detail: edit.Describe(hook)}, edit.AsHook(n.Object, hook)...)
+		m.moved[n] = hook
+	}
+	for _, need := range needs {
+		m.lowerRequired(need.Node, m.hook(need.Node))
+	}
+	return nil
+}

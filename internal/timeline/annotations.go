@@ -1,0 +1,32 @@
+package timeline
+
+import (
+	"strings"
+
+	"github.com/hookorder/hookorder/internal/graph"
+	"github.com/hookorder/hookorder/internal/manifest"
+)
+
+// The annotations of hookorder that every installer's timeline may meet.
+const (
+	SkipAnnotation = "hookorder/skip"
+	CopyAnnotation = "hookorder/copy"
+)
+
+// Skipped reports whether the user has exempted the object from every edit.
+func Skipped(o *manifest.Object) bool { return o.Flagged(SkipAnnotation) }
+
+// LeftAlone reports whether the user has exempted the object, or its List.
+func LeftAlone(n *graph.Node) bool { return Skipped(n.Object) || n.List != nil && Skipped(n.List) }
+
+// IsCopy reports whether hookorder made the object as a copy of another.
+func IsCopy(n *graph.Node) bool {
+	_, ok := n.Annotation(CopyAnnotation)
+	return ok
+}
+
+// Kept reports whether Helm leaves the object behind at uninstall.
+func Kept(n *graph.Node) bool {
+	policy, _ := n.Annotation("helm.sh/resource-policy")
+	return strings.EqualFold(strings.TrimSpace(policy), "keep")
+}

@@ -1,0 +1,93 @@
+package timeline
+
+import (
+	"slices"
+	"sync"
+
+	"github.com/hookorder/hookorder/hooks"
+	"github.com/hookorder/hookorder/internal/graph"
+)
+
+// Needs implements [Timeline]. An ordinary pod has none that can be late: Helm
+// creates every ordinary object before it waits for any.
+func (t *Helm) Needs(phase Phase, include func(pod *graph.Node) bool) []Need {
+	event := hooks.Event(phase)
+	otherUses := sync.OnceValue(func() map[*graph.Referent][]hooks.Event { return t.usesOutside(event) })
+
+	// withheld reports whether a binding is a hook of other events on purpose: it
+	// binds a group, or another hook pod runs as the account at those events.
+	// At this event it would give the pod rights that the chart keeps from it.
+	withheld := func(binding *graph.Node, ref graph.Ref, account *graph.Referent) bool {
+		hook := t.Hook(binding)
+		if ref.Relation != graph.Grants || hook.Ordinary() || hook.RunsAt(event) {
+			return false
+		}
+		return ref.ToGroup() || account != nil && hook.RunsAt(otherUses()[account]...)
+	}
+	return walkNeeds(phase, t.HooksAt(event), include, func(pod *graph.Node, ref graph.Ref, account *graph.Referent) ([]*graph.Node, bool, bool) {
+		if len(ref.To.Nodes) == 0 {
+			return nil, false, true
+		}
+		if provider := t.Provider(ref.To.Nodes, pod, phase); provider != nil {
+			return []*graph.Node{provider}, false, true
+		}
+		nodes := t.candidates(ref.To.Nodes, event)
+		return nodes, true, !withheld(nodes[0], ref, account)
+	})
+}
+
+// candidates picks, from namesakes that are all late, those to repair: a hook
+// of this event, else the ordinary ones, else a hook of another event.
+func (t *Helm) candidates(namesakes []*graph.Node, event hooks.Event) []*graph.Node {
+	var ordinary []*graph.Node
+	seen := map[graph.Key]bool{}
+	for _, n := range slices.Backward(namesakes) {
+		if t.Hook(n).RunsAt(event) {
+			return []*graph.Node{n}
+		}
+		if t.Ordinary(n) && !seen[n.Key] {
+			ordinary, seen[n.Key] = append(ordinary, n), true
+		}
+	}
+	if len(ordinary) > 0 {
+		return ordinary
+	}
+	return namesakes[:1]
+}
+
+// usesOutside returns, for each account, when the hook pods that do not run at
+// the event run as it.
+func (t *Helm) usesOutside(event hooks.Event) map[*graph.Referent][]hooks.Event {
+	uses := map[*graph.Referent][]hooks.Event{}
+	for _, n := range t.Nodes {
+		for _, pod := range n.Pods {
+			if hook := t.Hook(n); !hook.RunsAt(event) {
+				uses[pod.Account.To] = Union(uses[pod.Account.To], hook.Events)
+			}
+		}
+	}
+	return uses
+}
+
+// Union returns the known events of both lists, in the order of a release's life.
+func Union(a, b []hooks.Event) []hooks.Event {
+	return slices.DeleteFunc(hooks.Events(), func(e hooks.Event) bool { return !slices.Contains(a, e) && !slices.Contains(b, e) })
+}
+
+// StaleRefs returns a hook pod's references to ordinary objects that, before an
+// upgrade or a rollback, are still those of the previous revision.
+func (t *Helm) StaleRefs(pod *graph.Node) []graph.Ref {
+	var stale []graph.Ref
+	for _, ref := range pod.Refs {
+		for _, event := range []hooks.Event{hooks.PreUpgrade, hooks.PreRollback} {
+			if ref.Relation != graph.Uses || len(pod.Pods) == 0 || !t.Hook(pod).RunsAt(event) {
+				continue
+			}
+			if provider := t.Provider(ref.To.Nodes, pod, Phase(event)); provider != nil && t.Ordinary(provider) {
+				stale = append(stale, ref)
+				break
+			}
+		}
+	}
+	return stale
+}

@@ -1,17 +1,18 @@
 # Build from the root of the repository. See docs/marketplace.md.
 ARG BASE=gcr.io/cloud-marketplace-tools/k8s/deployer_helm:latest
 
-FROM golang:1.26 AS build
+# Marketplace runs deployers on amd64, whatever builds them.
+FROM --platform=$BUILDPLATFORM golang:1.26 AS build
 WORKDIR /src
 COPY . .
-RUN CGO_ENABLED=0 go build -trimpath -o /out/hookorder .
+RUN CGO_ENABLED=0 GOOS=linux GOARCH=amd64 go build -trimpath -o /out/hookorder .
 
 # The stage that an existing deployer image copies from.
-FROM scratch AS shims
+FROM --platform=linux/amd64 scratch AS shims
 COPY deployer/bin/ /opt/hookorder/bin/
 COPY --from=build /out/hookorder /opt/hookorder/bin/hookorder
 
-FROM ${BASE} AS deployer
+FROM --platform=linux/amd64 ${BASE} AS deployer
 COPY --from=shims /opt/hookorder /opt/hookorder
 ENV PATH="/opt/hookorder/bin:${PATH}"
 ARG CHART=charts/testchart

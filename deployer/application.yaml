@@ -15,6 +15,13 @@ spec:
   selector:
     matchLabels:
       app.kubernetes.io/name: {{ .Release.Name | quote }}
+  # Only objects of these kinds go when the Application is deleted. List all that the chart has in its namespace.
   componentKinds:
+    - {group: "", kind: ServiceAccount}
+    - {group: "", kind: Secret}
+    - {group: "", kind: ConfigMap}
+    - {group: "", kind: Service}
+    - {group: rbac.authorization.k8s.io, kind: Role}
+    - {group: rbac.authorization.k8s.io, kind: RoleBinding}
     - {group: apps, kind: Deployment}
     - {group: batch, kind: Job}

@@ -10,6 +10,23 @@ x-google-marketplace:
       properties:
         image:
           type: FULL
+  # The deployer is admin of its namespace only, and the chart has cluster-wide RBAC.
+  deployerServiceAccount:
+    description: Creates the application's ClusterRoles and their bindings.
+    roles:
+      - type: ClusterRole
+        rulesType: CUSTOM
+        rules:
+          - apiGroups: [rbac.authorization.k8s.io]
+            resources: [clusterroles, clusterrolebindings]
+            verbs: [get, create, patch, delete]
+          # Nobody may grant what they do not hold.
+          - apiGroups: [""]
+            resources: [nodes]
+            verbs: [list]
+          - apiGroups: [admissionregistration.k8s.io]
+            resources: [validatingwebhookconfigurations]
+            verbs: [get, create]
 properties:
   name:
     type: string

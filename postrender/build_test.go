@@ -48,8 +48,6 @@ func (d doc) at(events string) doc { return d.with("helm.sh/hook: " + events) }
 
 func (d doc) weight(n int) doc { return d.with(fmt.Sprintf(`helm.sh/hook-weight: "%d"`, n)) }
 
-func (d doc) brief() doc { return d.with("helm.sh/hook-delete-policy: hook-succeeded") }
-
 const (
 	asA        = "serviceAccountName: a"
 	subjectA   = "kind: ServiceAccount, name: a"

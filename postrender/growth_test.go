@@ -13,6 +13,12 @@ func TestWorkGrowsLinearly(t *testing.T) {
 		"a group with every right": obj("ServiceAccount/aN") + pod("Deployment/dN", "serviceAccountName: aN") +
 			obj("Role/rN", strings.Replace(controller, "x.io", "gN.io", 1)+"]") +
 			bind("RoleBinding/bN", "Role/rN", "kind: ServiceAccount, name: aN", "kind: Group, name: 'system:serviceaccounts'"),
+		"a shared aggregated role": obj("ServiceAccount/aN") + pod("Deployment/dN", "serviceAccountName: aN") +
+			obj("ClusterRole/rN", strings.Replace(controller, "x.io", "gN.io", 1)+"]").meta("labels: {part: x}") +
+			obj("ClusterRole/all", "aggregationRule: {clusterRoleSelectors: [matchLabels: {part: x}]}") +
+			bind("RoleBinding/ownN", "ClusterRole/rN", "kind: ServiceAccount, name: aN") + bind("RoleBinding/allN", "ClusterRole/all", "kind: ServiceAccount, name: aN"),
+		"a chain of aggregated roles": pod("Deployment/dN", "serviceAccountName: aN") + bind("RoleBinding/bN", "ClusterRole/cN", "kind: ServiceAccount, name: aN") +
+			obj("ClusterRole/cN", strings.Replace(controller, "x.io", "gN.io", 1)+"]", "aggregationRule: {clusterRoleSelectors: [matchLabels: {link: cP}]}").meta("labels: {link: cN}"),
 		"one account":   pod("Job/jN", asA).at("pre-install") + obj("Role/rN") + bind("RoleBinding/bN", "Role/rN", subjectA),
 		"one name":      earlyJob + accountA + appA + roleR + bindingB,
 		"a single ring": obj("ConfigMap/cN").with("config.kubernetes.io/depends-on: /ConfigMap/cP"),

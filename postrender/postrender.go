@@ -70,6 +70,7 @@ func (r Renderer) Render(manifests io.Reader) (*Result, error) {
 	}
 	result := r.judge(written, options)
 	result.addOutcome(release.Outcome)
+	result.Warnings = append(r.Options.unused(options), result.Warnings...)
 	result.addPhases(installed, written)
 	if err := result.gate(r.Options.FailOn); err != nil {
 		return result, err
@@ -89,6 +90,7 @@ func (r Renderer) Check(manifests io.Reader) (*Result, error) {
 		return nil, errors.New("no objects to check: did `helm template` fail?")
 	}
 	result := r.judge(timeline.NewHelm(stream.Objects, options.Graph), options)
+	result.Warnings = r.Options.unusedByCheck(options)
 	return result, result.gate(r.Options.FailOn)
 }
 
@@ -102,7 +104,7 @@ func (r Renderer) read(manifests io.Reader) (repair.Options, *manifest.Stream, e
 }
 
 func (r Renderer) judge(release *timeline.Helm, options repair.Options) *Result {
-	checks := check.Options{Options: options.Graph, Installer: cmp.Or(options.Target.Judge, check.Helm)}
+	checks := check.Options{Options: options.Graph, Release: r.Options.Release, Installer: cmp.Or(options.Target.Judge, check.Helm)}
 	for _, ignore := range r.Options.Ignore {
 		checks.Ignore = append(checks.Ignore, check.Ignore(ignore))
 	}

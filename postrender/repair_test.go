@@ -10,7 +10,6 @@ import (
 func TestChanges(t *testing.T) {
 	helm4, unknownOwner := demo(TargetHelm4), Options{Target: TargetHelm4}
 	clientSide := Options{Target: TargetHelm4, Release: "rel", Namespace: "demo", ClientSide: true}
-	deployer := Options{Target: TargetHelm4, Scope: "needed", Deployers: []string{"j"}}
 	for name, c := range map[string]struct {
 		options Options
 		in      doc
@@ -38,14 +37,6 @@ func TestChanges(t *testing.T) {
 			RoleBinding/b: temporary copy: pre-install hook, weight -20
 			ServiceAccount/a: lasting copy: pre-install hook, weight -10`,
 		},
-		"deployer": {deployer, pod("Job/j", asA) + accountA + bindingB + roleR, `Role/r: pre-install,pre-upgrade hook, weight -30, deleted on success
-			RoleBinding/b: pre-install,pre-upgrade hook, weight -20, deleted on success
-			ServiceAccount/a: pre-install,pre-upgrade hook, weight -10, deleted on success
-			Job/j: pre-install,pre-upgrade hook, weight 0, deleted on success`},
-		"deployer that shares": {deployer, pod("Job/j", asA+", "+readsS) + accountA + appA + secretS, `Job/j: pre-install,pre-upgrade hook, weight 0, deleted on success
-			Job/j: uses Secret/s-hook
-			Secret/s: renamed copy: pre-install,pre-upgrade hook, weight -40
-			ServiceAccount/a: temporary copy: pre-install hook, weight -10`},
 		"marketplace": {
 			demo(TargetMarketplace), obj("Job/z").at("pre-install").weight(-1) + earlyJob + accountA + appA + obj("Job/p").at("post-install") + obj("Job/x").at("pre-delete"),
 			`Job/z: stage 1

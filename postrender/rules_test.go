@@ -46,3 +46,18 @@ func TestManualHasEveryRule(t *testing.T) {
 	}
 	equal(t, "docs/rules.md", got, want)
 }
+
+func TestReportedFaults(t *testing.T) {
+	reports := files(t, "../test/testdata/cases/reports/*.yaml")
+	for name, want := range map[string][]string{
+		"aggregated-into-edit":           {"late-dependency Job/seed", "late-dependency Job/seed", "late-dependency Job/seed"},
+		"hook-needs-scc":                 {"late-dependency Job/rel-lynx-setup"},
+		"subchart-hook-in-new-namespace": {"late-dependency ServiceAccount/rel-gate-certs", "late-dependency Job/rel-gate-certs-make"},
+		"more-references": {
+			"late-dependency Job/dra", "late-dependency Job/dra", "late-dependency TaskRun/tr", "late-dependency PipelineRun/pr",
+			"late-dependency Workflow/wf", "late-dependency Workflow/wf", "late-dependency Prometheus/p",
+		},
+	} {
+		equal(t, name, found(judge(t, demo(""), reports[name]), "late-dependency"), want)
+	}
+}

@@ -10,6 +10,7 @@ conda=$(command -v micromamba || command -v mamba || command -v conda || true)
 packages() {
 	case $1 in
 	cluster-1.34.3) echo kubernetes-server=1.34.3 kubernetes-client=1.34.3 etcd=3.4.16 ;;
+	opentofu-1.11.5) echo opentofu=1.11.5 terraform-provider-helm=3.1.2 ;;
 	helm-*) echo "kubernetes-helm=${1#helm-}" ;;
 	yq-*) echo "go-yq=${1#yq-}" ;;
 	*) echo "${1%-*}=${1##*-}" ;;

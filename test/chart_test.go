@@ -1,6 +1,7 @@
 package test
 
 import (
+	"fmt"
 	"strings"
 	"testing"
 )
@@ -76,4 +77,66 @@ func TestChartFolder(t *testing.T) {
 		contains(t, u.expect(2, "hookorder chart "+dir, first).stderr, "will not replace")
 	}
 	equal(t, "the user's files", u.run("cat out/templates/mine.yaml other/Chart.yaml file"), "minename: minemine")
+}
+
+func TestStaticChartCopiesOnlyWhatIsAbsent(t *testing.T) {
+	t.Parallel()
+	t.Run("an adopted Secret", func(t *testing.T) {
+		onHelm(t, "", func(r *release) {
+			r.skipOn("3.9", "this Helm has no --take-ownership")
+			r.skipOn("4.0.0", cannotAdopt)
+			r.useCase("harm/adopted-secret")
+			r.freeze()
+			r.run(createSecret)
+			equal(r, "the Secret", r.survives("Secret/s", func() { r.helm("install --take-ownership") }), "Secret/s survives")
+		})
+	})
+	t.Run("a retry", func(t *testing.T) {
+		onHelm(t, "3.19", func(r *release) {
+			for status, values := range []string{"", failingImage} {
+				r.run("helm template $REL charts/testchart -n $REL" + earlyMigration + values + " | hookorder chart frozen" + fmt.Sprint(status))
+			}
+			r.expect(1, "helm install $REL frozen1 -n $REL", "")
+			r.run("helm upgrade --install $REL frozen0 -n $REL")
+			r.uninstall()
+		})
+	})
+	t.Run("an account that is new in an upgrade", func(t *testing.T) {
+		onHelm(t, "3", func(r *release) {
+			r.useCase("reports/account-new-in-upgrade.v1")
+			r.helm("install")
+			r.useCase("reports/account-new-in-upgrade.v2")
+			r.freeze()
+			r.helm("upgrade")
+			before := r.identities()
+			r.helm("upgrade")
+			equal(r, "identities", r.identities(), before)
+			equal(r, "may list Jobs", r.ran("marten-shift", 2)[0].May("list", "jobs"), true)
+			r.uninstall()
+		})
+	})
+}
+
+// The manual's recipe must render what Helm itself would: with the cluster's
+// capabilities, as an upgrade, and with the values that the chart looks up.
+func TestRecipeForAStaticChartKeepsALiveRelease(t *testing.T) {
+	onHelm(t, "3.19", func(r *release) {
+		r.useManifests(`{{- $live := lookup "v1" "Secret" .Release.Namespace "rel-s" }}
+{{- if .Capabilities.APIVersions.Has "networking.k8s.io/v1/IngressClass" }}
+apiVersion: v1
+kind: Secret
+metadata: {name: rel-s}
+data: {key: {{ dig "data" "key" (randAlpha 8 | b64enc) $live }}}
+{{- end }}
+{{- if .Release.IsInstall }}
+---
+{apiVersion: v1, kind: ConfigMap, metadata: {name: rel-first, annotations: {helm.sh/hook: pre-upgrade}}}
+{{- end }}
+`)
+		r.helm("install")
+		before := r.identities()
+		recipe := blocks(readFile(r, root, "docs", "static-charts.md"), "sh")[0]
+		r.run(strings.NewReplacer("charts/testchart", "chart", "shop-static", "$REL", "shop", "$REL").Replace(recipe))
+		equal(r, "identities", r.identities(), before)
+	})
 }

@@ -52,6 +52,8 @@ func TestTargetAndSettings(t *testing.T) {
 		"sh install rel chart --post-renderer x":                                               ordered,
 		"ARGS=--target=helm4 sh install rel chart -n ns --post-renderer=x":                     "release-name: rel\n    meta.helm.sh/release-namespace: ns",
 		"ARGS=--target=helm4 sh install rel chart -n ns --post-renderer=x --server-side=false": "copy: temporary",
+		"TF_PLUGIN_MAGIC_COOKIE=x hookorder":                                                   ordered,
+		"cp wrapper argocd-repo-server; ./argocd-repo-server":                                  ordered,
 		"HELM_NAMESPACE=wrong hookorder --target helm4 --release rel":                          "copy: temporary",
 		"hookorder --config config.yaml":                                                       "release-name: from-config",
 		"hookorder --config config.yaml --release a --release 'b: #c'":                         `release-name: "b: #c"`,
@@ -78,6 +80,7 @@ func TestFailuresWriteNothingToStdout(t *testing.T) {
 		{"hookorder --config typo.yaml", faulty, 2, `unknown field "taget"`},
 		{"hookorder --report no/such/folder", faulty, 2, "writing the report"},
 		{"hookorder --scope some", faulty, 2, `scope "some" is not one of all, needed`},
+		{"hookorder", "{apiVersion: &v v1, kind: Secret}\n---\n{apiVersion: *v, kind: Pod}\n", 2, "its anchor in another document"},
 		{"hookorder chek", faulty, 2, "check"},
 		{"hookorder check", "# nothing\n", 2, "did `helm template` fail?"},
 		{"hookorder check absent.yaml", "", 2, "absent.yaml"},
@@ -89,6 +92,11 @@ func TestFailuresWriteNothingToStdout(t *testing.T) {
 		contains(t, o.stderr, c.message)
 		equal(t, c.script+": stdout", o.stdout, "")
 	}
+}
+
+func TestCheckSaysWhatItIgnores(t *testing.T) {
+	o := newUser(t).expect(0, "hookorder check --fix default-account --deployer x", manyAccounts(1))
+	contains(t, o.stderr, "--fix has no effect", "--deployer has no effect")
 }
 
 func TestOutputThatCannotBeWrittenIsAnError(t *testing.T) {

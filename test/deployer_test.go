@@ -18,7 +18,7 @@ var (
 func TestDeployerRightsEndWithIt(t *testing.T) {
 	onHelm(t, "4", func(r *release) {
 		r.helm("install" + asDeployer)
-		inOrder(r, r.created(), "ClusterRole/deployer", "ClusterRoleBinding/deployer", "ServiceAccount/deployer", "Job/deployer", "Deployment/")
+		inOrder(r, r.created(), "ClusterRole/deployer-", "ClusterRoleBinding/deployer-", "ServiceAccount/deployer", "Job/deployer", "Deployment/")
 		r.holds(shop...)
 		for i, url := range []string{"postgres://second", "postgres://third"} {
 			r.helm("upgrade" + asDeployer + " --set databaseURL=" + url)

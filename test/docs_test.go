@@ -32,7 +32,7 @@ func TestCommandsOfTheManual(t *testing.T) {
 		if len(scripts) == 0 {
 			continue
 		}
-		if filepath.Base(path) == "helm3.md" {
+		if filepath.Base(path) == "static-charts.md" {
 			helm = "3.19"
 		}
 		t.Run(filepath.Base(path), func(t *testing.T) {

@@ -187,3 +187,14 @@ func TestConstraintsComeBeforeTheWorkload(t *testing.T) {
 		lacks(r, r.run("kubectl get securitycontextconstraints"), r.name)
 	})
 }
+
+func TestConstraintThatNamesAHooksAccountComesFirst(t *testing.T) {
+	onHelm(t, "4", func(r *release) {
+		r.define(crd("security.openshift.io", "SecurityContextConstraints", "securitycontextconstraints", "Cluster"))
+		r.useCase("reports/hook-needs-scc")
+		r.helm("install" + with)
+		inOrder(r, r.created(), "securitycontextconstraints/", "Job/", "DaemonSet/")
+		r.uninstall()
+		lacks(r, r.run("kubectl get securitycontextconstraints"), r.name)
+	})
+}

@@ -67,7 +67,7 @@ func (r *release) is(version string) bool { return strings.HasPrefix(r.helmName,
 
 // own turns manifests of the release rel in the namespace demo into this release's.
 func (r *release) own(manifests string) string {
-	return strings.NewReplacer("rel-", r.name+"-", "namespace: demo", "namespace: "+r.name).Replace(manifests)
+	return strings.NewReplacer("rel-", r.name+"-", "namespace: demo", "namespace: "+r.name, ":demo:", ":"+r.name+":").Replace(manifests)
 }
 
 // useManifests makes the release's chart one that renders them.

@@ -113,7 +113,7 @@ func TestClassAndPullSecretAreCopiedButNoClaim(t *testing.T) {
 	})
 }
 
-// With -g and HELM_NAMESPACE, Helm's command line tells neither release nor namespace.
+// With -g, Helm's command line does not tell the release's name.
 func TestUnknownOwnerGetsTemporaryCopies(t *testing.T) {
 	onHelm(t, "4", func(r *release) {
 		r.useCase("sa-shared-with-app")

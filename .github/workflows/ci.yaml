@@ -17,6 +17,8 @@ jobs:
       HOOKORDER_REQUIRE_CLUSTER: "1"
     steps:
       - uses: actions/checkout@v4
+        with:
+          fetch-depth: 0 # the tests build the released commit
       - uses: actions/setup-go@v5
         with:
           go-version-file: go.mod

@@ -21,6 +21,9 @@ import (
 // cleanupTimeout bounds what is still done after a failure or an interrupt.
 const cleanupTimeout = time.Minute
 
+// pollInterval is how often kubectl is asked for what cannot be watched.
+const pollInterval = 200 * time.Millisecond
+
 // A Rollout is a stream, cut into stages.
 type Rollout struct {
 	stages      map[int][]*graph.Node
@@ -75,13 +78,16 @@ func (a Applier) Run(ctx context.Context, p *Rollout) (err error) {
 		for _, n := range slices.Backward(temporary) {
 			if p.deleteAfter[n] > through {
 				later = append(later, n)
-			} else if !timeline.HoldsStage(n) || succeeded[n] {
+			} else if !timeline.HoldsStage(n) && !n.Is(graph.Job) || succeeded[n] {
 				due = append(due, n)
 			}
 		}
+		if err := a.Kubectl.delete(ctx, due); err != nil {
+			return err // they stay listed, for the last attempt
+		}
 		slices.Reverse(later)
 		temporary = later
-		return a.Kubectl.delete(ctx, due)
+		return nil
 	}
 	defer func() {
 		ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), cleanupTimeout)
@@ -97,6 +103,9 @@ func (a Applier) Run(ctx context.Context, p *Rollout) (err error) {
 				return err
 			}
 			continue
+		}
+		if err := a.clearEarlierRuns(ctx, nodes); err != nil {
+			return fmt.Errorf("stage %d: %w", stage, err)
 		}
 		for _, n := range nodes {
 			if p.deleteAfter[n] != timeline.Never {
@@ -119,11 +128,9 @@ func (a Applier) runStage(ctx context.Context, nodes []*graph.Node, succeeded ma
 		if timeline.HoldsStage(n) {
 			jobs = append(jobs, n)
 		}
-		if timeline.HoldsStage(n) || n.Is(graph.Job) {
-			if err := a.clearEarlierRun(ctx, n); err != nil {
-				return err
-			}
-		}
+	}
+	if err := a.define(ctx, nodes); err != nil {
+		return err
 	}
 	// The watches start first: a Job may delete itself as soon as it has finished.
 	watches := a.watchAll(ctx, jobs)
@@ -134,16 +141,61 @@ func (a Applier) runStage(ctx context.Context, nodes []*graph.Node, succeeded ma
 	return a.wait(ctx, watches, succeeded)
 }
 
-// clearEarlierRun deletes a Job of the same name that has finished, or that is
-// still trying with a pod template that has changed since.
-func (a Applier) clearEarlierRun(ctx context.Context, n *graph.Node) error {
-	live, found, err := a.Kubectl.get(ctx, n)
-	if err != nil || !found {
-		return err
+// define applies the CRDs of a stage's custom resources that the stage holds too,
+// and waits until the API server serves them all.
+func (a Applier) define(ctx context.Context, nodes []*graph.Node) error {
+	var all, own []*graph.Node
+	for _, n := range nodes {
+		if ref, ok := n.Definition(); ok && !slices.Contains(all, ref.To.Nodes[0]) {
+			if all = append(all, ref.To.Nodes[0]); slices.Contains(nodes, ref.To.Nodes[0]) {
+				own = append(own, ref.To.Nodes[0])
+			}
+		}
 	}
-	if finished, _ := live.outcome(); !finished && !a.Kubectl.refusesChange(ctx, n) {
-		return nil
+	if len(own) > 0 {
+		if err := a.Kubectl.apply(ctx, own); err != nil {
+			return err
+		}
 	}
-	a.Progress("replacing " + n.String() + " of an earlier run")
-	return a.Kubectl.delete(ctx, []*graph.Node{n})
+	ctx, cancel := context.WithTimeout(ctx, a.Timeout)
+	defer cancel()
+	for _, crd := range all {
+		for !a.Kubectl.serves(ctx, crd.Name) {
+			select {
+			case <-ctx.Done():
+				return fmt.Errorf("waiting for the API server to serve %s: %w", crd, ctx.Err())
+			case <-time.After(pollInterval):
+			}
+		}
+	}
+	return nil
+}
+
+// clearEarlierRuns deletes each Job of an earlier run that has finished, or that
+// is still trying with a pod template that has changed since.
+func (a Applier) clearEarlierRuns(ctx context.Context, nodes []*graph.Node) error {
+	for _, n := range nodes {
+		if !timeline.HoldsStage(n) && !n.Is(graph.Job) {
+			continue
+		}
+		live, found, err := a.Kubectl.get(ctx, n)
+		if err != nil {
+			return err
+		} else if !found {
+			continue
+		}
+		finished, _ := live.outcome()
+		ours := live.couldBe(n)
+		changed := (!finished || !ours) && a.Kubectl.refusesChange(ctx, n)
+		switch {
+		case changed && !ours:
+			return fmt.Errorf("%s exists, and hookorder did not apply it: rename the chart's, or delete that one if it is yours", n)
+		case finished || changed:
+			a.Progress("replacing " + n.String() + " of an earlier run")
+			if err := a.Kubectl.delete(ctx, []*graph.Node{n}); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
 }

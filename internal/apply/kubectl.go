@@ -1,6 +1,7 @@
 package apply
 
 import (
+	"bytes"
 	"context"
 	"encoding/json"
 	"errors"
@@ -54,7 +55,19 @@ func (k *Kubectl) delete(ctx context.Context, nodes []*graph.Node) error {
 	if len(nodes) == 0 {
 		return nil
 	}
-	return k.send(ctx, nodes, k.stdout, k.stderr, "delete", "--ignore-not-found")
+	// After Ctrl-C in a pipeline, writing to our stdout would end kubectl halfway.
+	var stdout, stderr bytes.Buffer
+	err := k.send(ctx, nodes, &stdout, &stderr, "delete", "--ignore-not-found")
+	_, _ = stdout.WriteTo(k.stdout)
+	_, _ = stderr.WriteTo(k.stderr)
+	return err
+}
+
+// serves reports whether the API server lists a resource, given as PLURAL.GROUP.
+func (k *Kubectl) serves(ctx context.Context, resource string) bool {
+	_, group, _ := strings.Cut(resource, ".")
+	out, _ := k.command(ctx, "api-resources", "--api-group="+group, "--output=name").Output() // it fails if any other group is down
+	return slices.Contains(strings.Fields(string(out)), resource)
 }
 
 // refusesChange reports whether the API server would not let the live object become n.

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/hookorder/hookorder/internal/graph"
+	"github.com/hookorder/hookorder/internal/timeline"
 )
 
 // progressInterval is how often a long wait shows that it is still one.
@@ -16,10 +17,17 @@ const progressInterval = 10 * time.Second
 
 // A runStatus is what matters of a live Job or Pod.
 type runStatus struct {
-	Status struct {
+	Metadata struct{ Labels, Annotations map[string]string }
+	Status   struct {
 		Phase, Reason, Message string
 		Conditions             []struct{ Type, Status, Reason, Message string }
 	}
+}
+
+// couldBe reports whether an earlier apply of n could have made the live object.
+func (r runStatus) couldBe(n *graph.Node) bool {
+	_, staged := n.Annotation(timeline.StageAnnotation)
+	return r.Metadata.Labels["marketplace.cloud.google.com/deployer"] == "" && (!staged || r.Metadata.Annotations[timeline.StageAnnotation] != "")
 }
 
 // outcome tells whether the run is over and, if it failed, why.
@@ -98,7 +106,7 @@ func (a Applier) wait(ctx context.Context, w *watches, succeeded map[*graph.Node
 	tick := time.NewTicker(progressInterval)
 	defer tick.Stop()
 	for _, job := range w.pending {
-		a.Progress("waiting for " + job.String())
+		a.Progress("waiting for " + awaitedName(job))
 	}
 	for len(w.pending) > 0 {
 		select {
@@ -118,11 +126,18 @@ func (a Applier) wait(ctx context.Context, w *watches, succeeded map[*graph.Node
 	return nil
 }
 
+func awaitedName(job *graph.Node) string {
+	if timeline.Suspended(job) {
+		return job.String() + ", which is suspended until someone sets spec.suspend to false"
+	}
+	return job.String()
+}
+
 // describe names the Jobs, each with the cluster's last warning about it.
 func (a Applier) describe(ctx context.Context, jobs []*graph.Node) string {
 	names := make([]string, len(jobs))
 	for i, job := range jobs {
-		names[i] = job.String()
+		names[i] = awaitedName(job)
 		if warning := a.Kubectl.lastWarning(ctx, job); warning != "" {
 			names[i] += " (" + warning + ")"
 		}

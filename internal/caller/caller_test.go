@@ -4,15 +4,17 @@ import (
 	"os"
 	"slices"
 	"testing"
+
+	"github.com/hookorder/hookorder/postrender"
 )
 
 func TestFindLooksAtFourAncestors(t *testing.T) {
 	for helm := 1; helm <= 5; helm++ {
 		c := find(1, func(pid int) (process, error) {
 			if pid == helm {
-				return process{pid + 1, []string{"helm", "--post-renderer=x"}}, nil
+				return process{pid + 1, "helm", []string{"helm", "--post-renderer=x"}}, nil
 			}
-			return process{pid + 1, []string{"sh", "-c", "helm --post-renderer x"}}, nil
+			return process{pid + 1, "sh", []string{"sh", "-c", "helm --post-renderer x"}}, nil
 		})
 		if (c.Helm != nil) != (helm <= 4) || c.Unknown {
 			t.Errorf("Helm as ancestor %d: got %+v", helm, c)
@@ -20,6 +22,27 @@ func TestFindLooksAtFourAncestors(t *testing.T) {
 	}
 	if c := find(0, readProcess); !c.Unknown {
 		t.Errorf("no parent: got %+v", c)
+	}
+}
+
+func TestTargetUnderHosts(t *testing.T) {
+	for program, want := range map[string]postrender.Options{
+		"/plugins/terraform-provider-helm_v3.1.2": {},
+		"tofu":                              {},
+		"pulumi-resource-kubernetes":        {},
+		"/usr/local/bin/argocd-repo-server": {Target: postrender.TargetOrder, Fallback: postrender.TargetAnnotate},
+		"make":                              {Fallback: postrender.TargetAnnotate},
+	} {
+		var got postrender.Options
+		find(1, func(pid int) (process, error) {
+			if pid == 6 {
+				return process{0, "", []string{program}}, nil
+			}
+			return process{pid + 1, "sh", []string{"sh", "-c", "terraform"}}, nil
+		}).Complete(&got)
+		if got.Target != want.Target || got.Fallback != want.Fallback {
+			t.Errorf("under %s: got %+v", program, got)
+		}
 	}
 }
 

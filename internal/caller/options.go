@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"os"
 
+	"github.com/hookorder/hookorder/internal/helm"
 	"github.com/hookorder/hookorder/internal/plugin"
 	"github.com/hookorder/hookorder/postrender"
 )
@@ -13,18 +14,32 @@ func AsPlugin() bool { return os.Getenv("HELM_PLUGIN_NAME") == plugin.Name }
 
 // Complete fills in what the user left open from what the caller was told.
 func (c Caller) Complete(o *postrender.Options) {
-	if o.Target == "" && os.Getenv("ARGOCD_APP_NAME") != "" {
+	if o.Target == "" && c.ArgoCD {
 		o.Target = postrender.TargetOrder
 	}
 	// Helm 3 would skip annotated objects at uninstall, so any doubt means order.
-	if c.Helm == nil && !c.Unknown {
+	if c.Helm == nil && !c.SDK && !c.Unknown {
 		o.Fallback = postrender.TargetAnnotate
 	}
-	if helm := c.Helm; helm != nil {
-		o.Release, o.Namespace = cmp.Or(o.Release, helm.Release), cmp.Or(o.Namespace, helm.Namespace)
-		o.ClientSide = o.ClientSide || helm.ClientSide
-		if o.Scope == "" && helm.WantsOnlyNeededCopies(AsPlugin()) {
-			o.Scope = postrender.ScopeNeeded
+	if c.Helm == nil {
+		return
+	}
+	Told(*c.Helm, o)
+	mayCopyAll := o.Scope == "" && cmp.Or(o.Target, postrender.TargetHelm4) == postrender.TargetHelm4 && !o.ClientSide && !c.Helm.ClientSide()
+	if mayCopyAll && AsPlugin() && c.Helm.RefusesCopiesWhenAdopting() {
+		o.Scope = postrender.ScopeNeeded
+	}
+}
+
+// Told adds to the options what Helm's command line says.
+func Told(command helm.Command, o *postrender.Options) {
+	o.Release = cmp.Or(o.Release, command.Release())
+	if o.Namespace == "" {
+		o.Namespace = command.Namespace()
+	}
+	for _, flag := range postrender.HelmFlags() {
+		if command.On(flag) || flag == postrender.HelmClientSide && command.ClientSide() || flag == postrender.HelmIsUpgrade && command.Verb() == "upgrade" {
+			o.HelmFlags = append(o.HelmFlags, flag)
 		}
 	}
 }

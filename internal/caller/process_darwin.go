@@ -11,5 +11,5 @@ func readProcess(pid int) (process, error) {
 	if err != nil {
 		return process{}, err
 	}
-	return process{parent: int(info.Eproc.Ppid), args: parseProcArgs(block)}, nil
+	return process{parent: int(info.Eproc.Ppid), name: unix.ByteSliceToString(info.Proc.P_comm[:]), args: parseProcArgs(block)}, nil
 }

@@ -1,6 +1,7 @@
 package caller
 
 import (
+	"bytes"
 	"fmt"
 	"os"
 	"strings"
@@ -18,6 +19,10 @@ func readProcess(pid int) (process, error) {
 	p := process{args: strings.Split(strings.TrimSuffix(string(cmdline), "\x00"), "\x00")}
 	// The line is "PID (NAME) STATE PPID ...", and NAME may hold anything.
 	var state string
-	_, err = fmt.Sscan(string(stat[strings.LastIndexByte(string(stat), ')')+1:]), &state, &p.parent)
+	end := bytes.LastIndexByte(stat, ')')
+	if start := bytes.IndexByte(stat, '('); start < end {
+		p.name = string(stat[start+1 : end])
+	}
+	_, err = fmt.Sscan(string(stat[end+1:]), &state, &p.parent)
 	return p, err
 }

@@ -3,17 +3,23 @@
 package chart
 
 import (
+	"cmp"
+	"crypto/sha256"
+	"encoding/binary"
 	"errors"
 	"fmt"
 	"path"
+	"strconv"
 	"strings"
 
 	helm "helm.sh/helm/v3/pkg/chart"
 	"sigs.k8s.io/yaml"
 
 	"github.com/hookorder/hookorder/hooks"
+	"github.com/hookorder/hookorder/internal/copies"
 	"github.com/hookorder/hookorder/internal/graph"
 	"github.com/hookorder/hookorder/internal/manifest"
+	"github.com/hookorder/hookorder/internal/timeline"
 )
 
 // filesAnnotation, in Chart.yaml, lists the files that hookorder wrote. It
@@ -28,13 +34,15 @@ type Chart struct {
 	Secrets int               // how many it holds
 }
 
-// New makes a chart of the stream, a file for each document.
-func New(stream *manifest.Stream, name string) (*Chart, error) {
+// New makes a chart of the stream, a file for each document. With no version
+// it gets one that changes with its content: Terraform upgrades for nothing less.
+func New(stream *manifest.Stream, name, version string) (*Chart, error) {
 	if len(stream.Objects) == 0 {
 		return nil, errors.New("no objects for a chart: did `helm template` fail?")
 	}
 	c := &Chart{files: map[string]string{}}
 	var list strings.Builder
+	content := sha256.New()
 	digits := len(fmt.Sprint(len(stream.Objects)))
 	for i, o := range stream.Objects {
 		text, err := o.YAML()
@@ -46,28 +54,48 @@ func New(stream *manifest.Stream, name string) (*Chart, error) {
 			if strings.Contains(text, "<no value>") {
 				return nil, fmt.Errorf(`%s holds the text "<no value>", which Helm removes from whatever it renders`, o)
 			}
-			folder, text = "templates", strings.ReplaceAll(text, "{{", `{{ "{{" }}`)
+			folder, text = "templates", guard(o, strings.ReplaceAll(text, "{{", `{{ "{{" }}`))
 		}
-		file := path.Join(folder, fmt.Sprintf("%0*d-%s.yaml", digits, i+1, slug(o.String())))
+		file := path.Join(folder, fmt.Sprintf("%0*d-%s.yaml", digits, i+1, Slug(o.String())))
 		c.files[file] = text
 		list.WriteString(file + "\n")
+		content.Write([]byte(file + "\n" + text))
 	}
 	for _, n := range graph.New(stream.Objects, graph.Options{}).Nodes {
 		if n.Is(graph.Secret) {
 			c.Secrets++
 		}
 	}
-	metadata, err := yaml.Marshal(helm.Metadata{
-		APIVersion: helm.APIVersionV2, Name: slug(name), Version: "0.0.0",
+	metadata := helm.Metadata{
+		APIVersion: helm.APIVersionV2, Name: name, Version: cmp.Or(version, fmt.Sprint("0.0.", binary.BigEndian.Uint32(content.Sum(nil))>>1)),
 		Description: "Rendered manifests, repaired by hookorder. It has no values.",
 		Annotations: map[string]string{filesAnnotation: list.String()},
-	})
-	c.files[chartFile] = string(metadata)
+	}
+	if err := metadata.Validate(); err != nil {
+		return nil, err
+	}
+	text, err := yaml.Marshal(metadata)
+	c.files[chartFile] = string(text)
 	return c, err
 }
 
-// slug makes a name that is safe in a path on any system.
-func slug(name string) string {
+// guard has Helm render a temporary copy only if its object is absent, so that
+// it never stands in for a live one. What will be there at uninstall cannot be
+// looked up in advance.
+func guard(o *manifest.Object, text string) string {
+	fate, _ := o.Annotation(timeline.CopyAnnotation)
+	if copies.Fate(fate) != copies.Temporary || hooks.Parse(o.Annotation).RunsAt(hooks.PostDelete) {
+		return text
+	}
+	namespace := ".Release.Namespace" // which lookup ignores for a cluster-wide kind
+	if o.Namespace != "" {
+		namespace = strconv.Quote(o.Namespace)
+	}
+	return fmt.Sprintf("{{ if not (lookup %q %q %s %q) }}\n%s{{ end }}\n", o.Get("apiVersion").Text(), o.Kind, namespace, o.Name, text)
+}
+
+// Slug makes a name that is safe in a path on any system.
+func Slug(name string) string {
 	const maxSlug = 60
 	words := strings.FieldsFunc(strings.ToLower(name), func(r rune) bool { return (r < 'a' || r > 'z') && (r < '0' || r > '9') })
 	if len(words) == 0 {

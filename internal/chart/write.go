@@ -1,6 +1,7 @@
 package chart
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -10,11 +11,13 @@ import (
 
 	helm "helm.sh/helm/v3/pkg/chart"
 	"sigs.k8s.io/yaml"
+
+	"github.com/hookorder/hookorder/internal/private"
 )
 
 // Write puts the chart at dir, private to the user since it holds Secrets. The
 // chart is written beside dir and then renamed, so a failure leaves dir as it was.
-func (c *Chart) Write(dir string) (err error) {
+func (c *Chart) Write(ctx context.Context, dir string) (err error) {
 	if resolved, err := filepath.EvalSymlinks(dir); err == nil {
 		dir = resolved
 	}
@@ -27,14 +30,17 @@ func (c *Chart) Write(dir string) (err error) {
 	if err := os.MkdirAll(filepath.Dir(dir), 0o700); err != nil {
 		return err
 	}
-	work, err := os.MkdirTemp(filepath.Dir(dir), ".hookorder-")
+	work, err := private.New(filepath.Dir(dir), ".hookorder-")
 	if err != nil {
 		return err
 	}
-	defer func() { err = errors.Join(err, os.RemoveAll(work)) }()
+	defer func() { err = errors.Join(err, work.Remove()) }()
 
-	fresh, old := filepath.Join(work, "new"), filepath.Join(work, "old")
+	fresh, old := filepath.Join(work.Path, "new"), filepath.Join(work.Path, "old")
 	for name, text := range c.files {
+		if ctx.Err() != nil {
+			return fmt.Errorf("interrupted: %s is as it was", dir)
+		}
 		file := filepath.Join(fresh, filepath.FromSlash(name))
 		if err := os.MkdirAll(filepath.Dir(file), 0o700); err != nil {
 			return err

@@ -65,6 +65,7 @@ type Ignore struct {
 // Options say how to judge.
 type Options struct {
 	graph.Options
+	Release   string // "" if unknown
 	Installer Installer
 	Ignore    []Ignore
 }

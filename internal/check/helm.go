@@ -42,6 +42,9 @@ func (helm) whyLate(p *pass, need timeline.Need) (why, fix string) {
 	case !hook.Ordinary():
 		why = "exists only as a " + hooks.Join(hook.Events...) + " hook"
 		fix, repairable = fmt.Sprintf("add %s to the events of %s", event, n), p.Repeatable(n)
+	case event != hooks.PostDelete && p.DeletingTwin(n, need.Phase) != nil:
+		twin := p.Hook(p.DeletingTwin(n, need.Phase))
+		return "Helm has deleted with the " + hooks.Join(twin.Events...) + " hook of the same name", "remove that hook, or give it another name"
 	default:
 		why = "Helm creates only after the hooks"
 		fix, repairable = fmt.Sprintf("give the %s a hook %s of its own", need.Pod.Kind, n.Kind), p.Copyable(n, event)

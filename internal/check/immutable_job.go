@@ -1,8 +1,10 @@
 package check
 
 import (
+	"slices"
 	"strings"
 
+	"github.com/hookorder/hookorder/hooks"
 	"github.com/hookorder/hookorder/internal/graph"
 	"github.com/hookorder/hookorder/internal/manifest"
 	"github.com/hookorder/hookorder/internal/timeline"
@@ -19,13 +21,24 @@ var immutableJob = Rule{
 			if !n.Is(graph.Job) || !p.Ordinary(n) || staged || n.Name == "" || endsInRevision(n.Name) {
 				continue
 			}
+			fix := "put {{ .Release.Revision }} in its name"
+			if len(p.Connections(n)) == 0 && p.mayRunFirst(n) {
+				fix = "make it a hook (--deployer " + n.Name + " does), or " + fix
+			}
 			p.report(Finding{
 				Object: n, Field: manifest.Path{"metadata", "name"},
 				Message: "is an ordinary Job with a fixed name (metadata.name): an upgrade that changes its pod template, even a label, will be refused.",
-				Fix:     "make it a hook (--deployer " + n.Name + " does), or put {{ .Release.Revision }} in its name",
+				Fix:     fix,
 			})
 		}
 	},
+}
+
+// mayRunFirst reports whether a copy can stand in for all that a Job names.
+func (p *pass) mayRunFirst(job *graph.Node) bool {
+	return !slices.ContainsFunc(job.Refs, func(ref graph.Ref) bool {
+		return slices.ContainsFunc(ref.To.Nodes, func(n *graph.Node) bool { return p.Ordinary(n) && !p.Copyable(n, hooks.PreInstall) })
+	})
 }
 
 // endsInRevision guesses whether a name ends in a revision, a version, a time or a hash.

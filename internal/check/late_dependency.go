@@ -36,6 +36,8 @@ var lateDependency = Rule{
 
 func howNeeded(need timeline.Need) string {
 	switch {
+	case need.Ref.Relation == graph.Grants || need.Ref.Relation == graph.Aggregates:
+		return fmt.Sprintf("and needs %s (for its account's rights)", need.Node)
 	case need.Ref.From != need.Pod:
 		return fmt.Sprintf("and needs %s (%s of %s)", need.Node, need.Ref.Field, need.Ref.From)
 	case need.Node.Is(graph.ServiceAccount):
@@ -47,9 +49,9 @@ func howNeeded(need timeline.Need) string {
 
 func (p *pass) consequence(need timeline.Need) string {
 	switch class := need.Node.Class(); {
-	case need.Node.Is(graph.Namespace):
+	case class == graph.Foundations:
 		return "the API server will refuse it"
-	case class == graph.Roles || class == graph.Bindings:
+	case class == graph.Roles || class == graph.Bindings || need.Ref.Relation == graph.Grants:
 		return "it will run without those rights"
 	case need.Ref.Optional:
 		return "it will run without it"

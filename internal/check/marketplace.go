@@ -26,6 +26,12 @@ func (marketplace) refusals(p *pass, n *graph.Node) {
 			Message: fmt.Sprintf("is a %s hook: the Marketplace deployer aborts on any hook but a test.", events),
 		})
 	}
+	if n.Is(graph.Job) && p.options.Release != "" && n.Name == p.options.Release+"-deployer" {
+		p.report(Finding{
+			Object: n, Severity: Error, Field: manifest.Path{"metadata", "name"}, Fix: "rename it, or " + fix,
+			Message: "has the name of the Marketplace deployer's own Job: the API server will refuse it.",
+		})
+	}
 	if labels := n.Get("metadata", "labels"); labels.Exists() && labels.IsNull() {
 		p.report(Finding{
 			Object: n, Severity: Error, Field: manifest.Path{"metadata", "labels"}, Fix: "remove the key, or " + fix,

@@ -3,6 +3,8 @@ package check
 import (
 	"cmp"
 	"fmt"
+	"maps"
+	"math/big"
 	"slices"
 	"strings"
 
@@ -14,7 +16,7 @@ var missingFinalizers = Rule{
 	Severity: Note,
 	Summary:  "A controller may update a custom resource and create workloads, but not update its finalizers.",
 	run: func(p *pass) {
-		cache, index, seen := graph.RightsCache{}, unfinalized{}, map[*graph.Referent]bool{}
+		controllers, seen := newControllers(p.Graph), map[*graph.Referent]bool{}
 		for _, n := range p.Nodes {
 			for _, pod := range n.Pods {
 				account := pod.Account.To
@@ -22,7 +24,7 @@ var missingFinalizers = Rule{
 					continue
 				}
 				seen[account] = true
-				lacking := index.lacking(cache.Rights(account))
+				lacking := controllers.cannotFinalize(account)
 				if len(lacking) == 0 {
 					continue
 				}
@@ -49,51 +51,60 @@ var workloadResources = map[string][]string{
 	"batch": {"jobs", "cronjobs"},
 }
 
-// unfinalized holds, for each part of an account's rights, the custom resources that
-// it may update but not finalize. Many accounts can share one large part.
-type unfinalized map[*graph.Rights][]graph.Right
-
-func (s unfinalized) in(part *graph.Rights) []graph.Right {
-	if _, known := s[part]; !known {
-		var updates []graph.Right
-		for r := range *part {
-			if r.Verb = "update"; isCustomGroup(r.Group) && !strings.ContainsAny(r.Resource, "*/") && part.Allow(r, "") && !part.Allow(r, "finalizers") {
-				updates = append(updates, r)
-			}
-		}
-		slices.SortFunc(updates, func(a, b graph.Right) int {
-			return cmp.Or(cmp.Compare(a.Resource, b.Resource), cmp.Compare(a.Group, b.Group))
-		})
-		s[part] = slices.Compact(updates)
-	}
-	return s[part]
+// controllers audits what accounts may do to the custom resources that roles name.
+type controllers struct {
+	resources                                []graph.Right // with no verb
+	update, watch, finalize, createWorkloads *graph.Audit
 }
 
-// lacking returns the resources that an account controls and cannot finalize: the
-// first few, as RESOURCE.GROUP.
-func (s unfinalized) lacking(rights graph.AccountRights) []string {
-	createsWorkloads := false
-	for group, resources := range workloadResources {
-		for _, resource := range resources {
-			createsWorkloads = createsWorkloads || rights.Allow(graph.Right{Verb: "create", Group: group, Resource: resource}, "")
+func newControllers(g *graph.Graph) controllers {
+	named := map[graph.Right]bool{}
+	for _, n := range g.Nodes {
+		for _, rule := range n.Rules() {
+			for r := range graph.RightsIn(rule) {
+				if (r.Verb == "update" || r.Verb == "*") && isCustomGroup(r.Group) && !strings.ContainsAny(r.Resource, "*/") {
+					named[graph.Right{Group: r.Group, Resource: r.Resource}] = true
+				}
+			}
 		}
 	}
-	if !createsWorkloads {
+	resources := slices.SortedFunc(maps.Keys(named), func(a, b graph.Right) int {
+		return cmp.Or(cmp.Compare(a.Resource, b.Resource), cmp.Compare(a.Group, b.Group))
+	})
+	audit := func(verb, suffix string) *graph.Audit {
+		rights := make([]graph.Right, len(resources))
+		for i, r := range resources {
+			rights[i] = graph.Right{Verb: verb, Group: r.Group, Resource: r.Resource + suffix}
+		}
+		return graph.NewAudit(rights...)
+	}
+	var create []graph.Right
+	for group, workloads := range workloadResources {
+		for _, resource := range workloads {
+			create = append(create, graph.Right{Verb: "create", Group: group, Resource: resource})
+		}
+	}
+	return controllers{resources, audit("update", ""), audit("watch", ""), audit("update", "/finalizers"), graph.NewAudit(create...)}
+}
+
+// cannotFinalize returns the resources that an account controls and cannot
+// finalize: the first few, as RESOURCE.GROUP.
+func (c controllers) cannotFinalize(account *graph.Referent) []string {
+	if len(c.resources) == 0 || c.createWorkloads.Held(account).Sign() == 0 {
 		return nil
 	}
-	var lacking []string
-	for _, part := range rights {
-		for _, update := range s.in(part) {
-			watch, name := graph.Right{Verb: "watch", Group: update.Group, Resource: update.Resource}, update.Resource+"."+update.Group
-			if !rights.Allow(watch, "") || rights.Allow(update, "finalizers") || slices.Contains(lacking, name) {
-				continue
-			}
-			if lacking = append(lacking, name); len(lacking) > mostNamed {
-				return append(lacking[:mostNamed-1], "more")
-			}
+	lacking := new(big.Int).And(c.update.Held(account), c.watch.Held(account))
+	lacking.AndNot(lacking, c.finalize.Held(account))
+	var names []string
+	for lacking.Sign() != 0 {
+		if len(names) == mostNamed {
+			return append(names[:mostNamed-1], "more")
 		}
+		i := int(lacking.TrailingZeroBits())
+		names = append(names, c.resources[i].Resource+"."+c.resources[i].Group)
+		lacking.SetBit(lacking, i, 0)
 	}
-	return lacking
+	return names
 }
 
 // isCustomGroup tells the groups of CRDs from those of Kubernetes, which have no

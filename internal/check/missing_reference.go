@@ -16,7 +16,7 @@ var missingReference = Rule{
 			for _, ref := range n.Refs {
 				k, outcome := ref.To.Key, "the binding grants nothing"
 				switch {
-				case len(ref.To.Nodes) > 0 || k.BuiltIn() || reported[ref.To] || ref.Relation == graph.Follows || p.ignores(n):
+				case len(ref.To.Nodes) > 0 || k.Name == "" || k.BuiltIn() || reported[ref.To] || ref.Relation == graph.Follows || p.ignores(n):
 					continue
 				case k.Type == graph.ServiceAccount && !p.installer.providesAccounts():
 					if outcome = "its pods are refused"; n.IsToken() {

@@ -5,6 +5,7 @@ import (
 
 	"github.com/hookorder/hookorder/hooks"
 	"github.com/hookorder/hookorder/internal/graph"
+	"github.com/hookorder/hookorder/internal/timeline"
 )
 
 var recreatedAccount = Rule{
@@ -41,7 +42,9 @@ func (p *pass) deletion(account, workload *graph.Node) string {
 	upgrade := []hooks.Event{hooks.PreUpgrade, hooks.PostUpgrade}
 	recreatedToo := user.RunsAt(upgrade...) && user.Deletes(hooks.BeforeCreation)
 	switch {
-	case hook.Deletes(hooks.Succeeded) && !p.HasOrdinaryNamesake(account):
+	case timeline.IsCopy(account):
+		return ""
+	case hook.Deletes(hooks.Succeeded) && (!p.HasOrdinaryNamesake(account) || hook.RunsAt(hooks.PostInstall)):
 		return "Helm deletes once the hooks succeed"
 	case hook.RunsAt(upgrade...) && (hook.Deletes(hooks.Succeeded) || hook.Deletes(hooks.BeforeCreation) && !recreatedToo):
 		return "every upgrade deletes and creates anew"

@@ -42,8 +42,8 @@ var waitDeadlock = Rule{
 }
 
 func migrates(job *graph.Node) bool {
-	for s := range settings(job, "containers") {
-		if !strings.Contains(s.field.String(), ".env[") && strings.Contains(strings.ToLower(s.text), "migrat") {
+	for s := range job.Settings("containers") {
+		if !strings.Contains(s.Field.String(), ".env[") && strings.Contains(strings.ToLower(s.Text), "migrat") {
 			return true
 		}
 	}
@@ -52,17 +52,17 @@ func migrates(job *graph.Node) bool {
 
 // awaitedJob returns the Job that an init container of n waits for, and where it says so.
 func awaitedJob(n *graph.Node, jobs map[string]*graph.Node, migration *graph.Node) (*graph.Node, manifest.Path) {
-	for s := range settings(n, "initContainers") {
+	for s := range n.Settings("initContainers") {
 		// A container's name and a variable's are in the text.
-		text := strings.ToLower(n.Get(s.field...).Get("name").Text() + " " + s.text)
+		text := strings.ToLower(n.Get(s.Field...).Get("name").Text() + " " + s.Text)
 		waits := strings.Contains(text, "wait") || strings.Contains(text, "job") || strings.Contains(text, "until")
-		for _, word := range words(s.text) {
+		for _, word := range graph.Words(s.Text) {
 			if job := jobs[word]; job != nil && waits {
-				return job, s.field
+				return job, s.Field
 			}
 		}
-		if migration != nil && !strings.Contains(s.field.String(), ".env[") && waitsForMigrations(text) {
-			return migration, s.field
+		if migration != nil && !strings.Contains(s.Field.String(), ".env[") && waitsForMigrations(text) {
+			return migration, s.Field
 		}
 	}
 	return nil, nil
@@ -71,7 +71,7 @@ func awaitedJob(n *graph.Node, jobs map[string]*graph.Node, migration *graph.Nod
 // waitsForMigrations looks for one word or flag that says so: a script that
 // waits for a database and then migrates it does not count.
 func waitsForMigrations(text string) bool {
-	for _, word := range words(strings.NewReplacer("wait for ", "wait-", "waiting for ", "wait-", "migrate --check", "check-migrat").Replace(text)) {
+	for _, word := range graph.Words(strings.NewReplacer("wait for ", "wait-", "waiting for ", "wait-", "migrate --check", "check-migrat").Replace(text)) {
 		before, _, found := strings.Cut(word, "migrat")
 		if found && !strings.Contains(before, "and") && (strings.Contains(word, "wait") || strings.Contains(word, "check")) {
 			return true

@@ -2,9 +2,6 @@ package cli
 
 import (
 	"errors"
-	"os"
-	"os/signal"
-	"syscall"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -45,9 +42,7 @@ replaced, and what was hook-succeeded is deleted.`,
 			for _, test := range rollout.Tests {
 				a.say("not applying " + test.String() + ", a test hook")
 			}
-			ctx, stop := signal.NotifyContext(cmd.Context(), os.Interrupt, syscall.SIGTERM)
-			defer stop()
-			if err := applier.Run(ctx, rollout); err != nil {
+			if err := applier.Run(interruptible(cmd.Context()), rollout); err != nil {
 				return failure{err}
 			}
 			return nil

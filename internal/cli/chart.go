@@ -1,6 +1,8 @@
 package cli
 
 import (
+	"cmp"
+	"context"
 	"errors"
 	"fmt"
 	"path/filepath"
@@ -10,18 +12,22 @@ import (
 
 	"github.com/hookorder/hookorder/internal/chart"
 	"github.com/hookorder/hookorder/internal/manifest"
+	"github.com/hookorder/hookorder/internal/repair"
 	"github.com/hookorder/hookorder/internal/report"
 	"github.com/hookorder/hookorder/postrender"
 )
 
 func (a *app) chartCommand() *cobra.Command {
+	var name, version string
 	cmd := &cobra.Command{
 		Use:   "chart DIR",
 		Short: "Write the repaired manifests as a chart, so that Helm 3 runs the hooks",
 		Long: `Helm 3 hides hooks from a post-renderer. This repairs the output of helm template
 as for Helm 4 without server-side apply, and writes it as a static chart.
 DIR is replaced only if hookorder wrote it.`,
-		Example: `  helm template shop ./chart -n shop --include-crds | hookorder chart ./rendered
+		Example: `  # Add --is-upgrade if the release exists
+  helm template shop ./chart -n shop --include-crds --validate --dry-run=server |
+    hookorder chart ./rendered --release shop -n shop
   helm upgrade --install shop ./rendered -n shop`,
 		Args: cobra.ExactArgs(1),
 		RunE: func(cmd *cobra.Command, args []string) error {
@@ -35,31 +41,33 @@ DIR is replaced only if hookorder wrote it.`,
 			if err != nil {
 				return s.writeReport(nil, err)
 			}
-			s.Target, s.ClientSide = postrender.TargetHelm4, true
+			s.Target, s.Route = postrender.TargetHelm4, repair.StaticChart
 			result, err := a.render(s, stdinName)
 			if err != nil {
 				return err
 			}
-			if err := a.writeChart(result.Manifests(), args[0]); err != nil {
+			if err := a.writeChart(cmd.Context(), result.Manifests(), args[0], name, version); err != nil {
 				return s.writeReport([]report.Release{{Result: result}}, err)
 			}
 			return nil
 		},
 	}
+	cmd.Flags().StringVar(&name, "name", "", "the chart's `name` (default: from DIR)")
+	cmd.Flags().StringVar(&version, "version", "", "the chart's `version` (default: one that changes with its content)")
 	a.sharedFlags(cmd)
 	return cmd
 }
 
-func (a *app) writeChart(manifests, dir string) error {
+func (a *app) writeChart(ctx context.Context, manifests, dir, name, version string) error {
 	stream, err := manifest.Read(strings.NewReader(manifests))
 	if err != nil {
 		return err
 	}
-	c, err := chart.New(stream, filepath.Base(dir))
+	c, err := chart.New(stream, cmp.Or(name, chart.Slug(filepath.Base(dir))), version)
 	if err != nil {
 		return err
 	}
-	if err := c.Write(dir); err != nil {
+	if err := c.Write(interruptible(ctx), dir); err != nil {
 		return err
 	}
 	a.say("wrote " + dir)

@@ -41,6 +41,9 @@ Nothing is repaired first. --target marketplace adds what that deployer refuses.
 				r.Releases, findings = append(r.Releases, newRelease(file, result)), cmp.Or(findings, err)
 			}
 			if len(r.Releases) > 0 {
+				for _, warning := range r.Releases[0].Warnings {
+					a.say("warning: " + warning)
+				}
 				if err := write(r, a.stdout); err != nil {
 					return fmt.Errorf("writing the findings: %w", err)
 				}

@@ -69,11 +69,11 @@ func (a *app) render(s settings, file string) (*postrender.Result, error) {
 	if result == nil {
 		return nil, s.writeReport(nil, err)
 	}
-	for _, warning := range result.Warnings {
-		a.say(warning)
-	}
 	var failed *postrender.FindingsError
 	var text strings.Builder
+	for _, warning := range result.Warnings {
+		text.WriteString("hookorder: warning: " + report.Plain(warning) + "\n")
+	}
 	release := newRelease(file, result)
 	for i, f := range result.Findings { // the gravest come first
 		if f.Severity == postrender.SeverityError || errors.As(err, &failed) && i < len(failed.Findings) {

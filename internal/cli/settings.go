@@ -38,6 +38,7 @@ func (a *app) sharedFlags(cmd *cobra.Command) {
 	f.StringVar(&s.Order, "order", "", "the `order` of RBAC: roles-first (default) or accounts-first")
 	f.StringArrayVar(&s.Deployers, "deployer", nil, "turn the Jobs that match the `glob` into hooks whose rights end with them (repeatable)")
 	f.StringSliceVar(&s.Fixes, "fix", nil, "make a `fix`: default-account, subject-namespace, fresh-config or finalizers=RESOURCE.GROUP (repeatable)")
+	f.StringSliceVar(&s.HelmFlags, "helm-flag", nil, "a `flag` that Helm is given, such as take-ownership (default: from Helm's command line)")
 	f.StringVar((*string)(&s.FailOn), "fail-on", "", "exit 1 at findings of this `severity`: error, warning, note or none (default: error for check, else none)")
 	f.StringVar(&s.Report, "report", "", "write findings, changes and any error to the `file`, as JSON")
 	f.StringVar(&a.configFile, "config", "", "read settings from the YAML `file`; flags win")
@@ -45,6 +46,7 @@ func (a *app) sharedFlags(cmd *cobra.Command) {
 	complete(cmd, "scope", "all", "needed")
 	complete(cmd, "order", "roles-first", "accounts-first")
 	complete(cmd, "fix", "default-account", "subject-namespace", "fresh-config", "finalizers=")
+	complete(cmd, "helm-flag", postrender.HelmFlags()...)
 	complete(cmd, "fail-on", "error", "warning", "note", "none")
 }
 
@@ -66,6 +68,7 @@ func (a *app) settings(cmd *cobra.Command) (settings, error) {
 	s.Scope, s.Order, s.FailOn = cmp.Or(f.Scope, s.Scope), cmp.Or(f.Order, s.Order), cmp.Or(f.FailOn, s.FailOn)
 	s.Report, s.Format, s.SourceRoot = cmp.Or(f.Report, s.Report), cmp.Or(f.Format, s.Format), cmp.Or(f.SourceRoot, s.SourceRoot)
 	s.Deployers, s.Fixes = slices.Concat(s.Deployers, f.Deployers), slices.Concat(s.Fixes, f.Fixes)
+	s.HelmFlags = slices.Concat(s.HelmFlags, f.HelmFlags)
 	if cmd.Flags().Changed("client-side") {
 		s.ClientSide = f.ClientSide
 	}
@@ -87,6 +90,7 @@ func readConfig(file string) (settings, error) {
 		settings
 		Deployers list `json:"deployer"`
 		Fixes     list `json:"fix"`
+		HelmFlags list `json:"helm-flag"`
 	}
 	if data, _, err = transform.Bytes(unicode.BOMOverride(transform.Nop), data); err == nil {
 		err = yaml.UnmarshalStrict(data, &config)
@@ -94,7 +98,7 @@ func readConfig(file string) (settings, error) {
 	if err != nil {
 		return settings{}, fmt.Errorf("config %s: %w", file, err)
 	}
-	config.Options.Deployers, config.Options.Fixes = config.Deployers, config.Fixes
+	config.Options.Deployers, config.Options.Fixes, config.Options.HelmFlags = config.Deployers, config.Fixes, config.HelmFlags
 	return config.settings, nil
 }
 

@@ -2,6 +2,9 @@
 package copies
 
 import (
+	"crypto/sha256"
+	"encoding/hex"
+
 	"github.com/hookorder/hookorder/hooks"
 	"github.com/hookorder/hookorder/internal/edit"
 	"github.com/hookorder/hookorder/internal/graph"
@@ -23,13 +26,26 @@ const (
 // Transient is the policy of a hook that exists only while its event's hooks run.
 var Transient = []hooks.Policy{hooks.BeforeCreation, hooks.Succeeded}
 
+// never is no policy that Helm knows. Stating any switches off Helm's default,
+// which deletes first, and hook-failed would delete an object that Helm cannot watch.
+const never hooks.Policy = "never"
+
 // Policies returns the delete policies that bring the fate about.
 func (f Fate) Policies() []hooks.Policy {
-	if f == Lasting {
-		// Any stated policy switches off Helm's default, which deletes first.
-		return []hooks.Policy{hooks.Failed}
+	switch f {
+	case Lasting:
+		return []hooks.Policy{never}
+	case Temporary: // whatever has its name already is not ours to delete
+		return []hooks.Policy{hooks.Succeeded}
+	default:
+		return Transient
 	}
-	return Transient
+}
+
+// onlyIfAbsent makes server-side apply refuse an object that exists, as a plain
+// create does. No live object has this resourceVersion, and a new one ignores it.
+func onlyIfAbsent(o *manifest.Object) edit.Op {
+	return edit.Set{Object: o, Field: manifest.Path{"metadata", "resourceVersion"}, Value: manifest.Text("1")}
 }
 
 // baseNameAnnotation is the name under which helm-diff compares an object. Of
@@ -41,6 +57,14 @@ type Owner struct{ Release, Namespace string }
 
 // Known reports whether both parts are.
 func (o Owner) Known() bool { return o.Release != "" && o.Namespace != "" }
+
+// Mark returns a suffix for a name that hookorder makes up. Hooks bypass Helm's
+// ownership check, so such a name must be one that nobody else would choose.
+func (o Owner) Mark(of *graph.Node) string {
+	const size = 4
+	sum := sha256.Sum256([]byte(o.Namespace + "/" + o.Release + "/" + of.String()))
+	return "-" + hex.EncodeToString(sum[:size])
+}
 
 // Stamp marks a hook as the release's own. Helm will then adopt or uninstall
 // what a failed install leaves behind, instead of refusing to touch it.
@@ -65,6 +89,8 @@ type Copy struct {
 	Hook  hooks.Hook // its events and weight; the fate sets its delete policy
 	Owner Owner
 	Cause graph.Ref
+	// Hidden leaves out a Secret's data. Helm's --hide-secret does not hide hooks.
+	Hidden bool
 }
 
 // Make adds the edit that prepares the copy, and returns the new object for the
@@ -78,6 +104,12 @@ func (c Copy) Make(script *edit.Script) *manifest.Object {
 	)
 	if c.Of.List != nil {
 		ops = append(ops, InheritFilename(o, c.Of.List)...)
+	}
+	if c.Fate == Temporary {
+		ops = append(ops, onlyIfAbsent(o))
+	}
+	if c.Hidden && c.Of.Is(graph.Secret) {
+		ops = append(ops, edit.Delete{Object: o, Field: manifest.Path{"data"}}, edit.Delete{Object: o, Field: manifest.Path{"stringData"}})
 	}
 	change := edit.Change{Action: edit.Copy, Object: c.Of.Object, Cause: c.Cause, Detail: string(c.Fate) + " copy: " + edit.Describe(c.Hook)}
 	script.Do(change, append(ops, c.Owner.Stamp(o)...)...)

@@ -16,7 +16,7 @@ import (
 // partSuffixes name the accounts of a KMM Module's two workloads.
 var partSuffixes = map[string]string{"moduleLoader": "-module-loader", "devicePlugin": "-device-plugin"}
 
-// A grant is a subject through which a binding covers the account default by name.
+// A grant is a subject through which a binding, or a security constraint, covers the account default by name.
 type grant struct {
 	binding *graph.Node
 	subject manifest.Value
@@ -47,9 +47,15 @@ func (s Setting) DefaultAccount(t *timeline.Helm, script *edit.Script) error {
 			if len(pod.Spec) > 0 && partSuffixes[pod.Spec[len(pod.Spec)-1]] != "" {
 				suffixes = []string{partSuffixes[pod.Spec[len(pod.Spec)-1]]}
 			}
+			if s.needsHookAccount(t, n) {
+				suffixes = []string{suffixes[0] + s.Owner.Mark(n)}
+			}
 			name := names.name(graph.ServiceAccount, n.DisplayName(), suffixes...)
 			account, ops := s.newAccount(t, name, n, pod)
 			ops = append(ops, edit.Set{Object: n.Object, Field: pod.Spec.Join("serviceAccountName"), Value: manifest.Text(name)})
+			if n.MirrorsAccount() { // a mirror that no manifest states survives a rollback, and refills the field
+				ops = append(ops, edit.Set{Object: n.Object, Field: pod.Spec.Join("serviceAccount"), Value: manifest.Text(name)})
+			}
 			script.Do(edit.Change{Action: edit.Fix, Object: account, Cause: pod.Account, Detail: "new, instead of default"}, ops...)
 			for _, g := range grants {
 				subjects[g.binding] = append(subjects[g.binding], g.subjectFor(name))
@@ -59,7 +65,11 @@ func (s Setting) DefaultAccount(t *timeline.Helm, script *edit.Script) error {
 	}
 	for _, binding := range t.Nodes { // once for each, since a binding may gain thousands
 		if added := subjects[binding]; added != nil {
-			script.Quietly(edit.Append{Object: binding.Object, Field: manifest.Path{"subjects"}, Items: added})
+			field := manifest.Path{"subjects"}
+			if binding.Is(graph.SCC) {
+				field = manifest.Path{"users"}
+			}
+			script.Quietly(edit.Append{Object: binding.Object, Field: field, Items: added})
 		}
 	}
 	return nil
@@ -76,7 +86,7 @@ func grantsByName(account *graph.Referent) []grant {
 				continue
 			}
 			seen[ref.From] = true
-			for path, s := range ref.From.Subjects() {
+			for path, s := range ref.From.Grantees() {
 				if s.Name == account.Key.Name && (s.Namespace == account.Key.Namespace || s.Namespace == "" || account.Key.Namespace == "") {
 					grants = append(grants, grant{ref.From, ref.From.Get(path...), s})
 				}
@@ -87,6 +97,9 @@ func grantsByName(account *graph.Referent) []grant {
 }
 
 func (g grant) subjectFor(name string) manifest.Value {
+	if g.binding.Is(graph.SCC) {
+		return manifest.Text(graph.AccountUser + g.Namespace + ":" + name)
+	}
 	subject := manifest.Map().With("kind", manifest.Text("ServiceAccount")).With("name", manifest.Text(name))
 	if g.subject.Get("kind").Text() == "User" || g.subject.Get("namespace").Text() != "" {
 		subject = subject.With("namespace", manifest.Text(g.Namespace))

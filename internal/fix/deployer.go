@@ -3,9 +3,7 @@ package fix
 import (
 	"errors"
 	"fmt"
-	"path"
 	"slices"
-	"strings"
 
 	"github.com/hookorder/hookorder/hooks"
 	"github.com/hookorder/hookorder/internal/copies"
@@ -38,91 +36,85 @@ func (d *Deployers) Has(n *graph.Node) bool { return d.made[n.Object] }
 // account and RBAC that only they use.
 func (d *Deployers) MakeHooks(t *timeline.Helm, script *edit.Script) error {
 	if !d.Hooks && len(d.globs) > 0 {
-		return errors.New("--deployer needs hooks, which the target order does not write and Helm 3 would ignore: " +
+		return errors.New("--deployer needs hooks, which this target does not write: " +
 			"use Helm 4, or `helm template ... | hookorder chart DIR`")
-	} else if !d.Hooks {
-		return nil // the annotation is left for installers that can honour it
 	}
-	jobs, err := d.jobs(t)
-	if err != nil || len(jobs) == 0 {
+	jobs, err := d.jobs(t, script)
+	switch {
+	case !d.Hooks: // the annotation is left for installers that can honour it
+		for _, job := range jobs {
+			script.Warn("%s stays an ordinary Job: %s needs hooks, which this target does not write", job, DeployerAnnotation)
+		}
+		return nil
+	case err != nil || len(jobs) == 0:
 		return err
+	case d.NoHooks:
+		script.Warn("with --no-hooks Helm would never run a deployer, so %s stays an ordinary Job", jobs[0])
+		return nil
+	}
+	access := exclusiveAccess(t, jobs)
+	if d.TakeOwnership { // an account that Helm would adopt must not go with the hooks
+		access = slices.DeleteFunc(access, func(n *graph.Node) bool { return n.Is(graph.ServiceAccount) })
 	}
 	// As an ordinary object, the Job came after the chart's own hooks. It still does.
-	events := []hooks.Event{hooks.PreInstall, hooks.PreUpgrade}
-	access, floor := exclusiveAccess(t, jobs), weight.Heaviest(t, events...)
+	floor := weight.Heaviest(t, deployerEvents...)
 	weights := d.Scale.Weigh(access).Above(floor)
 	_, high := weights.Bounds()
 	for _, job := range jobs {
 		weights[job], d.made[job.Object] = max(0, weight.Add(max(high, floor), weight.Step)), true
+		for _, c := range t.Connections(job) {
+			if t.Ordinary(c.Services[0]) {
+				script.Warn("as a deployer, %s runs before %s, to which it connects (%s): a first install will fail or time out", job, c.Services[0], c.Field)
+			}
+		}
 	}
 	for _, n := range slices.Concat(access, jobs) {
-		hook := hooks.Hook{Events: events, Weight: weights[n], Policies: copies.Transient}
-		ops := edit.AsHook(n.Object, hook)
-		if d.Helm {
-			ops = append(ops, d.Owner.Stamp(n.Object)...)
-		}
-		script.Do(edit.Change{Action: edit.Deployer, Object: n.Object, Detail: edit.Describe(hook) + ", deleted on success"}, ops...)
+		d.makeHook(script, n, weights[n])
+	}
+	if d.Deletes {
+		d.rename(t, script, access)
 	}
 	return nil
 }
 
-// jobs returns the ordinary Jobs that a glob or the annotation selects.
-func (d *Deployers) jobs(t *timeline.Helm) ([]*graph.Node, error) {
-	var jobs []*graph.Node
-	matched := map[string]bool{}
-	for _, n := range t.Nodes {
-		chosen := n.Flagged(DeployerAnnotation)
-		if chosen && !n.Is(graph.Job) {
-			return nil, fmt.Errorf("%s is annotated %s: %s", n, DeployerAnnotation, whyNot(n))
-		}
-		for _, glob := range d.globs {
-			if n.Is(graph.Job) && matches(glob, n) {
-				chosen, matched[glob] = true, true
-			}
-		}
-		if !chosen || !t.Ordinary(n) || timeline.LeftAlone(n) {
+var deployerEvents = []hooks.Event{hooks.PreInstall, hooks.PreUpgrade}
+
+func (d *Deployers) makeHook(script *edit.Script, n *graph.Node, weight int) {
+	hook := hooks.Hook{Events: deployerEvents, Weight: weight, Policies: copies.Transient}
+	change := edit.Change{Action: edit.Deployer, Object: n.Object, Detail: edit.Describe(hook) + ", deleted on success"}
+	if !d.Helm {
+		script.Do(change, edit.AsHook(n.Object, hook)...)
+		return
+	}
+	// An account keeps its name, to which a cloud identity may be tied. At an
+	// install, one that has that name already is someone else's, so a temporary
+	// copy serves then: it fails where this hook would delete.
+	first := copies.Copy{Of: n, Fate: copies.Temporary, Hook: hooks.Hook{Events: hook.Events[:1], Weight: weight}, Owner: d.Owner}
+	if n.Is(graph.ServiceAccount) {
+		hook.Events = hook.Events[1:]
+	}
+	script.Do(change, append(edit.AsHook(n.Object, hook), d.Owner.Stamp(n.Object)...)...)
+	if n.Is(graph.ServiceAccount) {
+		script.Quietly(edit.Add{Object: first.Make(script)})
+	}
+}
+
+// rename gives the roles and bindings names that cannot be someone else's.
+func (d *Deployers) rename(t *timeline.Helm, script *edit.Script, access []*graph.Node) {
+	names, renamed := newNamer(t), map[*graph.Node]manifest.Value{}
+	for _, n := range access { // roles come before bindings
+		if n.Is(graph.ServiceAccount) || n.Name == "" {
 			continue
 		}
-		if n.List != nil && d.Helm {
-			return nil, fmt.Errorf("%s cannot be a deployer: Helm ignores hook annotations inside a List", n)
+		renamed[n] = manifest.Text(names.name(n.Key.Type, n.Name, d.Owner.Mark(n)))
+		ops := []edit.Op{edit.Set{Object: n.Object, Field: nameField, Value: renamed[n]}}
+		for _, ref := range n.Refs {
+			if ref.Relation == graph.Requires && len(ref.To.Nodes) == 1 && renamed[ref.To.Nodes[0]].Exists() {
+				ops = append(ops, edit.Set{Object: n.Object, Field: ref.Field, Value: renamed[ref.To.Nodes[0]]})
+			}
 		}
-		jobs = append(jobs, n)
+		script.Quietly(ops...)
 	}
-	for _, glob := range d.globs {
-		if !matched[glob] {
-			return nil, fmt.Errorf("--deployer %q matches no Job: %s", glob, nearMisses(t, glob))
-		}
-	}
-	return jobs, nil
-}
-
-func matches(glob string, n *graph.Node) bool {
-	ok, _ := path.Match(glob, n.DisplayName()) // the caller has checked the glob
-	return ok
-}
-
-func whyNot(n *graph.Node) string {
-	if n.LongRunning() {
-		return "a " + n.Kind + " never finishes, so Helm cannot wait for it as a hook; make it a Job"
-	}
-	return "only a Job can be a deployer"
-}
-
-func nearMisses(t *timeline.Helm, glob string) string {
-	const most = 10
-	var misses, jobs []string
-	for _, n := range t.Nodes {
-		if n.Is(graph.Job) {
-			jobs = append(jobs, n.DisplayName())
-		} else if len(n.Pods) > 0 && matches("*"+glob+"*", n) {
-			misses = append(misses, n.String()+" is close, but "+whyNot(n))
-		}
-	}
-	others := "the release has no Jobs"
-	if len(jobs) > 0 {
-		others = "the release's Jobs are " + strings.Join(jobs[:min(len(jobs), most)], ", ")
-	}
-	return strings.Join(append(misses[:min(len(misses), most)], others), "; ")
 }
 
 // Vet is the last pass. It refuses to turn a Job that worked into a hook that cannot start.

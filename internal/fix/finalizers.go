@@ -29,22 +29,23 @@ func (f *Finalizers) WarnIfUnused(_ *timeline.Helm, script *edit.Script) error {
 func (f *Finalizers) Grant(t *timeline.Helm, script *edit.Script) error {
 	resource, group, _ := strings.Cut(f.Resource, ".")
 	update := graph.Right{Verb: "update", Group: group, Resource: resource}
+	finalize := graph.Right{Verb: "update", Group: group, Resource: resource + "/finalizers"}
 
 	roles := slices.DeleteFunc(slices.Clone(t.Nodes), func(n *graph.Node) bool {
-		return n.Class() != graph.Roles || !coverageOf(n, update, "").grants()
+		return n.Class() != graph.Roles || !coverageOf(n, update).grants()
 	})
 	held := heldByWorkloads(t.Graph)
 	if slices.ContainsFunc(roles, func(n *graph.Node) bool { return held[n] }) {
 		roles = slices.DeleteFunc(roles, func(n *graph.Node) bool { return !held[n] })
 	}
 	for _, role := range roles {
-		wanted := coverageOf(role, update, "")
-		if timeline.LeftAlone(role) || coverageOf(role, update, "finalizers").covers(wanted) {
+		wanted := coverageOf(role, update)
+		if timeline.LeftAlone(role) || coverageOf(role, finalize).covers(wanted) {
 			continue
 		}
 		rule := manifest.Map().
 			With("apiGroups", texts(group)).
-			With("resources", texts(resource+"/finalizers")).
+			With("resources", texts(finalize.Resource)).
 			With("verbs", texts("update"))
 		if !wanted.everyName {
 			rule = rule.With("resourceNames", texts(wanted.names...))
@@ -71,11 +72,10 @@ func (e coverage) covers(other coverage) bool {
 	return e.everyName || !other.everyName && !slices.ContainsFunc(other.names, func(name string) bool { return !slices.Contains(e.names, name) })
 }
 
-func coverageOf(role *graph.Node, right graph.Right, subresource string) coverage {
+func coverageOf(role *graph.Node, right graph.Right) coverage {
 	var e coverage
 	for path, rule := range role.Rules() {
-		rights := graph.Rights{}
-		if rights.Add(rule); rights.Allow(right, subresource) {
+		if right.GrantedBy(rule) {
 			names := rule.Get("resourceNames").Texts()
 			e = coverage{e.everyName || len(names) == 0, append(e.names, names...), path}
 		}

@@ -4,6 +4,7 @@ package fix
 
 import (
 	"github.com/hookorder/hookorder/internal/copies"
+	"github.com/hookorder/hookorder/internal/helm"
 	"github.com/hookorder/hookorder/internal/weight"
 )
 
@@ -13,6 +14,8 @@ type Support struct {
 	Hooks bool
 	// Upgrades is set if the pre-upgrade hooks among them are run too.
 	Upgrades bool
+	// Deletes is set if the installer deletes the hooks that have done their work.
+	Deletes bool
 	// Helm is set if Helm itself installs the output. It keeps track of what a
 	// release owns, and takes no hook annotations inside a List.
 	Helm bool
@@ -21,6 +24,7 @@ type Support struct {
 // A Setting is the release that fixes are made in.
 type Setting struct {
 	Support
+	helm.Run
 	Owner copies.Owner
 	Scale weight.Scale
 }

@@ -30,14 +30,14 @@ func (s Setting) FreshConfig(chosen func(pod *graph.Node) bool) edit.Pass {
 		}
 		names, weights := newNamer(t), s.Scale.Weigh(nodes).Below(limit)
 		for _, n := range nodes {
-			name := manifest.Text(names.name(n.Key.Type, n.Name, "-hook"))
+			name := manifest.Text(names.name(n.Key.Type, n.Name, "-hook"+s.Owner.Mark(n)))
 			hook := hooks.Hook{Weight: weights[n]}
 			for _, ref := range users[n] {
 				hook.Events = timeline.Union(hook.Events, t.Hook(ref.From).Events)
 				script.Do(edit.Change{Action: edit.Rewrite, Object: ref.From.Object, Cause: ref, Detail: "uses " + n.Kind + "/" + name.Text()},
 					edit.Set{Object: ref.From.Object, Field: ref.Field, Value: name})
 			}
-			c := copies.Copy{Of: n, Fate: copies.Renamed, Hook: hook, Owner: s.Owner, Cause: users[n][0]}.Make(script)
+			c := copies.Copy{Of: n, Fate: copies.Renamed, Hook: hook, Owner: s.Owner, Cause: users[n][0], Hidden: s.HideSecret}.Make(script)
 			script.Quietly(edit.Set{Object: c, Field: nameField, Value: name}, edit.Add{Object: c})
 		}
 		return nil

@@ -24,7 +24,7 @@ func newNamer(t *timeline.Helm) namer {
 		for _, ref := range n.Refs {
 			taken[graph.Key{Type: ref.To.Key.Type, Name: ref.To.Key.Name}] = 1
 		}
-		for _, s := range n.Subjects() {
+		for _, s := range n.Grantees() {
 			taken[graph.Key{Type: graph.ServiceAccount, Name: s.Name}] = 1
 		}
 	}

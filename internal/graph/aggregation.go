@@ -36,6 +36,24 @@ func (g *Graph) linkAggregation(role *Node) {
 	}
 }
 
+// builtInAggregates lists, for each ClusterRole that people are given, the names
+// under which parts join it: admin holds edit, and edit holds view.
+var builtInAggregates = map[string][]string{"admin": {"admin", "edit", "view"}, "edit": {"edit", "view"}, "view": {"view"}}
+
+// builtInParts returns references to the release's parts of a built-in ClusterRole.
+func (g *Graph) builtInParts(name string) []Ref {
+	var refs []Ref
+	for _, whole := range builtInAggregates[name] {
+		key := "rbac.authorization.k8s.io/aggregate-to-" + whole
+		for _, part := range g.candidates(labels.Set{key: "true"}.AsSelectorPreValidated()) {
+			if part.Get("metadata", "labels", key).Text() == "true" {
+				refs = append(refs, Ref{Relation: Aggregates, From: part, Field: manifest.Path{"metadata", "labels", key}, To: g.referent(part.Key)})
+			}
+		}
+	}
+	return refs
+}
+
 // Aggregated returns the ClusterRoles whose rules are part of another's: one of
 // the release, or, going by the usual labels, one of the cluster.
 func (g *Graph) Aggregated() map[*Node]bool {

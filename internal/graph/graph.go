@@ -7,9 +7,7 @@
 // pods depends on every one of many bindings.
 package graph
 
-import (
-	"github.com/hookorder/hookorder/internal/manifest"
-)
+import "github.com/hookorder/hookorder/internal/manifest"
 
 // Options are what the manifests do not say.
 type Options struct {
@@ -81,14 +79,17 @@ type Graph struct {
 	Documents []*manifest.Object // what it was built from
 	Nodes     []*Node            // in input order, with each List replaced by its items
 
-	owners    []int // for each node, its index in Documents
-	named     index
-	referents map[Key]*Referent
-	all       []*Referent
-	grants    map[Subject]*Referent
-	selected  map[string]*Referent
-	pulls     map[*Referent]*Referent
-	labelled  map[label][]*Node
+	owners     []int // for each node, its index in Documents
+	named      index
+	referents  map[Key]*Referent
+	all        []*Referent
+	grants     map[Subject]*Referent
+	selected   map[string]*Referent
+	pulls      map[*Referent]*Referent
+	byPodLabel map[label][]*Node
+	backends   map[*Node][]*Node
+	configs    map[*Node]config
+	labelled   map[label][]*Node
 }
 
 // New builds the graph of the objects. It does not follow later edits.
@@ -96,7 +97,7 @@ func New(objects []*manifest.Object, options Options) *Graph {
 	g := &Graph{
 		Options: options, Documents: objects,
 		named: index{}, referents: map[Key]*Referent{}, grants: map[Subject]*Referent{},
-		selected: map[string]*Referent{}, pulls: map[*Referent]*Referent{},
+		selected: map[string]*Referent{}, pulls: map[*Referent]*Referent{}, configs: map[*Node]config{},
 	}
 	for i, o := range objects {
 		g.add(o, i)
@@ -108,6 +109,7 @@ func New(objects []*manifest.Object, options Options) *Graph {
 		g.linkObject(n)
 		g.linkPods(n)
 	}
+	g.linkDefinitions()
 	return g
 }
 
@@ -168,6 +170,8 @@ func (g *Graph) referent(k Key) *Referent {
 		t.Key, t.Nodes, g.referents[k] = k, g.Find(k), t
 		if k.Type == ServiceAccount {
 			t.Refs = g.grantsOf(k)
+		} else if k.Type == ClusterRole {
+			t.Refs = g.builtInParts(k.Name)
 		}
 	}
 	return t

@@ -67,7 +67,7 @@ func TestSubjectForms(t *testing.T) {
 			object(ClusterRole, "sum, labels: {part: x}", "aggregationRule: {clusterRoleSelectors: [matchLabels: {part: x}]}"),
 			object(ClusterRole, "part, labels: {part: x}", "rules: [{apiGroups: [g], resources: [r], verbs: [get]}]"),
 		), Options{Namespace: "demo"})
-		if got := (RightsCache{}).Rights(g.Nodes[0].Pods[0].Account.To).Allow(Right{"get", "g", "r"}, ""); got != covers {
+		if got := NewAudit(Right{"get", "g", "r"}).Held(g.Nodes[0].Pods[0].Account.To).Bit(0) == 1; got != covers {
 			t.Errorf("%s: covers is %v", subject, got)
 		}
 	}

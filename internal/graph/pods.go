@@ -16,61 +16,8 @@ type PodSpec struct {
 // A Pod is one pod spec of a workload.
 type Pod struct {
 	Spec    manifest.Path
-	Account Ref
+	Account Ref  // to an account with no name, if a template elsewhere chooses it
 	Unnamed bool // it names no account, so it runs as default
-}
-
-// A workload says where a type keeps its pods, and whether they come to an end.
-type workload struct {
-	paths    []manifest.Path
-	finishes bool
-}
-
-func runs(paths ...string) workload {
-	var w workload
-	for _, p := range paths {
-		w.paths = append(w.paths, manifest.ParsePath(p))
-	}
-	return w
-}
-
-func finishes(path string) workload { return workload{runs(path).paths, true} }
-
-const template = "spec.template.spec"
-
-var workloads = map[Type]workload{
-	BarePod:                       finishes("spec"),
-	Job:                           finishes(template),
-	{"batch", "CronJob"}:          finishes("spec.jobTemplate." + template),
-	{"", "ReplicationController"}: runs(template),
-	{"apps", "ReplicaSet"}:        runs(template),
-	{"apps", "Deployment"}:        runs(template),
-	{"apps", "DaemonSet"}:         runs(template),
-	StatefulSet:                   runs(template),
-	{"extensions", "ReplicaSet"}:  runs(template),
-	{"extensions", "Deployment"}:  runs(template),
-	{"extensions", "DaemonSet"}:   runs(template),
-
-	{"argoproj.io", "Rollout"}:                runs(template),
-	{"argoproj.io", "Workflow"}:               finishes("spec"),
-	{"argoproj.io", "CronWorkflow"}:           finishes("spec.workflowSpec"),
-	{"serving.knative.dev", "Service"}:        runs(template),
-	{"serving.knative.dev", "Configuration"}:  runs(template),
-	{"apps.openshift.io", "DeploymentConfig"}: runs(template),
-	{"", "DeploymentConfig"}:                  runs(template),
-	{"apps.kruise.io", "CloneSet"}:            runs(template),
-	{"apps.kruise.io", "StatefulSet"}:         runs(template),
-	{"apps.kruise.io", "DaemonSet"}:           runs(template),
-	{"apps.kruise.io", "BroadcastJob"}:        finishes(template),
-	{"keda.sh", "ScaledJob"}:                  finishes("spec.jobTargetRef.template.spec"),
-	{"jobset.x-k8s.io", "JobSet"}:             finishes("spec.replicatedJobs[].template." + template),
-	{"kubeflow.org", "Viewer"}:                runs("spec.podTemplateSpec.spec"),
-	{"monitoring.coreos.com", "Prometheus"}:   runs("spec"),
-	{"monitoring.coreos.com", "Alertmanager"}: runs("spec"),
-	{"monitoring.coreos.com", "ThanosRuler"}:  runs("spec"),
-	{"tekton.dev", "TaskRun"}:                 finishes("spec"),
-	{"kmm.sigs.k8s.io", "Module"}:             runs("spec.moduleLoader", "spec.devicePlugin"),
-	{"kmm.sigs.x-k8s.io", "Module"}:           runs("spec.moduleLoader", "spec.devicePlugin"),
 }
 
 // A field is a place that holds the name of another object.
@@ -92,33 +39,37 @@ var podFields = slices.Concat(
 		at("resourceClaims[].resourceClaimName", resourceClaim),
 		at("resourceClaims[].resourceClaimTemplateName", resourceClaimTemplate),
 	},
-	containerFields("initContainers"), containerFields("containers"), containerFields("ephemeralContainers"),
-	[]field{
-		at("volumes[].secret.secretName", Secret),
-		at("volumes[].configMap.name", ConfigMap),
-		at("volumes[].projected.sources[].secret.name", Secret),
-		at("volumes[].projected.sources[].configMap.name", ConfigMap),
-		at("volumes[].persistentVolumeClaim.claimName", claim),
-		at("volumes[].csi.nodePublishSecretRef.name", Secret),
-		at("volumes[].csi.volumeAttributes.secretProviderClass", secretProviderClass),
-		at("volumes[].azureFile.secretName", Secret),
-		at("volumes[].cephfs.secretRef.name", Secret),
-		at("volumes[].cinder.secretRef.name", Secret),
-		at("volumes[].flexVolume.secretRef.name", Secret),
-		at("volumes[].iscsi.secretRef.name", Secret),
-		at("volumes[].rbd.secretRef.name", Secret),
-		at("volumes[].scaleIO.secretRef.name", Secret),
-		at("volumes[].storageos.secretRef.name", Secret),
-	},
-	claimFields("volumes[].ephemeral.volumeClaimTemplate.spec"),
+	containerFields("initContainers[]"), containerFields("containers[]"), containerFields("ephemeralContainers[]"),
+	under("volumes[]", volumeFields),
 )
 
-func containerFields(list string) []field {
+var volumeFields = slices.Concat(
+	[]field{
+		at("secret.secretName", Secret),
+		at("configMap.name", ConfigMap),
+		at("projected.sources[].secret.name", Secret),
+		at("projected.sources[].configMap.name", ConfigMap),
+		at("persistentVolumeClaim.claimName", claim),
+		at("csi.nodePublishSecretRef.name", Secret),
+		at("csi.volumeAttributes.secretProviderClass", secretProviderClass),
+		at("azureFile.secretName", Secret),
+		at("cephfs.secretRef.name", Secret),
+		at("cinder.secretRef.name", Secret),
+		at("flexVolume.secretRef.name", Secret),
+		at("iscsi.secretRef.name", Secret),
+		at("rbd.secretRef.name", Secret),
+		at("scaleIO.secretRef.name", Secret),
+		at("storageos.secretRef.name", Secret),
+	},
+	claimFields("ephemeral.volumeClaimTemplate.spec"),
+)
+
+func containerFields(container string) []field {
 	return []field{
-		at(list+"[].env[].valueFrom.secretKeyRef.name", Secret),
-		at(list+"[].env[].valueFrom.configMapKeyRef.name", ConfigMap),
-		at(list+"[].envFrom[].secretRef.name", Secret),
-		at(list+"[].envFrom[].configMapRef.name", ConfigMap),
+		at(container+".env[].valueFrom.secretKeyRef.name", Secret),
+		at(container+".env[].valueFrom.configMapKeyRef.name", ConfigMap),
+		at(container+".envFrom[].secretRef.name", Secret),
+		at(container+".envFrom[].configMapRef.name", ConfigMap),
 	}
 }
 
@@ -135,6 +86,12 @@ func (n *Node) LongRunning() bool { return len(n.Pods) > 0 && !workloads[n.Key.T
 
 // Awaited reports whether Helm, given the object as a hook, waits for it to finish.
 func (n *Node) Awaited() bool { return n.Is(Job) || n.Is(BarePod) }
+
+// MirrorsAccount reports whether the API server copies the serviceAccountName
+// of the object's pods into the older field serviceAccount.
+func (n *Node) MirrorsAccount() bool {
+	return slices.Contains([]string{"", "apps", "batch", "extensions", "apps.openshift.io"}, n.Group)
+}
 
 func (g *Graph) linkPods(n *Node) {
 	paths := slices.Clip(workloads[n.Key.Type].paths)
@@ -156,7 +113,9 @@ func (g *Graph) linkPod(n *Node, path manifest.Path, spec manifest.Value) {
 		accountField = "serviceAccount"
 	}
 	account := spec.Get(accountField).Text()
-	pod := Pod{Spec: path, Unnamed: account == ""}
+	kind := workloads[n.Key.Type]
+	inherits := kind.accountFrom != nil && !spec.Get(kind.accountFrom...).IsNull()
+	pod := Pod{Spec: path, Unnamed: account == "" && !inherits}
 	if pod.Unnamed {
 		account = "default"
 	}
@@ -167,6 +126,7 @@ func (g *Graph) linkPod(n *Node, path manifest.Path, spec manifest.Value) {
 		n.Refs = append(n.Refs, Ref{From: n, Field: pod.Account.Field, To: g.pullSecretsOf(pod.Account.To)})
 	}
 	g.linkFields(n, path, podFields)
+	g.linkFields(n, path, kind.fields)
 	if len(path) > 0 {
 		required := path[:len(path)-1].Join("metadata", "annotations", "openshift.io/required-scc")
 		if scc := n.Get(required...).Text(); scc != "" {

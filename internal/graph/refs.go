@@ -11,8 +11,16 @@ import (
 var objectFields = map[Type][]field{
 	claim:                 claimFields("spec"),
 	StatefulSet:           claimFields("spec.volumeClaimTemplates[].spec"),
-	resourceClaim:         {at("spec.devices.requests[].exactly.deviceClassName", deviceClass)},
-	resourceClaimTemplate: {at("spec.spec.devices.requests[].exactly.deviceClassName", deviceClass)},
+	resourceClaim:         deviceFields("spec"),
+	resourceClaimTemplate: deviceFields("spec.spec"),
+}
+
+func deviceFields(spec string) []field {
+	return []field{
+		at(spec+".devices.requests[].deviceClassName", deviceClass), // v1beta1
+		at(spec+".devices.requests[].exactly.deviceClassName", deviceClass),
+		at(spec+".devices.requests[].firstAvailable[].deviceClassName", deviceClass),
+	}
 }
 
 var (
@@ -25,6 +33,11 @@ var (
 // Kubernetes deletes if its account does not exist.
 func (n *Node) IsToken() bool {
 	return n.Is(Secret) && n.Get("type").Text() == "kubernetes.io/service-account-token"
+}
+
+// IsWebhook reports whether the object registers admission webhooks.
+func (n *Node) IsWebhook() bool {
+	return n.Group == "admissionregistration.k8s.io" && strings.HasSuffix(n.Kind, "WebhookConfiguration")
 }
 
 // InOwnNamespace reports whether the release creates the object's Namespace.

@@ -2,48 +2,58 @@ package graph
 
 import (
 	"iter"
-	"maps"
+	"math/big"
 	"slices"
+	"strings"
 
 	"github.com/hookorder/hookorder/internal/manifest"
 )
 
 var rulesField = manifest.Path{"rules", "[]"}
 
-// A Right is a verb on a resource of an API group. In a role, each may be "*".
+// A Right is a verb on a resource of an API group, or on one of its
+// subresources, written "viewers/finalizers". In a rule, each part may be "*".
 type Right struct{ Verb, Group, Resource string }
-
-// Rights are what rules allow.
-type Rights map[Right]bool
 
 // Rules yields the rules of a role.
 func (n *Node) Rules() iter.Seq2[manifest.Path, manifest.Value] { return n.Get().Find(rulesField) }
 
-// Add adds what a rule allows, whatever its resourceNames.
-func (r Rights) Add(rule manifest.Value) {
-	verbs, resources := rule.Get("verbs").Texts(), rule.Get("resources").Texts()
-	for _, group := range rule.Get("apiGroups").Texts() {
-		for _, resource := range resources {
-			for _, verb := range verbs {
-				r[Right{verb, group, resource}] = true
+// RightsIn yields what a rule lists, whatever its resourceNames.
+func RightsIn(rule manifest.Value) iter.Seq[Right] {
+	return func(yield func(Right) bool) {
+		verbs, resources := rule.Get("verbs").Texts(), rule.Get("resources").Texts()
+		for _, group := range rule.Get("apiGroups").Texts() {
+			for _, resource := range resources {
+				for _, verb := range verbs {
+					if !yield(Right{verb, group, resource}) {
+						return
+					}
+				}
 			}
 		}
 	}
 }
 
-// Allow reports whether the rights include the verb on the resource, or on its
-// subresource if there is one. As in Kubernetes, "*/finalizers" is a wildcard
-// and "viewers/*" is not.
-func (r Rights) Allow(want Right, subresource string) bool {
-	resources := []string{"*", want.Resource}
-	if subresource != "" {
-		resources = []string{"*", want.Resource + "/" + subresource, "*/" + subresource}
+// spellings returns the ways in which a rule can grant the right. As in
+// Kubernetes, "*/finalizers" is a wildcard and "viewers/*" is not.
+func (r Right) spellings() []Right {
+	resources := []string{r.Resource, "*"}
+	if _, subresource, ok := strings.Cut(r.Resource, "/"); ok {
+		resources = append(resources, "*/"+subresource)
 	}
+	var all []Right
 	for _, resource := range resources {
-		for _, group := range []string{want.Group, "*"} {
-			if r[Right{want.Verb, group, resource}] || r[Right{"*", group, resource}] {
-				return true
-			}
+		all = append(all, Right{r.Verb, r.Group, resource}, Right{"*", r.Group, resource}, Right{r.Verb, "*", resource}, Right{"*", "*", resource})
+	}
+	return all
+}
+
+// GrantedBy reports whether a rule grants the right, whatever its resourceNames.
+func (r Right) GrantedBy(rule manifest.Value) bool {
+	spellings := r.spellings()
+	for listed := range RightsIn(rule) {
+		if slices.Contains(spellings, listed) {
+			return true
 		}
 	}
 	return false
@@ -56,59 +66,85 @@ var builtInRights = map[string]Right{
 	"edit":          {"*", "apps", "deployments"},
 }
 
-// AccountRights are all the rights of one account, in parts. Accounts may share
-// a part, so none is to be changed.
-type AccountRights []*Rights
+// An Audit tells which of a fixed list of rights each account has. It keeps one
+// bit for each right, so roles that many accounts share cost little to add up.
+type Audit struct {
+	// AnyName also counts the rules that grant a right only for some resourceNames.
+	AnyName bool
 
-// Allow reports whether any part does.
-func (s AccountRights) Allow(want Right, subresource string) bool {
-	return slices.ContainsFunc(s, func(r *Rights) bool { return r.Allow(want, subresource) })
+	bySpelling map[Right][]int
+	masks      map[Right]*big.Int // of the spellings that rules have used
+	held       map[*Referent]*big.Int
 }
 
-// A RightsCache adds up the rights that come with each referent, once.
-type RightsCache map[*Referent]*Rights
-
-// Rights returns what an account may do to every object of a resource. The
-// rights of its groups stay parts of their own, since all accounts share them.
-func (l RightsCache) Rights(account *Referent) AccountRights {
-	var sum AccountRights
-	for _, bindings := range account.Refs {
-		sum = append(sum, l.merged(bindings.To))
+// NewAudit prepares an audit of the rights.
+func NewAudit(rights ...Right) *Audit {
+	a := &Audit{bySpelling: map[Right][]int{}, masks: map[Right]*big.Int{}, held: map[*Referent]*big.Int{}}
+	for i, right := range rights {
+		for _, spelling := range right.spellings() {
+			a.bySpelling[spelling] = append(a.bySpelling[spelling], i)
+		}
 	}
-	return sum
+	return a
 }
 
-// merged returns the rights of a role, a binding or a set of either.
-func (l RightsCache) merged(t *Referent) *Rights {
-	if known, ok := l[t]; ok {
-		return known
+// noRights is shared, like every answer of an audit.
+var noRights = new(big.Int)
+
+// Held returns the rights that come with an account, a binding or a role: bit i
+// stands for the audit's right i. The result is not to be changed.
+func (a *Audit) Held(t *Referent) *big.Int {
+	if held, known := a.held[t]; known {
+		return held
 	}
-	own := Rights{}
-	l[t] = &own // before the descent, since aggregation may be circular
+	held, owned := noRights, false
+	a.held[t] = held // before the descent, since aggregation may be circular
+	add := func(more *big.Int) {
+		switch {
+		case more.Sign() == 0:
+		case held == noRights: // as for every binding: no need for a copy
+			held = more
+		case owned:
+			held.Or(held, more)
+		default:
+			held, owned = new(big.Int).Or(held, more), true
+		}
+	}
 	if right, ok := builtInRights[t.Key.Name]; ok && t.Key.Type == ClusterRole {
-		own[right] = true
+		add(a.mask(right))
 	}
 	for _, n := range t.Nodes {
 		for _, rule := range n.Rules() {
-			if len(rule.Get("resourceNames").Items()) == 0 {
-				own.Add(rule)
+			if a.AnyName || len(rule.Get("resourceNames").Items()) == 0 {
+				for right := range RightsIn(rule) {
+					add(a.mask(right))
+				}
 			}
 		}
 	}
-	sources := map[*Referent]bool{}
 	for ref := range t.Onward() {
-		if ref.Relation != Follows && len(*l.merged(ref.To)) > 0 {
-			sources[ref.To] = true
+		if ref.Relation != Follows {
+			add(a.Held(ref.To))
 		}
 	}
-	for source := range sources {
-		if len(own) == 0 && len(sources) == 1 { // as for every binding: no need for a copy
-			l[t] = l[source]
-		} else {
-			maps.Copy(own, *l[source])
-		}
+	a.held[t] = held
+	return held
+}
+
+// mask returns the audited rights that an entry of a rule grants.
+func (a *Audit) mask(listed Right) *big.Int {
+	bits := a.bySpelling[listed]
+	if len(bits) == 0 {
+		return noRights
 	}
-	return l[t]
+	if a.masks[listed] == nil {
+		mask := new(big.Int)
+		for _, i := range slices.Backward(bits) {
+			mask.SetBit(mask, i, 1)
+		}
+		a.masks[listed] = mask
+	}
+	return a.masks[listed]
 }
 
 // Onward yields the references of the referent and of its objects.

@@ -1,6 +1,7 @@
 package graph
 
 import (
+	"cmp"
 	"iter"
 	"strings"
 
@@ -26,21 +27,35 @@ func (n *Node) Subjects() iter.Seq2[manifest.Path, Subject] {
 			return
 		}
 		for path, entry := range n.Get().Find(manifest.Path{"subjects", "[]"}) {
-			if s, ok := parseSubject(entry, n.Key.Namespace); ok && !yield(path, s) {
+			namespace := cmp.Or(entry.Get("namespace").Text(), n.Key.Namespace)
+			if s, ok := parseSubject(entry.Get("kind").Text(), entry.Get("name").Text(), namespace); ok && !yield(path, s) {
 				return
 			}
 		}
 	}
 }
 
-func parseSubject(entry manifest.Value, bindingNamespace string) (Subject, bool) {
-	name := entry.Get("name").Text()
-	switch entry.Get("kind").Text() {
-	case "ServiceAccount":
-		if namespace := entry.Get("namespace").Text(); namespace != "" {
-			return Subject{namespace, name}, name != ""
+// Grantees yields the entries through which an object gives rights to accounts:
+// a binding's subjects, or the users and groups of a security constraint.
+func (n *Node) Grantees() iter.Seq2[manifest.Path, Subject] {
+	if !n.Is(SCC) {
+		return n.Subjects()
+	}
+	return func(yield func(manifest.Path, Subject) bool) {
+		for _, list := range [][2]string{{"users", "User"}, {"groups", "Group"}} {
+			for path, name := range n.Get().Find(manifest.Path{list[0], "[]"}) {
+				if s, ok := parseSubject(list[1], name.Text(), ""); ok && !yield(path, s) {
+					return
+				}
+			}
 		}
-		return Subject{bindingNamespace, name}, name != ""
+	}
+}
+
+func parseSubject(kind, name, namespace string) (Subject, bool) {
+	switch kind {
+	case "ServiceAccount":
+		return Subject{namespace, name}, name != ""
 	case "User":
 		account, ok := strings.CutPrefix(name, AccountUser)
 		namespace, name, _ := strings.Cut(account, ":")
@@ -54,9 +69,9 @@ func parseSubject(entry manifest.Value, bindingNamespace string) (Subject, bool)
 	return Subject{}, false
 }
 
-// indexSubjects adds a binding to the set of each subject that it has.
+// indexSubjects adds a binding or a security constraint to the set of each subject that it has.
 func (g *Graph) indexSubjects(n *Node) {
-	for path, s := range n.Subjects() {
+	for path, s := range n.Grantees() {
 		ref := Ref{Relation: Grants, From: n, Field: path, To: g.referent(n.Key)}
 		for _, s := range []Subject{s, {everywhere, s.Name}} {
 			if g.grants[s] == nil {
@@ -121,4 +136,6 @@ func (g *Graph) StraySubjects(binding *Node) []StraySubject {
 }
 
 // ToGroup reports whether the reference is a grant to a group of accounts.
-func (r Ref) ToGroup() bool { return r.From.Get(r.Field...).Get("kind").Text() == "Group" }
+func (r Ref) ToGroup() bool {
+	return r.Field[0] == "groups" || r.From.Get(r.Field...).Get("kind").Text() == "Group"
+}

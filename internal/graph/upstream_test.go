@@ -111,11 +111,10 @@ func TestRightsAgreeWithKubernetes(t *testing.T) {
 		for _, group := range []string{"g", "", "*"} {
 			for _, resource := range []string{"r", "*", "r/finalizers", "*/finalizers", "r/*", "r/status"} {
 				rule := rbac.PolicyRule{Verbs: []string{verb}, APIGroups: []string{group}, Resources: []string{resource}}
-				rights := Rights{}
-				rights.Add(read(t, marshal(t, rule))[0].Get())
+				written := read(t, marshal(t, rule))[0].Get()
 				for _, sub := range []string{"", "finalizers"} {
 					wanted := rbac.PolicyRule{Verbs: []string{"update"}, APIGroups: []string{"g"}, Resources: []string{strings.TrimSuffix(fmt.Sprint("r/", sub), "/")}}
-					if want, _ := validation.Covers([]rbac.PolicyRule{rule}, []rbac.PolicyRule{wanted}); rights.Allow(Right{"update", "g", "r"}, sub) != want {
+					if want, _ := validation.Covers([]rbac.PolicyRule{rule}, []rbac.PolicyRule{wanted}); (Right{"update", "g", wanted.Resources[0]}).GrantedBy(written) != want {
 						t.Errorf("%v on %v: want %v", rule, wanted, want)
 					}
 				}

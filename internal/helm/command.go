@@ -2,84 +2,143 @@
 package helm
 
 import (
+	"cmp"
 	"slices"
 	"strconv"
 	"strings"
 )
 
-// A Command is what Helm's command line states plainly. A wrong release
-// name would end up in ownership metadata, so any doubt leaves a field empty.
+// A Command is a command line of Helm. Its methods return changed copies.
 type Command struct {
-	Release        string
-	Namespace      string
-	ClientSide     bool // --server-side=false
-	ForceConflicts bool
-
-	program string // as it was started
+	Program string
+	args    []arg
 }
 
-// switches are Helm's flags that take no separate value. A test holds them
-// against the help of each real Helm.
-var switches = []string{
-	"atomic", "cleanup-on-fail", "create-namespace", "debug", "dependency-update", "devel",
-	"disable-openapi-validation", "dry-run", "enable-dns", "force", "force-conflicts", "force-replace",
-	"generate-name", "help", "hide-notes", "hide-secret", "include-crds", "insecure-skip-tls-verify",
-	"install", "is-upgrade", "kube-insecure-skip-tls-verify", "no-hooks", "pass-credentials", "plain-http",
-	"release-name", "render-subchart-notes", "replace", "reset-then-reuse-values", "reset-values",
-	"reuse-values", "rollback-on-failure", "server-side", "skip-crds", "skip-schema-validation", "skip-tests",
-	"take-ownership", "validate", "verify", "wait", "wait-for-jobs",
+// An arg is a flag with its value, or a word.
+type arg struct {
+	flag  string   // the long name; "" for a word
+	value string   // "true" for a bare switch
+	raw   []string // as it was written
 }
 
-// shortSwitches are -g, -h and -i.
-const shortSwitches = "ghi"
+// endOfFlags is the name of the argument "--".
+const endOfFlags = "--"
 
-// Parse reads a command line, which starts with the program.
-func Parse(line []string) *Command {
-	command, args := Command{program: line[0]}, line[1:]
-	var words []string
+// Parse reads Helm's arguments.
+func Parse(program string, args []string) Command {
+	c, flagsEnded := Command{Program: program}, false
 	for len(args) > 0 {
-		arg := args[0]
+		first := args[0]
 		args = args[1:]
-		if arg == "--" {
-			words = append(words, args...)
-			break
-		}
-		if !strings.HasPrefix(arg, "-") {
-			words = append(words, arg)
-			continue
-		}
-		name, value, hasValue := splitFlag(arg)
-		// upgrade's --server-side is a choice of three, and install's a switch.
-		isSwitch := name == "" || slices.Contains(switches, name) && (name != "server-side" || !slices.Contains(words, "upgrade"))
-		// A flag that is new to us may be a switch, so a flag after it is not its value.
-		if !hasValue && !isSwitch && len(args) > 0 && (name == "post-renderer-args" || args[0] == "-" || !strings.HasPrefix(args[0], "-")) {
-			value, args = args[0], args[1:]
-		}
-		on, err := strconv.ParseBool(value)
-		switch name {
-		case "namespace", "n":
-			command.Namespace = value
-		case "server-side":
-			command.ClientSide = err == nil && !on
-		case "force-conflicts":
-			command.ForceConflicts = err != nil || on
+		switch {
+		case flagsEnded || first == "-" || !strings.HasPrefix(first, "-"):
+			c.args = append(c.args, arg{"", first, []string{first}})
+		case first == endOfFlags:
+			c.args, flagsEnded = append(c.args, arg{endOfFlags, "", []string{first}}), true
+		default:
+			a, hasValue := c.readFlag(first)
+			if !hasValue && len(args) > 0 && c.takesValue(a.flag, args[0]) {
+				a.value, a.raw, args = args[0], append(a.raw, args[0]), args[1:]
+			}
+			c.args = append(c.args, a)
 		}
 	}
-	if len(words) == 3 && slices.Contains([]string{"install", "upgrade", "template"}, words[0]) {
-		command.Release = words[1]
-	}
-	return &command
+	return c
 }
 
-// splitFlag reads --name, --name=value, -n, -nvalue and -n=value. Short
-// switches before the name are dropped.
-func splitFlag(arg string) (name, value string, hasValue bool) {
-	if long, ok := strings.CutPrefix(arg, "--"); ok {
-		return strings.Cut(long, "=")
+// readFlag reads --name, --name=value, -n, -nvalue and -n=value. Short switches
+// before the name, as in -if, are added to the command.
+func (c *Command) readFlag(text string) (a arg, hasValue bool) {
+	if long, ok := strings.CutPrefix(text, "--"); ok {
+		name, value, hasValue := strings.Cut(long, "=")
+		if !hasValue {
+			value = "true"
+		}
+		return arg{name, value, []string{text}}, hasValue
 	}
-	short := strings.TrimLeft(arg[1:], shortSwitches)
-	if len(short) <= 1 {
-		return short, "", false
+	name, rest := cmp.Or(shortFlags[text[1]], text[1:2]), text[2:]
+	switch {
+	case rest == "":
+		return arg{name, "true", []string{text}}, false
+	case rest[0] != '=' && slices.Contains(switches, name):
+		c.args = append(c.args, arg{name, "true", []string{text[:2]}})
+		return c.readFlag("-" + rest)
+	default:
+		return arg{name, strings.TrimPrefix(rest, "="), []string{text}}, true
 	}
-	return short[:1], strings.TrimPrefix(short[1:], "="), true
+}
+
+func (c Command) takesValue(flag, next string) bool {
+	switch {
+	case flag == "server-side": // a switch of install, and a choice of three for the others
+		return c.Verb() == "upgrade" || c.Verb() == "rollback"
+	case slices.Contains(valueFlags, flag):
+		return true
+	default: // a flag that is new to us may be a switch, so a flag after it is not its value
+		return !slices.Contains(switches, flag) && !strings.HasPrefix(next, "-")
+	}
+}
+
+// Args returns the arguments.
+func (c Command) Args() []string {
+	var args []string
+	for _, a := range c.args {
+		args = append(args, a.raw...)
+	}
+	return args
+}
+
+// Words returns the arguments that are no flags.
+func (c Command) Words() []string { return c.Values("") }
+
+// Verb returns the first word.
+func (c Command) Verb() string { return append(c.Words(), "")[0] }
+
+// Values returns each value of a flag.
+func (c Command) Values(flag string) []string {
+	var values []string
+	for _, a := range c.args {
+		if a.flag == flag {
+			values = append(values, a.value)
+		}
+	}
+	return values
+}
+
+// Value returns the last value of a flag, or "".
+func (c Command) Value(flag string) string {
+	values := append([]string{""}, c.Values(flag)...)
+	return values[len(values)-1]
+}
+
+// On reports whether a switch is on.
+func (c Command) On(flag string) bool {
+	on, _ := strconv.ParseBool(c.Value(flag))
+	return on
+}
+
+// Release returns the release's name if the command states it plainly. A wrong
+// one would end up in ownership metadata, so in any doubt it is "".
+func (c Command) Release() string {
+	if words := c.Words(); len(words) == 3 && slices.Contains([]string{"install", "upgrade", "template"}, words[0]) {
+		return words[1]
+	}
+	return ""
+}
+
+// ClientSide reports whether Helm 4 is told not to use server-side apply.
+func (c Command) ClientSide() bool {
+	on, err := strconv.ParseBool(c.Value("server-side"))
+	return err == nil && !on
+}
+
+// Aside returns another command for the same cluster, user and namespace.
+func (c Command) Aside(args ...string) Command {
+	aside := Parse(c.Program, args)
+	for _, a := range c.args {
+		if a.flag == "namespace" || slices.Contains(clusterFlags, a.flag) {
+			aside.args = append(aside.args, a)
+		}
+	}
+	return aside
 }

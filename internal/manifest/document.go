@@ -22,7 +22,7 @@ type document struct {
 func (d *document) separated() bool { return strings.HasPrefix(d.text, "---") }
 
 // object parses the document. It returns nil if there is no object in it.
-func (d *document) object(source string, limits *limits) (*Object, error) {
+func (d *document) object(stream, source string, limits *limits) (*Object, error) {
 	fail := func(line int, reason string) error {
 		if source == "" {
 			source = d.filenameInText()
@@ -40,7 +40,7 @@ func (d *document) object(source string, limits *limits) (*Object, error) {
 		return nil, nil
 	}
 	if err != nil {
-		return nil, fail(explain(err, d.text))
+		return nil, fail(explain(err, d.text, stream))
 	}
 	if err := limits.admit(root); err != nil {
 		return nil, fail(root.Line, err.Error())

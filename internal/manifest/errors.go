@@ -22,7 +22,8 @@ func (e *Error) Error() string {
 }
 
 // explain turns the parser's error into a line of the document and a reason.
-func explain(err error, text string) (line int, reason string) {
+// The stream is where the document came from.
+func explain(err error, text, stream string) (line int, reason string) {
 	line, reason = 1, strings.TrimPrefix(err.Error(), "yaml: ")
 	if rest, ok := strings.CutPrefix(reason, "line "); ok {
 		number, problem, _ := strings.Cut(rest, ": ")
@@ -37,6 +38,9 @@ func explain(err error, text string) (line int, reason string) {
 		_, anchor, _ := strings.Cut(strings.TrimSuffix(reason, "' referenced"), "'")
 		above, _, _ := strings.Cut(text, "*"+anchor)
 		line, reason = 1+strings.Count(above, "\n"), `an alias has no anchor: quote a value that starts with "*"`
+		if strings.Contains(stream, " &"+anchor) && !strings.Contains(above, "&"+anchor) {
+			reason = "an alias has its anchor in another document. Helm 4.2 splits a List so for any post-renderer: write its items out without shared anchors"
+		}
 	case strings.HasPrefix(reason, "did not find expected") && !strings.Contains(reason, "':'") && line > 1:
 		line++ // the parser, unlike its scanner, counts from zero
 	}

@@ -61,7 +61,7 @@ func parseStream(text string) (*Stream, error) {
 			doc.text += s.eol()
 			s.unterminated = doc
 		}
-		object, err := doc.object(source, limits)
+		object, err := doc.object(text, source, limits)
 		switch {
 		case err != nil:
 			return nil, err

@@ -105,10 +105,11 @@ func Installed(dir string) bool {
 	return err == nil && d.Name == Name && d.APIVersion != ""
 }
 
-// Install registers the binary in dir, replacing an earlier registration.
+// Install registers the binary in dir, replacing an earlier registration. Each
+// file is made under another name first, so a failure leaves what worked.
 func Install(dir, binary, version string) error {
 	folder := filepath.Join(dir, Name)
-	if entries, _ := os.ReadDir(folder); len(entries) > 0 && !Installed(dir) {
+	if !Installed(dir) && !onlyRemnants(folder) {
 		return fmt.Errorf("%s exists and is not hookorder's plugin: move it away", folder)
 	}
 	if info, err := os.Lstat(folder); err == nil && info.Mode()&fs.ModeSymlink != 0 {
@@ -117,18 +118,48 @@ func Install(dir, binary, version string) error {
 	if err := os.MkdirAll(folder, 0o755); err != nil {
 		return err
 	}
-	if err := os.WriteFile(filepath.Join(folder, descriptorFile), []byte(Descriptor(version)), 0o644); err != nil {
+	if err := place(binary, filepath.Join(folder, programFile())); err != nil {
 		return err
 	}
-	return place(binary, filepath.Join(folder, Name))
+	return replace(filepath.Join(folder, descriptorFile), func(file string) error {
+		return os.WriteFile(file, []byte(Descriptor(version)), 0o644)
+	})
+}
+
+const unfinished = ".new"
+
+func programFile() string {
+	if runtime.GOOS == "windows" {
+		return Name + ".exe"
+	}
+	return Name
+}
+
+// onlyRemnants reports whether a folder holds no more than an install that failed leaves.
+func onlyRemnants(folder string) bool {
+	if text, _ := os.ReadFile(filepath.Join(folder, descriptorFile)); len(text) > 0 {
+		return false
+	}
+	entries, _ := os.ReadDir(folder)
+	return !slices.ContainsFunc(entries, func(entry fs.DirEntry) bool {
+		name := strings.TrimSuffix(entry.Name(), unfinished)
+		return name != descriptorFile && name != programFile()
+	})
+}
+
+// replace puts what create makes in the place of a file.
+func replace(file string, create func(string) error) error {
+	_ = os.Remove(file + unfinished) // if this fails, so will create
+	defer os.Remove(file + unfinished)
+	if err := create(file + unfinished); err != nil {
+		return err
+	}
+	return os.Rename(file+unfinished, file)
 }
 
 // place links the binary, so that the plugin follows its upgrades. On Windows,
 // where a link takes a privilege, it makes a copy.
 func place(binary, at string) error {
-	if runtime.GOOS == "windows" {
-		at += ".exe"
-	}
 	source, err := os.Stat(binary)
 	if err != nil {
 		return err
@@ -136,17 +167,16 @@ func place(binary, at string) error {
 	if existing, err := os.Stat(at); err == nil && os.SameFile(source, existing) {
 		return nil
 	}
-	if err := os.Remove(at); err != nil && !errors.Is(err, fs.ErrNotExist) {
-		return err
-	}
-	if runtime.GOOS != "windows" {
-		return os.Symlink(binary, at)
-	}
-	data, err := os.ReadFile(binary)
-	if err != nil {
-		return err
-	}
-	return os.WriteFile(at, data, 0o755)
+	return replace(at, func(file string) error {
+		if runtime.GOOS != "windows" {
+			return os.Symlink(binary, file)
+		}
+		data, err := os.ReadFile(binary)
+		if err != nil {
+			return err
+		}
+		return os.WriteFile(file, data, 0o755)
+	})
 }
 
 // Uninstall removes the plugin from a folder in which it is [Installed].

@@ -21,6 +21,15 @@ type Options struct {
 	Fixes     Fixes
 }
 
+// A Route is the way by which the output reaches Helm.
+type Route int
+
+// The routes.
+const (
+	PostRenderer Route = iota
+	StaticChart        // `hookorder chart`
+)
+
 // Fixes are the repairs that are made only on request.
 type Fixes struct {
 	DefaultAccount   bool
@@ -33,50 +42,35 @@ type Fixes struct {
 func Run(stream *manifest.Stream, o Options) (*edit.Release, error) {
 	release := edit.NewRelease(stream, o.Graph)
 	setting := fix.Setting{
-		Support: o.Target.Support, Owner: o.Reach.Owner,
+		Support: o.Target.Support, Run: o.Reach.Run, Owner: o.Reach.Owner,
 		Scale: weight.Scale{Order: o.Graph, PartsFirst: o.Target.Support.Helm},
 	}
-	if err := o.fixAccess(release, setting); err != nil {
-		return nil, err
+	var grant, warn []edit.Pass
+	for _, resource := range o.Fixes.Finalizers {
+		finalizers := &fix.Finalizers{Resource: resource}
+		grant, warn = append(grant, finalizers.Grant), append(warn, finalizers.WarnIfUnused)
+	}
+	for _, wrapped := range release.Wrapped() { // what a wrapper holds gets no hooks
+		err := wrapped.Run(slices.Concat(
+			when(o.Fixes.SubjectNamespace, fix.SubjectNamespace),
+			when(o.Fixes.DefaultAccount, fix.Setting{}.DefaultAccount),
+			grant,
+		)...)
+		if err != nil {
+			return nil, err
+		}
 	}
 	deployers := setting.Deployers(o.Deployers)
 	return release, release.Run(slices.Concat(
-		[]edit.Pass{deployers.MakeHooks},
+		when(o.Fixes.SubjectNamespace, fix.SubjectNamespace),
+		[]edit.Pass{deployers.MakeHooks}, // before the fixes that treat hook pods apart
+		when(o.Fixes.DefaultAccount, setting.DefaultAccount),
+		grant, warn,
 		when(o.Fixes.FreshConfig && setting.Upgrades, setting.FreshConfig(func(*graph.Node) bool { return true })),
 		when(!o.Fixes.FreshConfig && setting.Helm, setting.FreshConfig(deployers.Has)),
 		o.Target.Passes(o.Reach),
 		[]edit.Pass{target.SortItems, deployers.Vet},
 	)...)
-}
-
-// fixAccess makes the fixes that have nothing to do with hooks, in the release
-// and in each wrapper. What a wrapper holds gets no hooks.
-func (o Options) fixAccess(release *edit.Release, setting fix.Setting) error {
-	releases := append([]*edit.Release{release}, release.Wrapped()...)
-	for _, r := range releases {
-		if r != release {
-			setting = fix.Setting{}
-		}
-		err := r.Run(slices.Concat(
-			when(o.Fixes.SubjectNamespace, fix.SubjectNamespace),
-			when(o.Fixes.DefaultAccount, setting.DefaultAccount),
-		)...)
-		if err != nil {
-			return err
-		}
-	}
-	for _, resource := range o.Fixes.Finalizers {
-		finalizers := &fix.Finalizers{Resource: resource}
-		for _, r := range releases {
-			if err := r.Run(finalizers.Grant); err != nil {
-				return err
-			}
-		}
-		if err := release.Run(finalizers.WarnIfUnused); err != nil {
-			return err
-		}
-	}
-	return nil
 }
 
 func when(condition bool, pass edit.Pass) []edit.Pass {

@@ -16,6 +16,7 @@ import (
 var Annotate = Target{
 	Name:     "annotate",
 	Support:  fix.Support{Hooks: true, Upgrades: true},
+	Scoped:   true,
 	Timeline: asWritten,
 	Judge:    check.Helm,
 	Passes: func(o Options) []edit.Pass {

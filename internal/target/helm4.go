@@ -10,6 +10,7 @@ import (
 	"github.com/hookorder/hookorder/internal/edit"
 	"github.com/hookorder/hookorder/internal/fix"
 	"github.com/hookorder/hookorder/internal/graph"
+	"github.com/hookorder/hookorder/internal/manifest"
 	"github.com/hookorder/hookorder/internal/timeline"
 	"github.com/hookorder/hookorder/internal/weight"
 )
@@ -18,7 +19,8 @@ import (
 // they are: made hooks, they would be deleted by the next upgrade.
 var Helm4 = Target{
 	Name:     "helm4",
-	Support:  fix.Support{Hooks: true, Upgrades: true, Helm: true},
+	Support:  fix.Support{Hooks: true, Upgrades: true, Deletes: true, Helm: true},
+	Scoped:   true,
 	Timeline: func(t *timeline.Helm) (timeline.Timeline, error) { return timeline.Helm4{Helm: t}, nil },
 	Judge:    check.Helm,
 	Empty:    "# This release has no objects.\n", // Helm 4 takes no output for a failure
@@ -38,6 +40,9 @@ func (o Options) addCopies(t *timeline.Helm, script *edit.Script) error {
 	atInstall := c.copyable(hooks.PreInstall)
 	c.decideFates(atInstall)
 	c.copyNeeded(atInstall, func(n *graph.Node) copies.Fate { return c.fates[n] })
+	if o.Static {
+		c.copyNeeded(c.mayBeNew(), func(*graph.Node) copies.Fate { return copies.Temporary })
+	}
 	c.copyNeeded(c.copyable(hooks.PostDelete), func(*graph.Node) copies.Fate { return copies.Temporary })
 	if !o.NeededOnly && !o.ClientSide {
 		c.copyRest()
@@ -48,6 +53,13 @@ func (o Options) addCopies(t *timeline.Helm, script *edit.Script) error {
 // copyable returns the late needs of an event that a copy can meet.
 func (c copier) copyable(event hooks.Event) []timeline.Need {
 	return slices.DeleteFunc(lateNeeds(c.Helm, event), func(need timeline.Need) bool { return !c.Copyable(need.Node, event) })
+}
+
+// mayBeNew returns the needs of pre-upgrade pods for ordinary objects. They are
+// missing if they are new in the upgrade, or if the install failed.
+func (c copier) mayBeNew() []timeline.Need {
+	needs := c.Needs(timeline.Phase(hooks.PreUpgrade), func(pod *graph.Node) bool { return !timeline.LeftAlone(pod) && !c.Outlives(pod) })
+	return slices.DeleteFunc(needs, func(need timeline.Need) bool { return !c.Copyable(need.Node, hooks.PreUpgrade) })
 }
 
 // decideFates chooses the kind of pre-install copy for each needed object.
@@ -68,10 +80,13 @@ func (c copier) decideFates(needs []timeline.Need) {
 	for _, n := range graph.ByClass(nodes) {
 		_, survivor := forSurvivor[n]
 		_, other := forOther[n]
-		mustLast := timeline.Kept(n) || survivor
+		mustLast := timeline.Kept(n) && !c.options.Static || survivor
 		switch {
 		case c.canLast(n) && (mustLast || underKept[n] || c.options.Owner.Known()):
 			c.fates[n] = copies.Lasting
+		case c.options.Adopts() && !c.options.Static:
+			c.fates[n] = copies.None
+			c.script.Warn("%s gets no copy: Helm may adopt an object of that name, which a temporary copy would delete", n)
 		case !mustLast, other && !timeline.Kept(n) && !c.options.ClientSide:
 			c.fates[n] = copies.Temporary
 		default:
@@ -104,7 +119,7 @@ func (c copier) canLast(n *graph.Node) bool {
 // lasts reports whether the object, or a copy of it, is there after the pre-install hooks.
 func (c copier) lasts(n *graph.Node) bool {
 	hook := c.Hook(n)
-	return c.fates[n] == copies.Lasting || hook.RunsAt(hooks.PreInstall) && !hook.Deletes(hooks.Succeeded)
+	return c.fates[n] == copies.Lasting || timeline.Preinstalled(n) || hook.RunsAt(hooks.PreInstall) && !hook.Deletes(hooks.Succeeded)
 }
 
 // copyNeeded adds copies ahead of the pods of one event that need them.
@@ -114,20 +129,30 @@ func (c copier) copyNeeded(needs []timeline.Need, fateOf func(*graph.Node) copie
 	weights := c.scale.Weigh(nodes).Below(weight.Deadline(c.Helm, needs))
 	for _, n := range graph.ByClass(nodes) {
 		hook := hooks.Hook{Events: []hooks.Event{hooks.Event(needs[0].Phase)}, Weight: weights[n]}
-		made := copies.Copy{Of: n, Fate: fateOf(n), Hook: hook, Owner: c.options.Owner, Cause: cause[n]}.Make(c.script)
-		c.script.Quietly(edit.Add{Object: made})
+		c.script.Quietly(edit.Add{Object: c.copyOf(n, fateOf(n), hook, cause[n])})
 		c.lowerRequired(n, hook)
 	}
 }
 
+func (c copier) copyOf(n *graph.Node, fate copies.Fate, hook hooks.Hook, cause graph.Ref) *manifest.Object {
+	made := copies.Copy{Of: n, Fate: fate, Hook: hook, Owner: c.options.Owner, Cause: cause, Hidden: c.options.HideSecret}
+	// Marked as the release's, someone's object would go with the uninstall of a
+	// failed install, which from Helm 4.3 on spares what the release never took.
+	if c.options.TakeOwnership && fate == copies.Lasting {
+		made.Owner = copies.Owner{}
+	}
+	return made.Make(c.script)
+}
+
 // copyRest adds lasting copies of the RBAC and accounts that no hook needs.
 // They run after the chart's own hooks, so a failed migration leaves none behind.
+// A kept object gets none: an earlier release may have left it, in use.
 func (c copier) copyRest() {
 	var nodes []*graph.Node
 	seen := map[graph.Key]bool{}
 	for _, n := range graph.ByClass(c.Nodes) {
 		_, needed := c.fates[n]
-		if (n.Key.IsAccess() || n.Is(graph.SCC)) && !needed && !seen[n.Key] && c.Copyable(n, hooks.PreInstall) && c.canLast(n) {
+		if (n.Key.IsAccess() || n.Is(graph.SCC)) && !needed && !timeline.Kept(n) && !seen[n.Key] && c.Copyable(n, hooks.PreInstall) && c.canLast(n) {
 			nodes, c.fates[n], seen[n.Key] = append(nodes, n), copies.Lasting, true
 		}
 	}

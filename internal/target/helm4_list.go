@@ -41,7 +41,7 @@ func (c copier) addInLists(nodes []*graph.Node, weights weight.Weights) {
 		if interrupted && weights[n] > weights[nodes[i-1]] {
 			flush()
 		}
-		made := copies.Copy{Of: n, Fate: copies.Lasting, Hook: hookFor(n), Owner: c.options.Owner}.Make(c.script)
+		made := c.copyOf(n, copies.Lasting, hookFor(n), graph.Ref{})
 		if listable(n) {
 			batch, first = append(batch, made), cmp.Or(first, n)
 		} else {

@@ -5,6 +5,7 @@ import (
 	"math"
 	"slices"
 	"strconv"
+	"strings"
 
 	"github.com/hookorder/hookorder/hooks"
 	"github.com/hookorder/hookorder/internal/check"
@@ -18,10 +19,10 @@ import (
 // Marketplace flattens hooks into stages, for an installer that refuses hooks.
 var Marketplace = Target{
 	Name:     "marketplace",
-	Support:  fix.Support{Hooks: true},
+	Support:  fix.Support{Hooks: true, Deletes: true},
 	Timeline: func(t *timeline.Helm) (timeline.Timeline, error) { return timeline.NewStages(t) },
 	Judge:    check.Marketplace,
-	Passes:   func(Options) []edit.Pass { return []edit.Pass{assignStages, sortStages} },
+	Passes:   func(o Options) []edit.Pass { return []edit.Pass{o.nameForMarketplace, assignStages, sortStages} },
 }
 
 // testStage sorts test hooks, which get no stage, after everything else.
@@ -35,6 +36,30 @@ type staging struct {
 	stage     map[*graph.Node]int
 	cause     map[*graph.Node]graph.Ref
 	until     map[*graph.Node]int // the last stage of the last event that wants it
+}
+
+// nameForMarketplace gives a name to each object that has only a generateName, on
+// which Marketplace's scripts crash, and another to a Job named like Marketplace's own.
+func (o Options) nameForMarketplace(t *timeline.Helm, script *edit.Script) error {
+	const maxPrefix = 50 // leaves room within the 63 characters of a Job's name
+	given := map[string]int{}
+	for _, n := range t.Nodes {
+		name := n.DisplayName()
+		clashes := n.Is(graph.Job) && o.Owner.Release != "" && n.Name == o.Owner.Release+"-deployer"
+		if name == "" || n.Name != "" && !clashes || timeline.LeftAlone(n) {
+			continue
+		}
+		name = strings.TrimRight(name[:min(len(name), maxPrefix)], "-.") + o.Owner.Mark(n)
+		if given[name]++; given[name] > 1 {
+			name += "-" + strconv.Itoa(given[name])
+		}
+		if clashes {
+			script.Warn("renamed %s to %s: the Marketplace deployer's own Job has that name", n, name)
+		}
+		script.Do(edit.Change{Action: edit.Rewrite, Object: n.Object, Detail: "named " + name},
+			edit.Set{Object: n.Object, Field: manifest.Path{"metadata", "name"}, Value: manifest.Text(name)})
+	}
+	return nil
 }
 
 // assignStages writes a stage in the place of each hook's annotations, and leaves out what does not run at install.
@@ -164,7 +189,7 @@ func (s *staging) flatten(n *graph.Node) (stays bool, err error) {
 		}
 		return true, nil
 	case s.survivor(n) != n && (hook.Ordinary() || s.installs(n)):
-		s.script.Do(edit.Change{Action: edit.Omit, Object: n.Object, Detail: "its namesake stands in for it"})
+		s.script.Do(edit.Change{Action: edit.Omit, Object: n.Object, Detail: "another object of its name stands in for it"})
 	default:
 		why := "a " + hooks.Join(hook.Events...) + " hook does not run at install"
 		s.script.Do(edit.Change{Action: edit.Omit, Object: n.Object, Detail: why})
@@ -185,7 +210,7 @@ func (s *staging) writeStage(n *graph.Node, proposed int) error {
 	if hook.Deletes(hooks.Succeeded) && !s.HasOrdinaryNamesake(n) && !n.Is(graph.CRD) {
 		annotate(timeline.DeleteAfterAnnotation, strconv.Itoa(max(stage, s.until[n])))
 	}
-	if !hook.Ordinary() && n.Is(graph.BarePod) {
+	if _, stated := n.Annotation(timeline.WaitAnnotation); !stated && !hook.Ordinary() && n.Awaited() && !timeline.HoldsStage(n) {
 		annotate(timeline.WaitAnnotation, "true")
 	}
 	ops = append(ops, edit.AsOrdinary(n.Object)...)

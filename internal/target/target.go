@@ -9,6 +9,7 @@ import (
 	"github.com/hookorder/hookorder/internal/copies"
 	"github.com/hookorder/hookorder/internal/edit"
 	"github.com/hookorder/hookorder/internal/fix"
+	"github.com/hookorder/hookorder/internal/helm"
 	"github.com/hookorder/hookorder/internal/timeline"
 )
 
@@ -23,15 +24,21 @@ type Target struct {
 	Timeline func(*timeline.Helm) (timeline.Timeline, error)
 	// Judge is the installer that the rules judge by.
 	Judge check.Installer
+	// Scoped is set if it can bring forward more than hooks need.
+	Scoped bool
 	// Empty is written for a release that has no objects and no comments.
 	Empty string
 }
 
 // Options say how far a target may go.
 type Options struct {
+	helm.Run
 	Owner      copies.Owner
 	NeededOnly bool // bring forward only what a hook pod needs
 	ClientSide bool // the installer cannot take over an object that exists
+	// Static is set if the output becomes a chart that makes each pre-install and
+	// pre-upgrade copy only if its object is absent.
+	Static bool
 }
 
 // All lists the targets.

@@ -1,8 +1,6 @@
 package timeline
 
 import (
-	"strings"
-
 	"github.com/hookorder/hookorder/internal/graph"
 	"github.com/hookorder/hookorder/internal/manifest"
 )
@@ -25,8 +23,17 @@ func IsCopy(n *graph.Node) bool {
 	return ok
 }
 
-// Kept reports whether Helm leaves the object behind at uninstall.
+// Kept reports whether Helm leaves the object behind at uninstall. It does so
+// for any resource policy, not only for "keep".
 func Kept(n *graph.Node) bool {
-	policy, _ := n.Annotation("helm.sh/resource-policy")
-	return strings.EqualFold(strings.TrimSpace(policy), "keep")
+	const policy = "helm.sh/resource-policy"
+	_, kept := n.Annotation(policy)
+	if n.List != nil && !kept {
+		_, kept = n.List.Annotation(policy)
+	}
+	return kept
 }
+
+// Preinstalled reports whether the object comes from a chart's crds/ folder,
+// which Helm installs before all else and never deletes.
+func Preinstalled(n *graph.Node) bool { return manifest.InCRDs(n.Source) }

@@ -99,9 +99,21 @@ type Helm4 struct{ *Helm }
 func (t Helm4) Steps(phase Phase) []*graph.Node {
 	steps := t.Helm.Steps(phase)
 	if phase == Install {
-		slices.SortStableFunc(steps, func(a, b *graph.Node) int { return hooks.Turn{Kind: a.Kind}.Compare(hooks.Turn{Kind: b.Kind}) })
+		slices.SortStableFunc(steps, CompareInHelm4)
 	}
 	return steps
+}
+
+// CompareInHelm4 orders ordinary objects as Helm 4 creates them: as Helm 3 does,
+// but with webhook configurations ahead of the kinds that it does not know.
+func CompareInHelm4(a, b *graph.Node) int {
+	unknown := func(n *graph.Node) int {
+		if n.IsWebhook() {
+			return 0
+		}
+		return 1
+	}
+	return cmp.Or(cmp.Compare(hooks.KindRank(a.Kind), hooks.KindRank(b.Kind)), unknown(a)-unknown(b), cmp.Compare(a.Kind, b.Kind))
 }
 
 // HooksAt returns the hooks of an event, in the order in which Helm runs them.
@@ -145,11 +157,14 @@ func (t *Helm) Provider(namesakes []*graph.Node, user *graph.Node, phase Phase) 
 	var ordinary, leftover *graph.Node
 	for _, n := range namesakes {
 		switch hook := t.Hook(n); {
+		case hook.Ordinary() && Preinstalled(n):
+			return n
 		case hook.Ordinary():
 			ordinary = n
+		case event == hooks.PreUpgrade && IsCopy(n) && t.HasOrdinaryNamesake(n): // made only if that is absent
 		case hook.RunsAt(event) && t.compare(n, user) < 0:
 			return n
-		case hook.RunsAt(precedes[event]...) && !hook.Deletes(hooks.Succeeded):
+		case hook.RunsAt(precedes[event]...) && (!hook.Deletes(hooks.Succeeded) || n.Is(graph.CRD)): // Helm deletes no CRD hook
 			leftover = n
 		}
 	}
@@ -158,7 +173,30 @@ func (t *Helm) Provider(namesakes []*graph.Node, user *graph.Node, phase Phase) 
 		return leftover
 	case event == hooks.PreInstall, event == hooks.PostDelete && !Kept(ordinary):
 		return nil // a leftover was taken over by the ordinary object, and went with it
+	case t.DeletingTwin(ordinary, phase) != nil:
+		return nil
 	default:
 		return ordinary
 	}
+}
+
+// sinceApply lists the events that can come between Helm's last apply of the
+// ordinary objects and an event.
+var sinceApply = map[hooks.Event][]hooks.Event{
+	hooks.Test:        {hooks.PostInstall, hooks.PostUpgrade},
+	hooks.PreUpgrade:  {hooks.PostInstall, hooks.PostUpgrade},
+	hooks.PreRollback: {hooks.PostUpgrade},
+	hooks.PreDelete:   {hooks.PostInstall, hooks.PostUpgrade},
+	hooks.PostDelete:  {hooks.PostInstall, hooks.PostUpgrade, hooks.PreDelete},
+}
+
+// DeletingTwin returns a hook of an ordinary object's name whose deletion has
+// taken that object with it by the time of the phase, or nil.
+func (t *Helm) DeletingTwin(ordinary *graph.Node, phase Phase) *graph.Node {
+	for _, n := range t.Namesakes(ordinary) {
+		if hook := t.Hook(n); hook.Deletes(hooks.Succeeded) && hook.RunsAt(sinceApply[hooks.Event(phase)]...) && !n.Is(graph.CRD) {
+			return n
+		}
+	}
+	return nil
 }

@@ -91,3 +91,14 @@ func (t *Helm) StaleRefs(pod *graph.Node) []graph.Ref {
 	}
 	return stale
 }
+
+// LateDatabases returns the databases of the release that a pre-install pod
+// connects to before they exist.
+func (t *Helm) LateDatabases(pod *graph.Node) []graph.Connection {
+	if t.Outlives(pod) { // nobody waits for it, so it can wait for the database
+		return nil
+	}
+	return slices.DeleteFunc(t.Connections(pod), func(c graph.Connection) bool {
+		return t.Provider(c.Services, pod, Phase(hooks.PreInstall)) != nil || !t.IsDatabase(c.Services[0])
+	})
+}

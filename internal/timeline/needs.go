@@ -2,7 +2,8 @@ package timeline
 
 import "github.com/hookorder/hookorder/internal/graph"
 
-// A Need is something of the release that a pod needs in a phase.
+// A Need is something of the release that a pod needs in a phase. An object
+// with no pod needs only its Namespace and its CRD.
 //
 // What a pod names itself is a need of each pod that names it. What comes with
 // that, such as an account's roles, is a need of the earliest only: if it is in
@@ -43,14 +44,17 @@ type walk struct {
 	needs    []Need
 }
 
-// walkNeeds lists the needs of the pods among a phase's steps.
+// walkNeeds lists the needs of a phase's steps.
 func walkNeeds(phase Phase, steps []*graph.Node, include func(*graph.Node) bool, resolve resolver) []Need {
 	w := walk{resolve: resolve, phase: phase, lastUser: map[*graph.Referent]*graph.Node{}}
 	for _, w.pod = range steps {
-		if len(w.pod.Pods) == 0 || include != nil && !include(w.pod) {
+		if include != nil && !include(w.pod) {
 			continue
 		}
 		for _, ref := range w.pod.Refs {
+			if len(w.pod.Pods) == 0 && ref.To.Key.Class() != graph.Foundations {
+				continue
+			}
 			if user := w.lastUser[ref.To]; user == nil {
 				w.follow(ref, nil)
 			} else if user != w.pod {

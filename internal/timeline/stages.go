@@ -95,5 +95,9 @@ func HoldsStage(n *graph.Node) bool {
 	if wait, ok := n.Annotation(WaitAnnotation); ok {
 		return wait == "true" && n.Awaited()
 	}
-	return n.Is(graph.Job) && n.Get("spec", "suspend").Text() != "true"
+	_, wasHook := n.Annotation(DeleteAfterAnnotation)
+	return n.Is(graph.Job) && (wasHook || !Suspended(n))
 }
+
+// Suspended reports whether a Job starts only once someone resumes it.
+func Suspended(job *graph.Node) bool { return job.Get("spec", "suspend").Text() == "true" }

@@ -37,22 +37,73 @@ func concatenate(w io.Writer, pattern string) error {
 	return nil
 }
 
-// generate writes so many objects, five to an application. Every second
-// workload is a pre-install Job, and every binding also covers every account,
-// so a step that is quadratic anywhere shows.
-func generate(w io.Writer, objects int) error {
-	for i := range objects / 5 {
+// A shape is a release in which a step that is quadratic would show.
+type shape struct {
+	once, each string // the second is formatted with a number, a workload's head and the next number
+	objects    int    // in each
+}
+
+var shapes = map[string]shape{
+	"group":            {"", application, 5},
+	"shared aggregate": {aggregate, controller + ownAndShared, 5},
+	"chain":            {"", controller + link, 4},
+}
+
+// generate writes about so many objects. Every second workload is a pre-install Job.
+func generate(w io.Writer, name string, objects int) error {
+	s := shapes[name]
+	_, err := io.WriteString(w, s.once)
+	for i := 0; i < objects/s.objects && err == nil; i++ {
 		workload := "apiVersion: apps/v1\nkind: Deployment\nmetadata:"
 		if i%2 == 0 {
 			workload = "apiVersion: batch/v1\nkind: Job\nmetadata:\n  annotations:\n    helm.sh/hook: pre-install"
 		}
-		if _, err := fmt.Fprintf(w, application, i, workload); err != nil {
-			return err
-		}
+		_, err = fmt.Fprintf(w, s.each, i, workload, i+1)
 	}
-	return nil
+	return err
 }
 
+const aggregate = `---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata: {name: all}
+aggregationRule: {clusterRoleSelectors: [matchLabels: {part: of-all}]}
+`
+
+// controller ends in a role of its own, which the shape's other text goes on with.
+const controller = `---
+{apiVersion: v1, kind: ServiceAccount, metadata: {name: app-%[1]d}}
+---
+%[2]s
+  name: app-%[1]d
+spec: {template: {spec: {serviceAccountName: app-%[1]d}}}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: RoleBinding
+metadata: {name: app-%[1]d}
+roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: app-%[1]d}
+subjects: [{kind: ServiceAccount, name: app-%[1]d}]
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata: {name: app-%[1]d, labels: {part: of-all, link: "%[1]d"}}
+rules:
+  - {apiGroups: [app-%[1]d.example], resources: [things], verbs: [watch, update]}
+  - {apiGroups: [apps], resources: [deployments], verbs: [create]}
+`
+
+const link = `aggregationRule: {clusterRoleSelectors: [matchLabels: {link: "%[3]d"}]}
+`
+
+const ownAndShared = `---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: RoleBinding
+metadata: {name: all-%[1]d}
+roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: all}
+subjects: [{kind: ServiceAccount, name: app-%[1]d}]
+`
+
+// In application, every binding also covers every account.
 const application = `---
 apiVersion: v1
 kind: ServiceAccount

@@ -74,7 +74,7 @@ func compare(hookorder, dir string) error {
 	for _, name := range inputs {
 		err := create(input, func(w io.Writer) error {
 			if corpus == "" {
-				return generate(w, 200)
+				return generate(w, "group", 200)
 			}
 			return concatenate(w, filepath.Join(corpus, "charts", name))
 		})
@@ -103,13 +103,17 @@ func compare(hookorder, dir string) error {
 }
 
 func scale(hookorder, dir string) error {
-	fmt.Println("\n| Command | Objects | CPU | Wall | Peak memory | Growth in CPU, wall, memory |\n|---|--:|--:|--:|--:|--:|")
+	fmt.Println("\n| Command | Shape | Objects | CPU | Wall | Peak memory | Growth in CPU, wall, memory |\n|---|---|--:|--:|--:|--:|--:|")
 	sizes := []int{2000, 20000}
-	for _, args := range []string{"--target helm4 --release rel -n demo", "check --fail-on none -n demo"} {
+	const repair, check = "--target helm4 --release rel -n demo", "check --fail-on none -n demo"
+	for _, c := range []struct{ args, shape string }{
+		{repair, "group"}, {check, "group"}, {repair, "shared aggregate"}, {check, "shared aggregate"}, {repair, "chain"}, {check, "chain"},
+	} {
+		args, shape := c.args, c.shape
 		var commands []command
 		for _, size := range sizes {
 			input := filepath.Join(dir, fmt.Sprint(size))
-			if err := create(input, func(w io.Writer) error { return generate(w, size) }); err != nil {
+			if err := create(input, func(w io.Writer) error { return generate(w, shape, size) }); err != nil {
 				return err
 			}
 			commands = append(commands, command{input, append([]string{hookorder}, strings.Fields(args)...)})
@@ -119,7 +123,7 @@ func scale(hookorder, dir string) error {
 			if c.err != nil {
 				return c.err
 			}
-			fmt.Printf("| `%s` | %d | %s | %.1fx, %.1fx, %.1fx |\n", args, sizes[i], c, c.cpu/costs[0].cpu, c.wall/costs[0].wall, c.memory/costs[0].memory)
+			fmt.Printf("| `%s` | %s | %d | %s | %.1fx, %.1fx, %.1fx |\n", args, shape, sizes[i], c, c.cpu/costs[0].cpu, c.wall/costs[0].wall, c.memory/costs[0].memory)
 		}
 	}
 	return nil

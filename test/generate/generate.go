@@ -129,3 +129,8 @@ func (r Release) YAML() string {
 	}
 	return out.String()
 }
+
+// HasHook reports whether a hook has the name, given as Kind/name.
+func (r Release) HasHook(id string) bool {
+	return slices.ContainsFunc(r, func(o Object) bool { return o.ID() == id && len(o.Events) > 0 })
+}

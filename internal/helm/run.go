@@ -1,0 +1,51 @@
+package helm
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strings"
+	"time"
+)
+
+// askTimeout bounds a question that Helm answers without a cluster.
+const askTimeout = 10 * time.Second
+
+// Output runs the command and returns its stdout. An error holds its stderr.
+func (c Command) Output(ctx context.Context) ([]byte, error) {
+	out, err := exec.CommandContext(ctx, c.Program, c.Args()...).Output()
+	if exit, ok := errors.AsType[*exec.ExitError](err); ok && len(exit.Stderr) > 0 {
+		err = errors.New(strings.TrimPrefix(strings.TrimSpace(string(exit.Stderr)), "Error: "))
+	}
+	if err != nil {
+		return out, fmt.Errorf("helm %s: %w", c.Verb(), err)
+	}
+	return out, nil
+}
+
+// ask returns Helm's answer to a question, or "".
+func (c Command) ask() string {
+	if !strings.HasPrefix(filepath.Base(c.Program), "helm") { // a host of the SDK may take the arguments for anything
+		return ""
+	}
+	ctx, cancel := context.WithTimeout(context.Background(), askTimeout)
+	defer cancel()
+	answer, err := c.Output(ctx)
+	if err != nil {
+		return ""
+	}
+	return strings.TrimSpace(string(answer))
+}
+
+// Namespace returns the release's namespace, or "" if Helm will not tell.
+func (c Command) Namespace() string {
+	if stated := c.Values("namespace"); len(stated) > 0 && c.Value("namespace") != "" {
+		return c.Value("namespace")
+	} else if inherited := os.Getenv("HELM_NAMESPACE"); inherited != "" && len(stated) == 0 {
+		return inherited // which is also how a plugin such as helm-secrets passes -n on
+	}
+	return c.Aside("env", "HELM_NAMESPACE").ask()
+}

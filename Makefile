@@ -28,8 +28,8 @@ test test-matrix:
 lint:
 	sh scripts/tools.sh "$(TOOLS)" $(LINTER)
 	go vet ./...
-	GOOS=darwin go vet ./internal/caller
-	GOOS=windows go vet ./internal/caller
+	GOOS=darwin go vet ./internal/caller ./internal/helm
+	GOOS=windows go vet ./internal/caller ./internal/helm
 	"$(TOOLS)/$(LINTER)/bin/golangci-lint" run
 
 fuzz:
@@ -39,7 +39,7 @@ fuzz:
 
 bench: build
 	$(call with,$(RIVALS)) go run ./test/bench bin/hookorder
-	$(call with,$(CLUSTER) helm-4.2.0) go test ./test -run '^$$' -bench . -benchtime 7x -timeout 30m
+	$(call with,$(CLUSTER) $(HELMS)) go test ./test -run '^$$' -bench . -benchtime 7x -timeout 30m
 
 dist:
 	sh scripts/dist.sh

@@ -20,6 +20,10 @@ x-google-marketplace:
           - apiGroups: [rbac.authorization.k8s.io]
             resources: [clusterroles, clusterrolebindings]
             verbs: [get, create, patch, delete]
+          # Marketplace makes the namespace their owner.
+          - apiGroups: [""]
+            resources: [namespaces/finalizers]
+            verbs: [update]
           # Nobody may grant what they do not hold.
           - apiGroups: [""]
             resources: [nodes]

@@ -39,13 +39,14 @@ func (o Options) compile() (repair.Options, error) {
 	}
 	told := func(flag string) bool { return slices.Contains(o.HelmFlags, flag) }
 	compiled := repair.Options{
-		Graph: graph.Options{Namespace: o.Namespace, AccountsFirst: o.Order == OrderAccountsFirst},
+		Graph: o.Graph(),
 		Reach: target.Options{
 			Owner: copies.Owner{Release: o.Release, Namespace: o.Namespace},
 			// Helm forces no hook, so a copy would fail where its original does not.
-			NeededOnly: o.Scope == ScopeNeeded || o.Scope == "" && told(HelmForceConflicts),
+			NeededOnly: o.Scope == ScopeNeeded || o.Scope == "" && (told(HelmForceConflicts) || o.Route == repair.EarlyCreation),
 			ClientSide: o.ClientSide || told(HelmClientSide) || o.Route == repair.StaticChart,
 			Static:     o.Route == repair.StaticChart,
+			Early:      o.Route == repair.EarlyCreation,
 			Run: helm.Run{
 				Upgrade: told(HelmIsUpgrade), TakeOwnership: told(HelmTakeOwnership), Replace: told(HelmReplace),
 				NoHooks: told(HelmNoHooks), HideSecret: told(HelmHideSecret),
@@ -64,14 +65,30 @@ func (o Options) compile() (repair.Options, error) {
 	for _, ignore := range o.Ignore {
 		errs = append(errs, ignore.check())
 	}
-	for _, spec := range o.PodSpecs {
-		field := manifest.ParsePath(strings.TrimSuffix(strings.ReplaceAll(spec.Path, "[*]", "[]"), ".serviceAccountName"))
-		if spec.Kind == "" || len(field) == 0 {
+	for _, spec := range compiled.Graph.PodSpecs {
+		if spec.Kind == "" || len(spec.Path) == 0 {
 			errs = append(errs, errors.New("podSpecs: each entry needs a kind and a path"))
 		}
-		compiled.Graph.PodSpecs = append(compiled.Graph.PodSpecs, graph.PodSpec{Type: graph.Type{Group: spec.Group, Kind: spec.Kind}, Path: field})
+	}
+	for _, maker := range compiled.Graph.SecretMakers {
+		if maker.Kind == "" || len(maker.Path) == 0 {
+			errs = append(errs, errors.New("secretMakers: each entry needs a kind and a path"))
+		}
 	}
 	return compiled, errors.Join(errs...)
+}
+
+// Graph is for hookorder's own commands.
+func (o Options) Graph() graph.Options {
+	g := graph.Options{Namespace: o.Namespace, AccountsFirst: o.Order == OrderAccountsFirst}
+	for _, spec := range o.PodSpecs {
+		path := manifest.ParsePath(strings.TrimSuffix(strings.ReplaceAll(spec.Path, "[*]", "[]"), ".serviceAccountName"))
+		g.PodSpecs = append(g.PodSpecs, graph.PodSpec{Type: graph.Type{Group: spec.Group, Kind: spec.Kind}, Path: path})
+	}
+	for _, maker := range o.SecretMakers {
+		g.SecretMakers = append(g.SecretMakers, graph.SecretMaker{Type: graph.Type{Group: maker.Group, Kind: maker.Kind}, Path: manifest.ParsePath(maker.Path)})
+	}
+	return g
 }
 
 func addFix(fixes *repair.Fixes, fix string) error {
@@ -82,13 +99,15 @@ func addFix(fixes *repair.Fixes, fix string) error {
 		fixes.SubjectNamespace = true
 	case fix == FixFreshConfig:
 		fixes.FreshConfig = true
+	case fix == FixEarlyDatabase:
+		fixes.EarlyDatabase = true
 	case name == FixFinalizers:
 		if plural, group, _ := strings.Cut(resource, "."); plural == "" || group == "" || strings.ContainsAny(resource, "*/ ") {
 			return fmt.Errorf("fix %q: write finalizers=RESOURCE.GROUP, such as finalizers=viewers.kubeflow.org", fix)
 		}
 		fixes.Finalizers = append(fixes.Finalizers, resource)
 	default:
-		return oneOf("fix", fix, FixDefaultAccount, FixSubjectNamespace, FixFreshConfig, FixFinalizers+"=RESOURCE.GROUP")
+		return oneOf("fix", fix, FixDefaultAccount, FixSubjectNamespace, FixFreshConfig, FixEarlyDatabase, FixFinalizers+"=RESOURCE.GROUP")
 	}
 	return nil
 }
@@ -133,6 +152,7 @@ func (o Options) unused(compiled repair.Options) []string {
 	t := compiled.Target
 	with := "with the target " + t.Name
 	warn(compiled.Fixes.FreshConfig && !t.Support.Upgrades, "--fix "+FixFreshConfig, with)
+	warn(compiled.Fixes.EarlyDatabase && !compiled.Reach.Early, "--fix "+FixEarlyDatabase, "here: it needs `hookorder helm`, or the target argocd")
 	warn(o.Scope != "" && !t.Scoped, "--scope", with)
 	warn(o.ClientSide && !t.Support.Upgrades, "--client-side", with)
 	warn(o.Scope == ScopeAll && t.Support.Helm && compiled.Reach.ClientSide, "--scope all", "without server-side apply")

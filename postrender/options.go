@@ -31,6 +31,7 @@ const (
 	FixDefaultAccount   = "default-account"
 	FixSubjectNamespace = "subject-namespace"
 	FixFreshConfig      = "fresh-config"
+	FixEarlyDatabase    = "early-database"
 	FixFinalizers       = "finalizers" // followed by "=RESOURCE.GROUP"
 )
 
@@ -79,6 +80,9 @@ type Options struct {
 	Ignore   []Ignore  `json:"ignore,omitempty"`
 	PodSpecs []PodSpec `json:"podSpecs,omitempty"`
 
+	// SecretMakers name more kinds from which a controller makes a Secret.
+	SecretMakers []SecretMaker `json:"secretMakers,omitempty"`
+
 	// HelmFlags are those of Helm's flags that make some repairs unsafe, if it was given them.
 	HelmFlags []string `json:"helm-flag,omitempty"`
 	// Route is set by hookorder's own commands. Leave it zero.
@@ -97,5 +101,14 @@ type PodSpec struct {
 	Group string `json:"group"`
 	Kind  string `json:"kind"`
 	// Path is like "spec.template.spec" or "spec.workers[].podSpec".
+	Path string `json:"path"`
+}
+
+// A SecretMaker is a custom resource from which a controller makes a Secret.
+type SecretMaker struct {
+	Group string `json:"group"`
+	Kind  string `json:"kind"`
+	// Path holds the Secret's name, like "spec.target.name". If an object has
+	// nothing there, the Secret has the object's own name.
 	Path string `json:"path"`
 }

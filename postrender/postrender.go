@@ -105,6 +105,7 @@ func (r Renderer) read(manifests io.Reader) (repair.Options, *manifest.Stream, e
 
 func (r Renderer) judge(release *timeline.Helm, options repair.Options) *Result {
 	checks := check.Options{Options: options.Graph, Release: r.Options.Release, Installer: cmp.Or(options.Target.Judge, check.Helm)}
+	checks.Early, checks.EarlyDatabase = options.Reach.Early, options.Reach.Early && options.Fixes.EarlyDatabase
 	for _, ignore := range r.Options.Ignore {
 		checks.Ignore = append(checks.Ignore, check.Ignore(ignore))
 	}

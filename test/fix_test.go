@@ -79,7 +79,7 @@ func TestFixDefaultAccount(t *testing.T) {
 func TestFixFreshConfig(t *testing.T) {
 	onHelm(t, "4", func(r *release) {
 		second := readCase(r, "upgrade-new-secret-key")
-		r.useManifests(strings.Replace(second[:strings.LastIndex(second, "---")], "  queue-url: queue.example:5672\n", "", 1))
+		r.useManifests(withoutNewKey(r))
 		r.helm("install")
 		uid := r.live()["Secret/harbour-links"].GetUID()
 

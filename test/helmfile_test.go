@@ -6,9 +6,9 @@ import (
 	"testing"
 )
 
-// useHelmfile takes the example, for this release, and returns the start of a command line.
-func (r *release) useHelmfile() string {
-	example := readFile(r, root, "examples", "helmfile", "helmfile.yaml")
+// useHelmfile takes an example, for this release, and returns the start of a command line.
+func (r *release) useHelmfile(file string) string {
+	example := readFile(r, root, "examples", "helmfile", file)
 	r.write("examples/helmfile/helmfile.yaml", strings.NewReplacer("name: shop\n", "name: "+r.name+"\n", "shop-helmfile", r.name).Replace(example))
 	return "helmfile -f examples/helmfile/helmfile.yaml "
 }
@@ -24,7 +24,7 @@ func onHelmfilesHelms(t *testing.T, test func(r *release)) {
 func TestHelmfile(t *testing.T) {
 	onHelmfilesHelms(t, func(r *release) {
 		r.skipOn("4.1", "the example is a healthy chart, which this Helm gets unchanged")
-		helmfile := r.useHelmfile()
+		helmfile := r.useHelmfile("helmfile.yaml")
 		if rendered := r.run(helmfile + "template"); r.is("3") {
 			inOrder(r, kindsIn(rendered), "RoleBinding", "ServiceAccount", "Deployment")
 			lacks(r, rendered, "pre-install")
@@ -48,7 +48,7 @@ func TestHelmDiff(t *testing.T) {
 	}
 	onHelmfilesHelms(t, func(r *release) {
 		r.run("mkdir -p helm/plugins && ln -s " + plugin + " helm/plugins/diff")
-		helmfile := r.useHelmfile()
+		helmfile := r.useHelmfile("helmfile.yaml")
 		for _, values := range []string{"", " --set faults.earlyMigration=true,faults.lateCleanup=true"} {
 			if values != "" && r.is("3") {
 				break

@@ -6,6 +6,14 @@ import (
 	"testing"
 )
 
+// k8s.io/api would slow every start of the post-renderer.
+func TestTheProgramLinksNoAPITypes(t *testing.T) {
+	imports, err := exec.Command("go", "list", "-deps", root).Output()
+	must(t, err)
+	contains(t, string(imports), "k8s.io/client-go/dynamic")
+	lacks(t, string(imports), "k8s.io/api/")
+}
+
 func TestReadersImportNothingThatEdits(t *testing.T) {
 	const internal = "github.com/hookorder/hookorder/internal/"
 	for _, reader := range []string{"check", "apply", "timeline"} {

@@ -6,27 +6,36 @@ import (
 	"time"
 )
 
-// BenchmarkInstall times a first install under Helm 4 with hookorder and with no
-// post-renderer, in turns, and reports the medians and their ratio.
+// BenchmarkInstall times a first install of a healthy chart with and without
+// hookorder, in turns, and reports the medians and their ratio.
 func BenchmarkInstall(b *testing.B) {
-	helm := programs(b, "helm-4")[0]
-	theCluster(b)
-	seconds := map[string][]float64{}
-	for b.Loop() {
-		for _, flags := range []string{"", with} {
-			r := newRelease(b, helm)
-			r.useManifests(manyAccounts(50))
-			start := time.Now()
-			r.helm("install" + flags)
-			seconds[flags] = append(seconds[flags], time.Since(start).Seconds())
-			if flags == with {
-				r.createdInOrder()
+	for _, c := range []struct{ name, helm, prefix, flags string }{
+		{"post-renderer", "helm-4", "", with}, {"stand-in", "helm-4", "hookorder ", ""}, {"stand-in", "helm-3", "hookorder ", ""},
+	} {
+		b.Run(c.name+"/"+c.helm, func(b *testing.B) {
+			helm := programs(b, c.helm)[0]
+			theCluster(b)
+			install := func(prefix, flags string) float64 {
+				r := newRelease(b, helm)
+				r.useManifests(manyAccounts(50))
+				r.prefix = prefix
+				start := time.Now()
+				r.helm("install" + flags)
+				seconds := time.Since(start).Seconds()
+				if flags == with {
+					r.createdInOrder()
+				}
+				return seconds
 			}
-		}
+			var plain, ours []float64
+			for b.Loop() {
+				plain, ours = append(plain, install("", "")), append(ours, install(c.prefix, c.flags))
+			}
+			median := func(seconds []float64) float64 { return slices.Sorted(slices.Values(seconds))[len(seconds)/2] }
+			b.ReportMetric(0, "ns/op")
+			b.ReportMetric(median(plain), "s-without")
+			b.ReportMetric(median(ours), "s-with")
+			b.ReportMetric(median(ours)/median(plain), "ratio")
+		})
 	}
-	median := func(flags string) float64 { return slices.Sorted(slices.Values(seconds[flags]))[len(seconds[flags])/2] }
-	b.ReportMetric(0, "ns/op")
-	b.ReportMetric(median(""), "s-without")
-	b.ReportMetric(median(with), "s-with")
-	b.ReportMetric(median(with)/median(""), "ratio")
 }

@@ -1,6 +1,7 @@
 package test
 
 import (
+	"cmp"
 	"fmt"
 	"maps"
 	"regexp"
@@ -26,6 +27,8 @@ type release struct {
 	*user
 	*cluster.Cluster
 	name, chart, helmName string
+	workspace             string // the namespace of its objects, if that is another
+	prefix                string // of each Helm command
 }
 
 var releases atomic.Int32
@@ -86,7 +89,7 @@ func (r *release) command(line string) string {
 	if verb == "install" || verb == "upgrade" || verb == "template" {
 		chart = r.chart
 	}
-	return fmt.Sprintf("helm %s $REL %s -n $REL %s", verb, chart, flags)
+	return fmt.Sprintf("%shelm %s $REL %s -n $REL %s", r.prefix, verb, chart, flags)
 }
 
 func (r *release) helm(line string) string {
@@ -156,6 +159,7 @@ var kinds = map[string]string{
 	"roles.v1.rbac.authorization.k8s.io": "Role", "rolebindings.v1.rbac.authorization.k8s.io": "RoleBinding",
 	"clusterroles.v1.rbac.authorization.k8s.io": "ClusterRole", "clusterrolebindings.v1.rbac.authorization.k8s.io": "ClusterRoleBinding",
 	"deployments.v1.apps": "Deployment", "daemonsets.v1.apps": "DaemonSet", "jobs.v1.batch": "Job",
+	"statefulsets.v1.apps":                 "StatefulSet",
 	"priorityclasses.v1.scheduling.k8s.io": "PriorityClass",
 }
 
@@ -170,7 +174,7 @@ func (r *release) live() map[string]*unstructured.Unstructured {
 	objects := map[string]*unstructured.Unstructured{}
 	for resource, kind := range kinds {
 		gvr, _ := schema.ParseResourceArg(resource)
-		namespace := r.name
+		namespace := cmp.Or(r.workspace, r.name)
 		if strings.HasPrefix(kind, "Cluster") || kind == "PriorityClass" {
 			namespace = ""
 		}

@@ -26,8 +26,10 @@ func (c Caller) Complete(o *postrender.Options) {
 	}
 	Told(*c.Helm, o)
 	mayCopyAll := o.Scope == "" && cmp.Or(o.Target, postrender.TargetHelm4) == postrender.TargetHelm4 && !o.ClientSide && !c.Helm.ClientSide()
-	if mayCopyAll && AsPlugin() && c.Helm.RefusesCopiesWhenAdopting() {
-		o.Scope = postrender.ScopeNeeded
+	if mayCopyAll && AsPlugin() && c.Helm.IsHelm() {
+		if abilities, _ := c.Helm.Abilities(); abilities.RefusesCopies {
+			o.Scope = postrender.ScopeNeeded
+		}
 	}
 }
 

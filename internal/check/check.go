@@ -65,9 +65,11 @@ type Ignore struct {
 // Options say how to judge.
 type Options struct {
 	graph.Options
-	Release   string // "" if unknown
-	Installer Installer
-	Ignore    []Ignore
+	Release string // "" if unknown
+	// Early is set if `hookorder helm` creates what hooks need, and EarlyDatabase if databases too.
+	Early, EarlyDatabase bool
+	Installer            Installer
+	Ignore               []Ignore
 }
 
 // An Installer is what installs the release. Each has a file, which holds what

@@ -29,37 +29,44 @@ func (helm) hang(phase timeline.Phase) string {
 }
 
 func (helm) whyLate(p *pass, need timeline.Need) (why, fix string) {
-	const repair = "install with --post-renderer hookorder (Helm 4) or through `hookorder chart` (Helm 3), or "
 	n, event := need.Node, hooks.Event(need.Phase)
-	var repairable bool
+	const (
+		standIn      = "put `hookorder` in front of your helm command"
+		postRenderer = "install with --post-renderer hookorder (Helm 4) or through `hookorder chart` (Helm 3)"
+	)
+	route := ""
 	switch hook := p.Hook(n); {
 	case hook.Dropped():
 		return "Helm drops for its unknown event", "correct its " + hooks.EventAnnotation + " annotation"
 	case hook.RunsAt(event):
 		podWeight := p.Hook(need.Pod).Weight
 		why = fmt.Sprintf("Helm creates later (weight %d against %d; a tie goes by name)", hook.Weight, podWeight)
-		fix, repairable = fmt.Sprintf("give %s a weight below %d", n, podWeight), p.Movable(n)
+		if fix = fmt.Sprintf("give %s a weight below %d", n, podWeight); p.Movable(n) {
+			route = postRenderer
+		}
 	case !hook.Ordinary():
 		why = "exists only as a " + hooks.Join(hook.Events...) + " hook"
-		fix, repairable = fmt.Sprintf("add %s to the events of %s", event, n), p.Repeatable(n)
+		if fix = fmt.Sprintf("add %s to the events of %s", event, n); p.Repeatable(n) {
+			route = postRenderer
+		}
 	case event != hooks.PostDelete && p.DeletingTwin(n, need.Phase) != nil:
 		twin := p.Hook(p.DeletingTwin(n, need.Phase))
 		return "Helm has deleted with the " + hooks.Join(twin.Events...) + " hook of the same name", "remove that hook, or give it another name"
 	default:
-		why = "Helm creates only after the hooks"
-		fix, repairable = fmt.Sprintf("give the %s a hook %s of its own", need.Pod.Kind, n.Kind), p.Copyable(n, event)
 		other := hooks.PostInstall
-		if event == hooks.PostDelete {
+		if why = "Helm creates only after the hooks"; event == hooks.PostDelete {
 			why, other = "Helm has deleted by then", hooks.PreDelete
 		}
-		if !repairable {
-			fix = fmt.Sprintf("no copy can safely stand in for it: run the %s at %s, or manage %s outside the release", need.Pod.Kind, other, n)
-		} else if event == hooks.PreInstall && (timeline.Kept(n) || p.Outlives(need.Pod)) {
-			return why, fix + "; hookorder repairs this only with a lasting copy, under Helm 4's server-side apply"
+		fix = fmt.Sprintf("run the %s at %s, or manage %s outside the release", need.Pod.Kind, other, n)
+		if p.Copyable(n, event) {
+			route, fix = postRenderer, fmt.Sprintf("give the %s a hook %s of its own", need.Pod.Kind, n.Kind)
 		}
 	}
-	if repairable {
-		fix = repair + fix
+	if p.CreatableEarly(need) || p.StandInEarly(need) {
+		route = standIn
+	}
+	if route != "" {
+		fix = route + ", or " + fix
 	}
 	return why, fix
 }

@@ -18,7 +18,7 @@ var lateDependency = Rule{
 		for _, phase := range p.timeline.Phases() {
 			for _, need := range p.timeline.Needs(phase, nil) {
 				pair := [2]*graph.Node{need.Pod, need.Node}
-				if !need.Late || reported[pair] {
+				if !need.Late || reported[pair] || p.options.Early && (p.CreatableEarly(need) || p.StandInEarly(need)) {
 					continue
 				}
 				reported[pair] = true
@@ -38,6 +38,8 @@ func howNeeded(need timeline.Need) string {
 	switch {
 	case need.Ref.Relation == graph.Grants || need.Ref.Relation == graph.Aggregates:
 		return fmt.Sprintf("and needs %s (for its account's rights)", need.Node)
+	case need.Ref.Relation == graph.Makes:
+		return fmt.Sprintf("and needs a Secret that is made from %s (%s)", need.Node, need.Ref.Field)
 	case need.Ref.From != need.Pod:
 		return fmt.Sprintf("and needs %s (%s of %s)", need.Node, need.Ref.Field, need.Ref.From)
 	case need.Node.Is(graph.ServiceAccount):

@@ -13,12 +13,15 @@ var lateService = Rule{
 	aboutHelm: true,
 	run: func(p *pass) {
 		for _, pod := range p.HooksAt(hooks.PreInstall) {
+			if p.options.EarlyDatabase {
+				return
+			}
 			for _, c := range p.LateDatabases(pod) {
 				p.report(Finding{
 					Object: pod, Field: c.Field, other: c.Services[0],
 					Message: fmt.Sprintf("runs at pre-install and connects to %s (%s), which Helm creates only later: a first install will fail or time out.",
 						c.Services[0], c.Field),
-					Fix: "run it at post-install,pre-upgrade, or install the database as a release of its own",
+					Fix: "install with `hookorder --fix early-database helm`, or run it at post-install,pre-upgrade, or install the database as a release of its own",
 				})
 			}
 		}

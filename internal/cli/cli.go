@@ -15,6 +15,7 @@ import (
 	"golang.org/x/term"
 
 	"github.com/hookorder/hookorder/internal/caller"
+	"github.com/hookorder/hookorder/internal/relay"
 	"github.com/hookorder/hookorder/internal/report"
 )
 
@@ -35,6 +36,7 @@ type app struct {
 	input                 *bufio.Reader // of stdin
 	flags                 settings
 	configFile            string
+	standsIn              bool // for Helm, so its stderr is the user's
 }
 
 // Main runs the program and returns its exit status.
@@ -43,10 +45,10 @@ func Main() int {
 	signal.Ignore(syscall.SIGPIPE)
 	deferCollection()
 	a := &app{stdin: os.Stdin, stdout: os.Stdout, stderr: os.Stderr, input: bufio.NewReader(os.Stdin)}
-	err := a.command().Execute()
+	status, err := a.run(os.Args)
 	switch {
 	case err == nil:
-		return 0
+		return status
 	case isFindings(err): // they have been shown
 		return exitFailed
 	}
@@ -55,10 +57,27 @@ func Main() int {
 		lines[i] = report.Plain(line)
 	}
 	a.alert("hookorder: " + strings.Join(lines, "\n  ") + "\n")
-	if errors.As(err, new(failure)) {
+	if status != 0 {
+		return status
+	} else if errors.As(err, new(failure)) {
 		return exitFailed
 	}
 	return exitBadInput
+}
+
+func (a *app) run(args []string) (status int, err error) {
+	if socket := os.Getenv(relay.Variable); socket != "" && len(args) == 1 {
+		if err := a.relay(socket); err != nil { // `hookorder helm` has told the user, and Helm 3 adds this
+			a.say(err.Error())
+			return exitFailed, nil
+		}
+		return 0, nil
+	}
+	if own, helmArgs, ok := a.asHelm(args); ok {
+		a.standsIn = true
+		return a.runHelm(own, helmArgs)
+	}
+	return 0, a.command().Execute()
 }
 
 func (a *app) command() *cobra.Command {
@@ -69,7 +88,7 @@ func (a *app) command() *cobra.Command {
 	root.SetFlagErrorFunc(func(cmd *cobra.Command, err error) error {
 		return fmt.Errorf("%w; see `%s --help`", err, cmd.CommandPath())
 	})
-	root.AddCommand(a.checkCommand(), a.planCommand(), a.chartCommand(), a.applyCommand(), a.pluginCommand())
+	root.AddCommand(helmCommand(), a.checkCommand(), a.planCommand(), a.chartCommand(), a.applyCommand(), a.pluginCommand())
 	return root
 }
 
@@ -82,7 +101,7 @@ func (a *app) say(line string) {
 // stderr, so under Helm the text also goes to the controlling terminal.
 func (a *app) alert(text string) {
 	_, _ = io.WriteString(a.stderr, text) // there is nowhere left to report a failure
-	if isTerminal(a.stderr) || caller.Find().Helm == nil && !caller.AsPlugin() {
+	if a.standsIn || isTerminal(a.stderr) || caller.Find().Helm == nil && !caller.AsPlugin() {
 		return
 	}
 	if tty, err := os.OpenFile(terminalDevice(), os.O_WRONLY, 0); err == nil {

@@ -20,7 +20,10 @@ func (a *app) renderCommand() *cobra.Command {
 		Long: `hookorder is a Helm post-renderer. It reads rendered manifests on stdin and writes
 them on stdout, so that roles, bindings, ServiceAccounts and whatever else a pod
 needs exist before the pod does.`,
-		Example: `  # Helm 4 runs post-renderers as plugins; Helm 3 finds hookorder on PATH
+		Example: `  # Put hookorder in front of your Helm command
+  hookorder helm upgrade --install shop ./chart -n shop
+
+  # Or use it as a post-renderer. Helm 4 runs those as plugins; Helm 3 finds hookorder on PATH
   hookorder plugin install
   helm install shop ./chart -n shop --post-renderer hookorder
 
@@ -66,22 +69,32 @@ func terminalDevice() string {
 // render runs a repair, shows what it could not repair, and writes the report.
 func (a *app) render(s settings, file string) (*postrender.Result, error) {
 	result, err := a.process(file, postrender.Renderer{Options: s.Options}.Render)
+	return result, a.show(s, file, result, err)
+}
+
+// show tells the user what a repair left, and returns the error that it ends with.
+func (a *app) show(s settings, file string, result *postrender.Result, err error) error {
 	if result == nil {
-		return nil, s.writeReport(nil, err)
-	}
-	var failed *postrender.FindingsError
-	var text strings.Builder
-	for _, warning := range result.Warnings {
-		text.WriteString("hookorder: warning: " + report.Plain(warning) + "\n")
+		return s.writeReport(nil, err)
 	}
 	release := newRelease(file, result)
-	for i, f := range result.Findings { // the gravest come first
-		if f.Severity == postrender.SeverityError || errors.As(err, &failed) && i < len(failed.Findings) {
+	a.alertOf(release, err)
+	return s.writeReport([]report.Release{release}, err)
+}
+
+// alertOf shows the warnings, the errors, and any other findings that have failed the run.
+func (a *app) alertOf(release report.Release, err error) {
+	var text strings.Builder
+	for _, warning := range release.Warnings {
+		text.WriteString("hookorder: warning: " + report.Plain(warning) + "\n")
+	}
+	failed, _ := errors.AsType[*postrender.FindingsError](err)
+	for i, f := range release.Findings { // the gravest come first
+		if f.Severity == postrender.SeverityError || failed != nil && i < len(failed.Findings) {
 			text.WriteString(report.Report{Color: wantsColor(a.stderr)}.Finding(release, f))
 		}
 	}
 	if text.Len() > 0 {
 		a.alert(text.String())
 	}
-	return result, s.writeReport([]report.Release{release}, err)
 }

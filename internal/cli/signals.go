@@ -27,3 +27,13 @@ func interruptible(parent context.Context) context.Context {
 	}()
 	return ctx
 }
+
+// forwardSignals returns a context that the first such signal ends, and each
+// signal, to be passed on to Helm.
+func forwardSignals() (context.Context, <-chan os.Signal) {
+	each := make(chan os.Signal, 1)
+	signal.Notify(each, endingSignals()...)
+	ctx, stop := signal.NotifyContext(context.Background(), endingSignals()...)
+	context.AfterFunc(ctx, stop)
+	return ctx, each
+}

@@ -52,6 +52,14 @@ func onlyIfAbsent(o *manifest.Object) edit.Op {
 // two objects with one name it would drop the second.
 const baseNameAnnotation = "helm-diff/base-name"
 
+// Helm's ownership metadata.
+const (
+	ReleaseAnnotation   = "meta.helm.sh/release-name"
+	NamespaceAnnotation = "meta.helm.sh/release-namespace"
+	ManagerLabel        = "app.kubernetes.io/managed-by"
+	Manager             = "Helm"
+)
+
 // An Owner is a release. Either part is "" if unknown.
 type Owner struct{ Release, Namespace string }
 
@@ -73,11 +81,11 @@ func (o Owner) Stamp(hook *manifest.Object) []edit.Op {
 		return nil
 	}
 	ops := []edit.Op{
-		edit.Annotate{Object: hook, Key: "meta.helm.sh/release-name", Value: o.Release},
-		edit.Annotate{Object: hook, Key: "meta.helm.sh/release-namespace", Value: o.Namespace},
+		edit.Annotate{Object: hook, Key: ReleaseAnnotation, Value: o.Release},
+		edit.Annotate{Object: hook, Key: NamespaceAnnotation, Value: o.Namespace},
 	}
-	if field := (manifest.Path{"metadata", "labels", "app.kubernetes.io/managed-by"}); hook.Get(field...).Text() != "Helm" {
-		ops = append(ops, edit.Set{Object: hook, Field: field, Value: manifest.Text("Helm")})
+	if field := (manifest.Path{"metadata", "labels", ManagerLabel}); hook.Get(field...).Text() != Manager {
+		ops = append(ops, edit.Set{Object: hook, Field: field, Value: manifest.Text(Manager)})
 	}
 	return ops
 }

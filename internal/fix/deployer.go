@@ -63,7 +63,7 @@ func (d *Deployers) MakeHooks(t *timeline.Helm, script *edit.Script) error {
 	for _, job := range jobs {
 		weights[job], d.made[job.Object] = max(0, weight.Add(max(high, floor), weight.Step)), true
 		for _, c := range t.Connections(job) {
-			if t.Ordinary(c.Services[0]) {
+			if t.Ordinary(c.Services[0]) && (!d.EarlyDatabase || !t.IsDatabase(c.Services[0])) {
 				script.Warn("as a deployer, %s runs before %s, to which it connects (%s): a first install will fail or time out", job, c.Services[0], c.Field)
 			}
 		}
@@ -123,7 +123,7 @@ func (d *Deployers) Vet(t *timeline.Helm, _ *edit.Script) error {
 		return nil
 	}
 	for _, need := range t.Needs(timeline.Phase(hooks.PreInstall), d.Has) {
-		if need.Late {
+		if need.Late && !(d.Early && t.Ordinary(need.Node)) {
 			return fmt.Errorf("%s cannot be a deployer: it needs %s (%s), which cannot be created before the hooks",
 				need.Pod, need.Node, need.Ref.Field)
 		}

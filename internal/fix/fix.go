@@ -25,6 +25,8 @@ type Support struct {
 type Setting struct {
 	Support
 	helm.Run
-	Owner copies.Owner
-	Scale weight.Scale
+	// Early is set if ordinary objects are created early for the hooks, and EarlyDatabase if databases are too.
+	Early, EarlyDatabase bool
+	Owner                copies.Owner
+	Scale                weight.Scale
 }

@@ -11,9 +11,10 @@ import "github.com/hookorder/hookorder/internal/manifest"
 
 // Options are what the manifests do not say.
 type Options struct {
-	Namespace     string    // of objects that state none; "" if unknown
-	PodSpecs      []PodSpec // beyond the built-in ones
-	AccountsFirst bool      // accounts before roles and bindings, not after
+	Namespace     string        // of objects that state none; "" if unknown
+	PodSpecs      []PodSpec     // beyond the built-in ones
+	SecretMakers  []SecretMaker // likewise
+	AccountsFirst bool          // accounts before roles and bindings, not after
 	// Timing tells objects of one name apart: those with the same text are
 	// created at the same moments. If it is nil, all are.
 	Timing func(*manifest.Object) string
@@ -53,6 +54,7 @@ const (
 	Requires                   // the object cannot be created before the referent
 	Grants                     // the referent is a binding that covers an account
 	Aggregates                 // the referent's rules become part of a ClusterRole
+	Makes                      // a controller makes a Secret from the referent
 	Follows                    // config.kubernetes.io/depends-on
 )
 
@@ -79,29 +81,33 @@ type Graph struct {
 	Documents []*manifest.Object // what it was built from
 	Nodes     []*Node            // in input order, with each List replaced by its items
 
-	owners     []int // for each node, its index in Documents
-	named      index
-	referents  map[Key]*Referent
-	all        []*Referent
-	grants     map[Subject]*Referent
-	selected   map[string]*Referent
-	pulls      map[*Referent]*Referent
-	byPodLabel map[label][]*Node
-	backends   map[*Node][]*Node
-	configs    map[*Node]config
-	labelled   map[label][]*Node
+	owners      []int // for each node, its index in Documents
+	named       index
+	referents   map[Key]*Referent
+	all         []*Referent
+	grants      map[Subject]*Referent
+	selected    map[string]*Referent
+	pulls       map[*Referent]*Referent
+	makers      index // by the Secret that each makes
+	makerFields map[*Node]manifest.Path
+	byPodLabel  map[label][]*Node
+	backends    map[*Node][]*Node
+	configs     map[*Node]config
+	labelled    map[label][]*Node
 }
 
 // New builds the graph of the objects. It does not follow later edits.
 func New(objects []*manifest.Object, options Options) *Graph {
 	g := &Graph{
 		Options: options, Documents: objects,
-		named: index{}, referents: map[Key]*Referent{}, grants: map[Subject]*Referent{},
+		named: index{}, makers: index{}, makerFields: map[*Node]manifest.Path{},
+		referents: map[Key]*Referent{}, grants: map[Subject]*Referent{},
 		selected: map[string]*Referent{}, pulls: map[*Referent]*Referent{}, configs: map[*Node]config{},
 	}
 	for i, o := range objects {
 		g.add(o, i)
 	}
+	g.indexMakers()
 	for _, n := range g.Nodes {
 		g.indexSubjects(n)
 	}
@@ -168,10 +174,13 @@ func (g *Graph) referent(k Key) *Referent {
 	if t == nil {
 		t = g.newReferent()
 		t.Key, t.Nodes, g.referents[k] = k, g.Find(k), t
-		if k.Type == ServiceAccount {
+		switch {
+		case k.Type == ServiceAccount:
 			t.Refs = g.grantsOf(k)
-		} else if k.Type == ClusterRole {
+		case k.Type == ClusterRole:
 			t.Refs = g.builtInParts(k.Name)
+		case k.Type == Secret && len(t.Nodes) == 0:
+			t.Refs = g.makersOf(k)
 		}
 	}
 	return t

@@ -35,6 +35,9 @@ func (n *Node) IsToken() bool {
 	return n.Is(Secret) && n.Get("type").Text() == "kubernetes.io/service-account-token"
 }
 
+// IsStorage reports whether the object is a claim or a volume.
+func (n *Node) IsStorage() bool { return n.Is(claim) || n.Is(volume) }
+
 // IsWebhook reports whether the object registers admission webhooks.
 func (n *Node) IsWebhook() bool {
 	return n.Group == "admissionregistration.k8s.io" && strings.HasSuffix(n.Kind, "WebhookConfiguration")
@@ -62,6 +65,7 @@ func (g *Graph) linkObject(n *Node) {
 		g.link(n, Requires, tokenField, ServiceAccount, n.Get(tokenField...).Text())
 	}
 	g.linkFields(n, nil, objectFields[n.Key.Type])
+	g.linkSources(n)
 	g.linkDependsOn(n)
 }
 

@@ -70,7 +70,7 @@ func (g *Graph) dependencies() [][]int {
 	needs := make([][]int, documents+len(g.all))
 	follow := func(v int, refs []Ref) {
 		for _, ref := range refs {
-			if ref.Relation != Aggregates { // a controller does that, in any order
+			if ref.Relation != Aggregates && ref.Relation != Makes { // a controller does that, in any order
 				needs[v] = append(needs[v], documents+ref.To.id)
 			}
 		}

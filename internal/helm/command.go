@@ -11,6 +11,7 @@ import (
 // A Command is a command line of Helm. Its methods return changed copies.
 type Command struct {
 	Program string
+	Env     []string // on top of this process's
 	args    []arg
 }
 
@@ -60,7 +61,7 @@ func (c *Command) readFlag(text string) (a arg, hasValue bool) {
 	switch {
 	case rest == "":
 		return arg{name, "true", []string{text}}, false
-	case rest[0] != '=' && slices.Contains(switches, name):
+	case rest[0] != '=' && rest[0] != '-' && slices.Contains(switches, name) && shortFlags[rest[0]] != "":
 		c.args = append(c.args, arg{name, "true", []string{text[:2]}})
 		return c.readFlag("-" + rest)
 	default:
@@ -126,6 +127,19 @@ func (c Command) Release() string {
 	return ""
 }
 
+// Renders reports whether the command renders a chart, and takes a post-renderer.
+func (c Command) Renders() bool {
+	words := append(c.Words(), "", "")
+	return slices.Contains([]string{"install", "upgrade", "template"}, words[0]) || words[0] == "diff" && words[1] == "upgrade"
+}
+
+// DryRun reports whether Helm is told to change nothing.
+func (c Command) DryRun() bool {
+	mode := c.Value("dry-run")
+	on, err := strconv.ParseBool(mode)
+	return len(c.Values("dry-run")) > 0 && mode != "none" && (on || err != nil)
+}
+
 // ClientSide reports whether Helm 4 is told not to use server-side apply.
 func (c Command) ClientSide() bool {
 	on, err := strconv.ParseBool(c.Value("server-side"))
@@ -142,3 +156,21 @@ func (c Command) Aside(args ...string) Command {
 	}
 	return aside
 }
+
+// With returns the command with one more flag.
+func (c Command) With(flag, value string) Command {
+	at := slices.IndexFunc(c.args, func(a arg) bool { return a.flag == endOfFlags })
+	if at < 0 {
+		at = len(c.args)
+	}
+	c.args = slices.Insert(slices.Clone(c.args), at, newFlag(flag, value))
+	return c
+}
+
+// Without returns the command without some flags.
+func (c Command) Without(flags ...string) Command {
+	c.args = slices.DeleteFunc(slices.Clone(c.args), func(a arg) bool { return slices.Contains(flags, a.flag) })
+	return c
+}
+
+func newFlag(name, value string) arg { return arg{name, value, []string{"--" + name + "=" + value}} }

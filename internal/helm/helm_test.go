@@ -40,10 +40,7 @@ func TestParse(t *testing.T) {
 }
 
 func TestNamespace(t *testing.T) {
-	program := filepath.Join(t.TempDir(), "helm")
-	if err := os.WriteFile(program, []byte("#!/bin/sh\necho \"$@\""), 0o700); err != nil {
-		t.Fatal(err)
-	}
+	program := script(t, `echo "$@"`)
 	for _, c := range [][3]string{
 		{"install -n stated", "inherited", "stated"},
 		{"install", "inherited", "inherited"},
@@ -56,40 +53,71 @@ func TestNamespace(t *testing.T) {
 	}
 }
 
-func TestRefusesCopiesWhenAdopting(t *testing.T) {
-	for _, c := range []struct {
-		program, script string
-		want            bool
-	}{
-		{"helm", "echo v4.0.0+g99cd196", false},
-		{"helm", "echo v4.0.1+g12500dd", true},
-		{"helm", "echo v4.0.4", true},
-		{"helm", "echo v4.0.5", false},
-		{"helm4", "echo v4.1.3+conda-forge", true},
-		{"helm", "echo v4.1", true},
-		{"helm", "echo v4.2.0", false},
-		{"helm", "echo v4.10.1", false},
-		{"helm", "exit 1", false},
-		{"deploy", "echo v4.1.3", false},
+func script(t *testing.T, text string) string {
+	t.Helper()
+	program := filepath.Join(t.TempDir(), "helm")
+	if err := os.WriteFile(program, []byte("#!/bin/sh\n"+text+"\n"), 0o700); err != nil {
+		t.Fatal(err)
+	}
+	return program
+}
+
+func TestAbilities(t *testing.T) {
+	recent, refusing := Abilities{Major: 4, DryRunsOnServer: true}, Abilities{Major: 4, DryRunsOnServer: true, RefusesCopies: true}
+	for version, want := range map[string]Abilities{
+		"v3.12.3": {Major: 3}, "v3.13.0": {Major: 3, DryRunsOnServer: true},
+		"v4.0.0+g99cd196": {Major: 4, DryRunsOnServer: true, CannotAdopt: true},
+		"v4.0.1+g12500dd": refusing, "v4.0.4": refusing, "v4.1.3+conda-forge": refusing, "v4.1": refusing,
+		"v4.0.5": recent, "v4.2.0": recent, "v4.10.1": recent, "Client: v2.17.0": {},
 	} {
-		helm := Command{Program: filepath.Join(t.TempDir(), c.program)}
-		if err := os.WriteFile(helm.Program, []byte("#!/bin/sh\n"+c.script), 0o700); err != nil {
-			t.Fatal(err)
+		if got, _ := (Command{Program: script(t, "echo "+version)}).Abilities(); got != want {
+			t.Errorf("%s: got %+v", version, got)
 		}
-		if got := helm.RefusesCopiesWhenAdopting(); got != c.want {
-			t.Errorf("%+v: got %v", c, got)
+	}
+}
+
+func installedHelms(t *testing.T) []string {
+	var helms []string
+	for name := range strings.FieldsSeq(os.Getenv("HOOKORDER_PROGRAMS")) {
+		helm := filepath.Join(os.Getenv("HOOKORDER_TOOLS"), name, "bin", "helm")
+		if _, err := os.Stat(helm); err == nil && strings.HasPrefix(name, "helm-") {
+			helms = append(helms, helm)
 		}
+	}
+	if len(helms) == 0 {
+		t.Skip("no Helm is installed: run `make test`")
+	}
+	return helms
+}
+
+func TestABinaryTellsWhatHelmWouldSay(t *testing.T) {
+	for _, helm := range installedHelms(t) {
+		read, _ := Command{Program: helm}.Abilities()
+		if asked, err := (Command{Program: script(t, "exec "+helm+` "$@"`)}).Abilities(); err != nil || read != asked {
+			t.Errorf("%s: read %+v, and it says %+v, %v", helm, read, asked, err)
+		}
+	}
+}
+
+func TestFindPassesOverHookorder(t *testing.T) {
+	helm := script(t, "# not hookorder helm \nexec /opt/hookorder/helm-3/helm")
+	t.Setenv("HELM_BIN", os.Args[0]) // a test is of this module too
+	t.Setenv("PATH", filepath.Dir(script(t, `exec hookorder --fix early-database helm "$@"`))+":"+filepath.Dir(helm))
+	if got, err := Find(); got != helm {
+		t.Errorf("got %s, %v", got, err)
+	}
+}
+
+func TestTakeParameters(t *testing.T) {
+	c, taken := Parse("", strings.Fields(`template --set a={1,2},hookorder.target=argocd,b=x\,hookorder.y=z --set-string hookorder.fix=f`)).TakeParameters("hookorder")
+	if got := fmt.Sprint(c.Args(), taken); got != `[template --set=a={1,2},b=x\,hookorder.y=z] map[fix:f target:argocd]` {
+		t.Error(got)
 	}
 }
 
 func TestFlagsAreHelms(t *testing.T) {
 	flagLine := regexp.MustCompile(`(?m)^  (?:-\w,|   ) --([\w-]+)( \S+)?  `)
-	flags := 0
-	for name := range strings.FieldsSeq(os.Getenv("HOOKORDER_PROGRAMS")) {
-		helm := filepath.Join(os.Getenv("HOOKORDER_TOOLS"), name, "bin", "helm")
-		if _, err := os.Stat(helm); err != nil || !strings.HasPrefix(name, "helm-") {
-			continue
-		}
+	for _, helm := range installedHelms(t) {
 		for _, verb := range []string{"install", "upgrade", "template", "uninstall", "rollback"} {
 			cmd := exec.Command(helm, verb, "--help")
 			cmd.Env = []string{"HOME=" + t.TempDir()}
@@ -98,15 +126,11 @@ func TestFlagsAreHelms(t *testing.T) {
 				t.Fatal(err)
 			}
 			for _, flag := range flagLine.FindAllStringSubmatch(string(help), -1) {
-				flags++
 				isSwitch := flag[2] == "" || strings.Contains(flag[2], "[=")
 				if (isSwitch != slices.Contains(switches, flag[1]) || isSwitch == slices.Contains(valueFlags, flag[1])) && flag[1] != "server-side" {
-					t.Errorf("%s %s: --%s%s", name, verb, flag[1], flag[2])
+					t.Errorf("%s %s: --%s%s", helm, verb, flag[1], flag[2])
 				}
 			}
 		}
-	}
-	if flags == 0 {
-		t.Skip("no Helm is installed: run `make test`")
 	}
 }

@@ -7,6 +7,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"strings"
 	"time"
 )
@@ -16,7 +17,9 @@ const askTimeout = 10 * time.Second
 
 // Output runs the command and returns its stdout. An error holds its stderr.
 func (c Command) Output(ctx context.Context) ([]byte, error) {
-	out, err := exec.CommandContext(ctx, c.Program, c.Args()...).Output()
+	cmd := exec.CommandContext(ctx, c.Program, c.Args()...)
+	cmd.Env, cmd.WaitDelay = slices.Concat(os.Environ(), []string{"HELM_DEBUG=false"}, c.Env), time.Second
+	out, err := cmd.Output()
 	if exit, ok := errors.AsType[*exec.ExitError](err); ok && len(exit.Stderr) > 0 {
 		err = errors.New(strings.TrimPrefix(strings.TrimSpace(string(exit.Stderr)), "Error: "))
 	}
@@ -26,19 +29,17 @@ func (c Command) Output(ctx context.Context) ([]byte, error) {
 	return out, nil
 }
 
-// ask returns Helm's answer to a question, or "".
-func (c Command) ask() string {
-	if !strings.HasPrefix(filepath.Base(c.Program), "helm") { // a host of the SDK may take the arguments for anything
-		return ""
-	}
+// ask returns Helm's answer to a question.
+func (c Command) ask() (string, error) {
 	ctx, cancel := context.WithTimeout(context.Background(), askTimeout)
 	defer cancel()
 	answer, err := c.Output(ctx)
-	if err != nil {
-		return ""
-	}
-	return strings.TrimSpace(string(answer))
+	return strings.TrimSpace(string(answer)), err
 }
+
+// IsHelm reports whether the program can be asked questions. A host of Helm's
+// SDK may take the arguments for anything.
+func (c Command) IsHelm() bool { return strings.HasPrefix(filepath.Base(c.Program), "helm") }
 
 // Namespace returns the release's namespace, or "" if Helm will not tell.
 func (c Command) Namespace() string {
@@ -47,5 +48,10 @@ func (c Command) Namespace() string {
 	} else if inherited := os.Getenv("HELM_NAMESPACE"); inherited != "" && len(stated) == 0 {
 		return inherited // which is also how a plugin such as helm-secrets passes -n on
 	}
-	return c.Aside("env", "HELM_NAMESPACE").ask()
+	if c.IsHelm() {
+		if namespace, err := c.Aside("env", "HELM_NAMESPACE").ask(); err == nil {
+			return namespace
+		}
+	}
+	return ""
 }

@@ -14,6 +14,7 @@ import (
 	"slices"
 	"strings"
 
+	"helm.sh/helm/v3/pkg/helmpath"
 	"sigs.k8s.io/yaml"
 )
 
@@ -24,15 +25,20 @@ const descriptorFile = "plugin.yaml"
 
 // A descriptor is a plugin.yaml. Helm 3's have no apiVersion.
 type descriptor struct {
-	APIVersion string `json:"apiVersion"`
-	Name       string `json:"name"`
+	APIVersion    string `json:"apiVersion"`
+	Name          string `json:"name"`
+	Type          string `json:"type"`
+	Runtime       string `json:"runtime"`
+	RuntimeConfig struct {
+		PlatformCommand []platformCommand `json:"platformCommand"`
+	} `json:"runtimeConfig"`
 }
 
-// Descriptor returns the plugin.yaml for a version, which must be strict semver.
-func Descriptor(version string) string {
+// descriptorText returns the plugin.yaml for a version, which must be strict semver.
+func descriptorText(name, version string) string {
 	return `apiVersion: v1
 type: postrenderer/v1
-name: ` + Name + `
+name: ` + name + `
 version: ` + version + `
 runtime: subprocess
 runtimeConfig:
@@ -58,6 +64,14 @@ func Dirs(ctx context.Context) ([]string, error) {
 		return nil, errors.New("helm names no plugin folder: pass --dir")
 	}
 	return dirs, nil
+}
+
+// DefaultDirs is [Dirs] without starting Helm.
+func DefaultDirs() []string {
+	if list, set := os.LookupEnv("HELM_PLUGINS"); set {
+		return filepath.SplitList(list)
+	}
+	return []string{helmpath.DataPath("plugins")}
 }
 
 // Choose returns the first folder that holds the plugin already, or else the
@@ -115,6 +129,12 @@ func Install(dir, binary, version string) error {
 	if info, err := os.Lstat(folder); err == nil && info.Mode()&fs.ModeSymlink != 0 {
 		return fmt.Errorf("%s is a link made by `helm plugin install`: run `hookorder plugin uninstall` first", folder)
 	}
+	return InstallAs(Name, dir, binary, version)
+}
+
+// InstallAs registers the binary under a name, over whatever has that name.
+func InstallAs(name, dir, binary, version string) error {
+	folder := filepath.Join(dir, name)
 	if err := os.MkdirAll(folder, 0o755); err != nil {
 		return err
 	}
@@ -122,7 +142,7 @@ func Install(dir, binary, version string) error {
 		return err
 	}
 	return replace(filepath.Join(folder, descriptorFile), func(file string) error {
-		return os.WriteFile(file, []byte(Descriptor(version)), 0o644)
+		return os.WriteFile(file, []byte(descriptorText(name, version)), 0o644)
 	})
 }
 

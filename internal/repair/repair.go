@@ -26,8 +26,9 @@ type Route int
 
 // The routes.
 const (
-	PostRenderer Route = iota
-	StaticChart        // `hookorder chart`
+	PostRenderer  Route = iota
+	StaticChart         // `hookorder chart`
+	EarlyCreation       // `hookorder helm`
 )
 
 // Fixes are the repairs that are made only on request.
@@ -35,6 +36,7 @@ type Fixes struct {
 	DefaultAccount   bool
 	SubjectNamespace bool
 	FreshConfig      bool
+	EarlyDatabase    bool
 	Finalizers       []string // as RESOURCE.GROUP
 }
 
@@ -43,6 +45,7 @@ func Run(stream *manifest.Stream, o Options) (*edit.Release, error) {
 	release := edit.NewRelease(stream, o.Graph)
 	setting := fix.Setting{
 		Support: o.Target.Support, Run: o.Reach.Run, Owner: o.Reach.Owner,
+		Early: o.Reach.Early, EarlyDatabase: o.Reach.Early && o.Fixes.EarlyDatabase,
 		Scale: weight.Scale{Order: o.Graph, PartsFirst: o.Target.Support.Helm},
 	}
 	var grant, warn []edit.Pass

@@ -17,6 +17,7 @@ var Annotate = Target{
 	Name:     "annotate",
 	Support:  fix.Support{Hooks: true, Upgrades: true},
 	Scoped:   true,
+	Piped:    true,
 	Timeline: asWritten,
 	Judge:    check.Helm,
 	Passes: func(o Options) []edit.Pass {

@@ -38,6 +38,13 @@ type copier struct {
 func (o Options) addCopies(t *timeline.Helm, script *edit.Script) error {
 	c := copier{newMover(t, script), o, weight.Scale{Order: t.Options, PartsFirst: true}, map[*graph.Node]copies.Fate{}}
 	atInstall := c.copyable(hooks.PreInstall)
+	if o.Early {
+		// Helm could not apply an aggregated role's rules over those that a controller has filled in.
+		atInstall = slices.DeleteFunc(atInstall, func(need timeline.Need) bool {
+			c.fates[need.Node] = copies.None
+			return need.Node.Get("aggregationRule").IsNull()
+		})
+	}
 	c.decideFates(atInstall)
 	c.copyNeeded(atInstall, func(n *graph.Node) copies.Fate { return c.fates[n] })
 	if o.Static {

@@ -20,6 +20,7 @@ import (
 var Marketplace = Target{
 	Name:     "marketplace",
 	Support:  fix.Support{Hooks: true, Deletes: true},
+	Piped:    true,
 	Timeline: func(t *timeline.Helm) (timeline.Timeline, error) { return timeline.NewStages(t) },
 	Judge:    check.Marketplace,
 	Passes:   func(o Options) []edit.Pass { return []edit.Pass{o.nameForMarketplace, assignStages, sortStages} },

@@ -24,6 +24,8 @@ type Target struct {
 	Timeline func(*timeline.Helm) (timeline.Timeline, error)
 	// Judge is the installer that the rules judge by.
 	Judge check.Installer
+	// Piped is set if it is for an installer that takes what `helm template` prints.
+	Piped bool
 	// Scoped is set if it can bring forward more than hooks need.
 	Scoped bool
 	// Empty is written for a release that has no objects and no comments.
@@ -39,6 +41,8 @@ type Options struct {
 	// Static is set if the output becomes a chart that makes each pre-install and
 	// pre-upgrade copy only if its object is absent.
 	Static bool
+	// Early is set if what pre-install pods need is created for them, so that they need no copies.
+	Early bool
 }
 
 // All lists the targets.

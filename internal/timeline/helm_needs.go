@@ -28,12 +28,20 @@ func (t *Helm) Needs(phase Phase, include func(pod *graph.Node) bool) []Need {
 		if len(ref.To.Nodes) == 0 {
 			return nil, false, true
 		}
+		if ref.Relation == graph.Makes && event == hooks.PostDelete { // the Secret may well outlive what it was made from
+			return nil, false, false
+		}
 		if provider := t.Provider(ref.To.Nodes, pod, phase); provider != nil {
 			return []*graph.Node{provider}, false, true
 		}
 		nodes := t.candidates(ref.To.Nodes, event)
 		return nodes, true, !withheld(nodes[0], ref, account)
 	})
+}
+
+// Definer returns the CRD that a reference leads to: the ordinary one, if there is one.
+func (t *Helm) Definer(ref graph.Ref) *graph.Node {
+	return ref.To.Nodes[max(0, slices.IndexFunc(ref.To.Nodes, t.Ordinary))]
 }
 
 // candidates picks, from namesakes that are all late, those to repair: a hook

@@ -1,6 +1,8 @@
 package timeline
 
 import (
+	"slices"
+
 	"github.com/hookorder/hookorder/hooks"
 	"github.com/hookorder/hookorder/internal/graph"
 )
@@ -38,4 +40,24 @@ func (t *Helm) Renamable(ref graph.Ref) *graph.Node {
 		}
 	}
 	return found
+}
+
+// CreatableEarly reports whether the object of a need may be created before its
+// time, for Helm to adopt.
+func (t *Helm) CreatableEarly(need Need) bool {
+	n, event := need.Node, hooks.Event(need.Phase)
+	return comesFirst(need.Phase) && t.Ordinary(n) && n.Name != "" && !LeftAlone(n) && !LeftAlone(need.Pod) && !t.HasHookNamesake(n, event)
+}
+
+// StandInEarly reports whether a hook that comes too late may be created once
+// before its time. Helm must be willing to delete that and create its own, and
+// no pod may go on using the first.
+func (t *Helm) StandInEarly(need Need) bool {
+	hook := t.Hook(need.Node)
+	return comesFirst(need.Phase) && need.Late && need.Node.Key.Stateless() && !hook.Dropped() && hook.Deletes(hooks.BeforeCreation) && !t.Outlives(need.Pod)
+}
+
+// comesFirst reports whether the phase is the first of a Helm command, so that one can act before it.
+func comesFirst(phase Phase) bool {
+	return slices.Contains([]hooks.Event{hooks.PreInstall, hooks.PreUpgrade, hooks.PreDelete}, hooks.Event(phase))
 }

@@ -24,6 +24,7 @@ rules:
 type Write struct {
 	Verb                      string // create, also for an apply that creates; delete; patch or update
 	Resource, Namespace, Name string
+	Agent                     string // the program
 	Time                      time.Time
 }
 
@@ -36,10 +37,10 @@ func (c *Cluster) Writes() ([]Write, error) {
 	var writes []Write
 	for line := range bytes.Lines(log[:bytes.LastIndexByte(log, '\n')+1]) {
 		var event struct {
-			Verb, RequestURI         string
-			ObjectRef                Write
-			ResponseStatus           struct{ Code int }
-			RequestReceivedTimestamp time.Time
+			Verb, RequestURI, UserAgent string
+			ObjectRef                   Write
+			ResponseStatus              struct{ Code int }
+			RequestReceivedTimestamp    time.Time
 		}
 		if err := json.Unmarshal(line, &event); err != nil {
 			return nil, err
@@ -48,7 +49,7 @@ func (c *Cluster) Writes() ([]Write, error) {
 			continue
 		}
 		write := event.ObjectRef
-		write.Verb, write.Time = event.Verb, event.RequestReceivedTimestamp
+		write.Verb, write.Agent, write.Time = event.Verb, event.UserAgent, event.RequestReceivedTimestamp
 		if event.ResponseStatus.Code == http.StatusCreated {
 			write.Verb = "create"
 		}

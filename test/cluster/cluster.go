@@ -83,6 +83,7 @@ func Start(bin, dir string) (_ *Cluster, err error) {
 		return nil, err
 	}
 	c.startKubelet()
+	c.startSecretsController()
 	return c, nil
 }
 

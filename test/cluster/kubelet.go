@@ -18,7 +18,8 @@ import (
 
 // A Kubelet stands in for the one part that cannot run here. It starts a pod
 // only once all that the pod needs exists. A pod that can finish then succeeds,
-// unless its image has "fail" or "hang" in its name; any other becomes ready.
+// unless its image has "fail" or "hang" in its name; any other becomes ready, after two
+// seconds if its image has "slow" in its name, and never if "unready".
 type Kubelet struct {
 	cluster *Cluster
 	mutex   sync.Mutex
@@ -82,6 +83,10 @@ func (k *Kubelet) start(ctx context.Context, pod *core.Pod) bool {
 		if pod.Spec.RestartPolicy != core.RestartPolicyAlways {
 			k.blocked[pod.Namespace] = err.Error()
 		}
+		k.complain(ctx, pod, err)
+		return false
+	}
+	if image := pod.Spec.Containers[0].Image; strings.Contains(image, "unready") || strings.Contains(image, "slow") && time.Since(pod.CreationTimestamp.Time) < 2*time.Second {
 		return false
 	}
 	status := `{"phase": "Succeeded"}`
@@ -98,4 +103,13 @@ func (k *Kubelet) start(ctx context.Context, pod *core.Pod) bool {
 		k.runs = append(k.runs, run)
 	}
 	return err == nil
+}
+
+// complain records, once, why a pod cannot start.
+func (k *Kubelet) complain(ctx context.Context, pod *core.Pod, reason error) {
+	_, _ = k.cluster.Client.CoreV1().Events(pod.Namespace).Create(ctx, &core.Event{
+		ObjectMeta:     metav1.ObjectMeta{Name: string(pod.UID)},
+		InvolvedObject: core.ObjectReference{Kind: "Pod", Namespace: pod.Namespace, Name: pod.Name, UID: pod.UID},
+		Type:           core.EventTypeWarning, Reason: "Failed", Message: "Error: " + reason.Error(),
+	}, metav1.CreateOptions{})
 }

@@ -1,0 +1,10 @@
+# hookorder-helm is a link to hookorder, on PATH. It repairs hooks on Helm 3 and 4.
+helmBinary: hookorder-helm
+
+releases:
+  - name: shop
+    namespace: shop-helmfile
+    chart: ../../charts/testchart
+    values:
+      # With plain Helm, earlyMigration makes the install hang.
+      - faults: {earlyMigration: true, fixedJobName: true}

@@ -1,0 +1,139 @@
+package cli
+
+import (
+	"bytes"
+	"cmp"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/hookorder/hookorder/internal/caller"
+	"github.com/hookorder/hookorder/internal/early"
+	"github.com/hookorder/hookorder/internal/helm"
+	"github.com/hookorder/hookorder/internal/plugin"
+	"github.com/hookorder/hookorder/internal/relay"
+	"github.com/hookorder/hookorder/internal/report"
+	"github.com/hookorder/hookorder/postrender"
+)
+
+// helmCommand is only for the help. [app.asHelm] takes the call before cobra can read Helm's flags.
+func helmCommand() *cobra.Command {
+	return &cobra.Command{
+		Use:   "helm [HELM'S ARGUMENTS]",
+		Short: "Run Helm, and create what its hooks need just before they run",
+		Long: `Stand in for Helm 3 or 4. For install, upgrade and uninstall, create what the hooks
+need and would not find, for Helm to adopt. hookorder's own flags go before "helm".
+A link to this program named helm or hookorder-helm does the same.`,
+		Example: `  hookorder helm upgrade --install shop ./chart -n shop
+  hookorder --fix early-database helm install shop ./chart -n shop`,
+		DisableFlagParsing: true,
+		RunE: func(*cobra.Command, []string) error {
+			return errors.New("a flag before helm is not one of hookorder's")
+		},
+	}
+}
+
+// asHelm returns Helm's arguments, if the program is to stand in for Helm. It
+// reads hookorder's own flags, which come before them, into the command.
+func (a *app) asHelm(args []string) (own *cobra.Command, helmArgs []string, ok bool) {
+	name := strings.TrimSuffix(filepath.Base(args[0]), ".exe")
+	linked := name == "helm" || name == "hookorder-helm"
+	if !linked && !slices.Contains(args[1:], "helm") {
+		return nil, nil, false
+	}
+	own = &cobra.Command{}
+	a.sharedFlags(own)
+	if linked {
+		return own, args[1:], true
+	}
+	own.Flags().SetInterspersed(false)
+	if err := own.Flags().Parse(args[1:]); err != nil || own.Flags().Arg(0) != "helm" {
+		return nil, nil, false
+	}
+	return own, own.Flags().Args()[1:], true
+}
+
+func (a *app) runHelm(own *cobra.Command, args []string) (int, error) {
+	program, err := helm.Find()
+	if err != nil {
+		return 0, err
+	}
+	command, err := a.takeSettings(own, helm.Parse(program, args))
+	if err != nil {
+		return 0, err
+	}
+	a.configFile = cmp.Or(a.configFile, os.Getenv("HOOKORDER_CONFIG"))
+	s, err := a.settings(own)
+	if err != nil {
+		return 0, s.writeReport(nil, err)
+	}
+	j := &judge{app: a, settings: s}
+	return early.StandIn{Options: s.Options, Render: j.render, Check: j.check, Say: a.say, Signals: forwardSignals, Version: Version()}.Run(command)
+}
+
+// A judge shows what `hookorder helm` cannot repair, and writes the report.
+type judge struct {
+	*app
+	settings settings
+	rendered *postrender.Result
+}
+
+func (j *judge) render(options postrender.Options, manifests []byte) ([]byte, error) {
+	result, err := postrender.Renderer{Options: options}.Render(bytes.NewReader(manifests))
+	if err = j.show(j.settings, stdinName, result, err); err != nil {
+		return nil, err
+	}
+	j.rendered = result
+	return []byte(result.Manifests()), nil
+}
+
+// check follows render with the hooks that Helm 3 has kept from it.
+func (j *judge) check(options postrender.Options, manifests string) error {
+	whole, err := postrender.Renderer{Options: options}.Check(strings.NewReader(manifests))
+	if whole == nil {
+		return nil // it has no objects
+	}
+	news := &postrender.Result{Findings: slices.DeleteFunc(slices.Clone(whole.Findings), func(f postrender.Finding) bool {
+		return slices.ContainsFunc(j.rendered.Findings, func(shown postrender.Finding) bool { return shown.Message == f.Message })
+	})}
+	j.alertOf(newRelease(stdinName, news), err)
+	j.rendered.Findings = whole.Findings
+	return j.settings.writeReport([]report.Release{{Result: j.rendered}}, err)
+}
+
+// takeSettings moves into the flags what is meant for hookorder among Helm's
+// arguments: the parameters hookorder.target and hookorder.fix, and hookorder
+// itself as the post-renderer, which would else run twice.
+func (a *app) takeSettings(own *cobra.Command, command helm.Command) (helm.Command, error) {
+	if !command.Renders() {
+		return command, nil
+	}
+	command, parameters := command.TakeParameters("hookorder")
+	for name, value := range parameters {
+		if name != "target" && name != "fix" {
+			return command, fmt.Errorf("the parameter hookorder.%s is neither hookorder.target nor hookorder.fix", name)
+		}
+		if err := own.Flags().Set(name, value); err != nil {
+			return command, err
+		}
+	}
+	if filepath.Base(command.Value("post-renderer")) != plugin.Name {
+		return command, nil
+	}
+	err := own.Flags().Parse(command.Values("post-renderer-args"))
+	return command.Without("post-renderer", "post-renderer-args"), err
+}
+
+// relay is the post-renderer of a Helm that `hookorder helm` has started.
+func (a *app) relay(socket string) error {
+	var args []string
+	if command := caller.Find().Helm; command != nil {
+		args = command.Args()
+	}
+	return relay.Call(socket, args, a.stdin, a.stdout)
+}

@@ -1,0 +1,90 @@
+package helm
+
+import (
+	"bytes"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+
+	"helm.sh/helm/v3/pkg/release"
+
+	"github.com/hookorder/hookorder/hooks"
+)
+
+// A Release is one revision, as Helm 3 and 4 both print it.
+type Release struct {
+	Name      string
+	Namespace string
+	Version   int
+	Manifest  string
+	Hooks     []*release.Hook
+	Info      struct {
+		Status      release.Status
+		Description string
+	}
+}
+
+// ErrNoRelease tells that Helm has no such release or revision.
+var ErrNoRelease = errors.New("release: not found")
+
+// Stream returns the ordinary objects and the hooks, as `helm template` would.
+func (r Release) Stream() string { return r.Manifest + "\n" + r.HookStream() }
+
+// HookStream returns only the hooks.
+func (r Release) HookStream() string {
+	var text strings.Builder
+	for _, hook := range r.Hooks {
+		text.WriteString("---\n# Source: " + hook.Path + "\n" + hook.Manifest + "\n")
+	}
+	return text.String()
+}
+
+// Passed reports whether every hook of the event has succeeded.
+func (r Release) Passed(event hooks.Event) bool {
+	return !slices.ContainsFunc(r.Hooks, func(hook *release.Hook) bool {
+		return slices.Contains(hook.Events, release.HookEvent(event)) && hook.LastRun.Phase != release.HookPhaseSucceeded
+	})
+}
+
+// ReadRelease runs a command that prints a release as JSON.
+func (c Command) ReadRelease(ctx context.Context) (Release, error) { return decode[Release](ctx, c) }
+
+// Status returns a revision of a stored release, or for 0 the latest.
+func (c Command) Status(ctx context.Context, name string, revision int) (Release, error) {
+	return c.Aside("status", name, "--revision", strconv.Itoa(revision)).ReadRelease(ctx)
+}
+
+// A Revision is an entry of a release's history.
+type Revision struct {
+	Revision int
+	Status   release.Status
+}
+
+// History returns the revisions of a release, the oldest first. There may be none.
+func (c Command) History(ctx context.Context, name string) ([]Revision, error) {
+	history, err := decode[[]Revision](ctx, c.Aside("history", name))
+	if errors.Is(err, ErrNoRelease) {
+		return nil, nil
+	}
+	return history, err
+}
+
+// decode reads the last line that Helm prints: a pull from a registry writes others before it.
+func decode[T any](ctx context.Context, c Command) (T, error) {
+	var value T
+	out, err := c.Without("output", "debug").With("output", "json").Output(ctx)
+	if err != nil && strings.Contains(err.Error(), ErrNoRelease.Error()) {
+		return value, fmt.Errorf("helm %s: %w", c.Verb(), ErrNoRelease)
+	} else if err != nil {
+		return value, err
+	}
+	out = bytes.TrimSpace(out)
+	if err := json.Unmarshal(out[bytes.LastIndexByte(out, '\n')+1:], &value); err != nil {
+		return value, fmt.Errorf("reading what helm %s printed: %w", c.Verb(), err)
+	}
+	return value, nil
+}

@@ -60,7 +60,7 @@ func (o Options) compile() (repair.Options, error) {
 		}
 	}
 	for _, fix := range o.Fixes {
-		errs = append(errs, addFix(&compiled.Fixes, fix))
+		errs = append(errs, addFix(&compiled, fix))
 	}
 	for _, ignore := range o.Ignore {
 		errs = append(errs, ignore.check())
@@ -91,7 +91,8 @@ func (o Options) Graph() graph.Options {
 	return g
 }
 
-func addFix(fixes *repair.Fixes, fix string) error {
+func addFix(compiled *repair.Options, fix string) error {
+	fixes := &compiled.Fixes
 	switch name, resource, _ := strings.Cut(fix, "="); {
 	case fix == FixDefaultAccount:
 		fixes.DefaultAccount = true
@@ -100,7 +101,7 @@ func addFix(fixes *repair.Fixes, fix string) error {
 	case fix == FixFreshConfig:
 		fixes.FreshConfig = true
 	case fix == FixEarlyDatabase:
-		fixes.EarlyDatabase = true
+		compiled.Reach.EarlyDatabase = true
 	case name == FixFinalizers:
 		if plural, group, _ := strings.Cut(resource, "."); plural == "" || group == "" || strings.ContainsAny(resource, "*/ ") {
 			return fmt.Errorf("fix %q: write finalizers=RESOURCE.GROUP, such as finalizers=viewers.kubeflow.org", fix)
@@ -152,7 +153,7 @@ func (o Options) unused(compiled repair.Options) []string {
 	t := compiled.Target
 	with := "with the target " + t.Name
 	warn(compiled.Fixes.FreshConfig && !t.Support.Upgrades, "--fix "+FixFreshConfig, with)
-	warn(compiled.Fixes.EarlyDatabase && !compiled.Reach.Early, "--fix "+FixEarlyDatabase, "here: it needs `hookorder helm`, or the target argocd")
+	warn(compiled.Reach.EarlyDatabase && !compiled.Reach.Early && !t.Support.Databases, "--fix "+FixEarlyDatabase, "here: it needs `hookorder helm`, or the target argocd")
 	warn(o.Scope != "" && !t.Scoped, "--scope", with)
 	warn(o.ClientSide && !t.Support.Upgrades, "--client-side", with)
 	warn(o.Scope == ScopeAll && t.Support.Helm && compiled.Reach.ClientSide, "--scope all", "without server-side apply")

@@ -136,3 +136,14 @@ func TestIncidents(t *testing.T) {
 		}
 	}
 }
+
+func TestCorpusForArgoCD(t *testing.T) {
+	for name, in := range corpus(t, "charts") {
+		faulty := slices.ContainsFunc(judge(t, demo(TargetArgoCD), in).Findings, func(f Finding) bool {
+			return f.Severity == SeverityError || f.Rule == "recreated-account" && f.Object.Kind == "ServiceAccount"
+		})
+		result := render(t, demo(TargetArgoCD), in)
+		equal(t, name+" changes", result.Manifests() != in, faulty)
+		equal(t, name+" after the repair", found(result, "late-dependency", "wait-deadlock"), nil)
+	}
+}

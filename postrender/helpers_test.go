@@ -14,7 +14,7 @@ import (
 
 var update = flag.Bool("update", false, "write the golden files anew")
 
-var targets = []Target{TargetAnnotate, TargetHelm4, TargetOrder, TargetMarketplace}
+var targets = []Target{TargetAnnotate, TargetHelm4, TargetOrder, TargetMarketplace, TargetArgoCD}
 
 // demo returns the options for the release rel in the namespace demo.
 func demo(target Target, fixes ...string) Options {

@@ -10,8 +10,9 @@ const (
 	TargetAuto        Target = "auto"        // helm4 if Helm 4 wrote the input, else [Options.Fallback]
 	TargetAnnotate    Target = "annotate"    // hook annotations in place, for reading and for kubectl
 	TargetHelm4       Target = "helm4"       // hook copies
-	TargetOrder       Target = "order"       // documents in install order, for Helm 3 and Argo CD
+	TargetOrder       Target = "order"       // documents in install order, for Helm 3
 	TargetMarketplace Target = "marketplace" // hooks flattened into stages
+	TargetArgoCD      Target = "argocd"      // sync waves
 )
 
 // The values of [Options.Scope].

@@ -7,7 +7,7 @@ import (
 
 // A Phase is a run of objects that the installer creates in order.
 type Phase struct {
-	Name  string `json:"name"` // a hook event, "install" for the ordinary objects, or "stage N"
+	Name  string `json:"name"` // a hook event, "install" for the ordinary objects, "stage N", or such as "Sync wave -1"
 	Steps []Step `json:"steps"`
 }
 
@@ -19,7 +19,7 @@ type Step struct {
 	Copy   string         `json:"copy,omitempty"` // lasting, temporary or renamed, if it is a copy
 }
 
-func (r *Result) addPhases(installed timeline.Timeline, written *timeline.Helm) {
+func (r *Result) addPhases(installed timeline.Timeline) {
 	r.Phases = []Phase{}
 	for _, phase := range installed.Phases() {
 		nodes := installed.Steps(phase)
@@ -28,7 +28,7 @@ func (r *Result) addPhases(installed timeline.Timeline, written *timeline.Helm) 
 		}
 		steps := make([]Step, len(nodes))
 		for i, n := range nodes {
-			hook := written.Hook(n)
+			hook := installed.HelmHook(n)
 			steps[i] = Step{Object: nameOf(n.Object), Policy: hook.Policies}
 			steps[i].Copy, _ = n.Annotation(timeline.CopyAnnotation)
 			if !hook.Ordinary() {

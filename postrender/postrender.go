@@ -71,7 +71,7 @@ func (r Renderer) Render(manifests io.Reader) (*Result, error) {
 	result := r.judge(written, options)
 	result.addOutcome(release.Outcome)
 	result.Warnings = append(r.Options.unused(options), result.Warnings...)
-	result.addPhases(installed, written)
+	result.addPhases(installed)
 	if err := result.gate(r.Options.FailOn); err != nil {
 		return result, err
 	}
@@ -105,7 +105,10 @@ func (r Renderer) read(manifests io.Reader) (repair.Options, *manifest.Stream, e
 
 func (r Renderer) judge(release *timeline.Helm, options repair.Options) *Result {
 	checks := check.Options{Options: options.Graph, Release: r.Options.Release, Installer: cmp.Or(options.Target.Judge, check.Helm)}
-	checks.Early, checks.EarlyDatabase = options.Reach.Early, options.Reach.Early && options.Fixes.EarlyDatabase
+	checks.Early, checks.EarlyDatabase = options.Reach.Early, options.Reach.Early && options.Reach.EarlyDatabase
+	if r.Options.Route == repair.UnderArgoCD {
+		checks.Installer = check.ArgoCD
+	}
 	for _, ignore := range r.Options.Ignore {
 		checks.Ignore = append(checks.Ignore, check.Ignore(ignore))
 	}

@@ -107,7 +107,8 @@ func TestHelm4LeavesNothingMissing(t *testing.T) {
 			result := render(t, options, release.YAML())
 			equal(t, "missing", reread(t, release, result.Manifests()).Missing(), nil)
 			for _, finding := range found(result) {
-				if strings.HasPrefix(finding, "late-dependency") || !slices.Contains(before, finding) {
+				// A Deployment whose Secret never came at all may now get it at post-install.
+				if strings.HasPrefix(finding, "late-dependency") || !slices.Contains(before, finding) && !strings.HasPrefix(finding, "wait-deadlock") {
 					t.Errorf("%+v: %s", options, finding)
 				}
 			}
@@ -120,6 +121,17 @@ func TestFixesAreStable(t *testing.T) {
 		in := regexp.MustCompile(`.*serviceAccountName: .*0\n`).ReplaceAllString(release.YAML(), "")
 		for _, target := range targets {
 			render(t, demo(target, "default-account", "subject-namespace", "fresh-config"), in)
+		}
+	})
+}
+
+func TestArgoCDLeavesNothingMissingInASync(t *testing.T) {
+	forEachRelease(t, func(t *testing.T, release generate.Release) {
+		for _, f := range render(t, demo(TargetArgoCD), release.YAML()).Findings {
+			// What only a delete hook provides, no sync can have.
+			if f.Severity == SeverityError && !strings.Contains(f.Message, "hook of another kind") && !strings.Contains(f.Message, "PreDelete") {
+				t.Error(f.Message)
+			}
 		}
 	})
 }

@@ -86,6 +86,7 @@ const (
 	ActionOmit        = string(edit.Omit)
 	ActionRewrite     = string(edit.Rewrite)
 	ActionStage       = string(edit.Stage)
+	ActionWave        = string(edit.Wave)
 )
 
 // A Change is one thing that was done to the release.

@@ -11,6 +11,7 @@ packages() {
 	case $1 in
 	cluster-1.34.3) echo kubernetes-server=1.34.3 kubernetes-client=1.34.3 etcd=3.4.16 ;;
 	opentofu-1.11.5) echo opentofu=1.11.5 terraform-provider-helm=3.1.2 ;;
+	argocd-3.4.3) echo argocd-cli=3.4.3 redis-server=8.8.0 ;;
 	helm-*) echo "kubernetes-helm=${1#helm-}" ;;
 	yq-*) echo "go-yq=${1#yq-}" ;;
 	*) echo "${1%-*}=${1##*-}" ;;

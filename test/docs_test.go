@@ -6,8 +6,6 @@ import (
 	"regexp"
 	"strings"
 	"testing"
-
-	"sigs.k8s.io/yaml"
 )
 
 // blocks returns the code blocks of a language in a page.
@@ -64,24 +62,5 @@ func TestLinksOfTheManual(t *testing.T) {
 				contains(t, strings.ReplaceAll(strings.ToLower(readFile(t, target)), " ", "-"), "##-"+link[2]+"\n")
 			}
 		}
-	}
-}
-
-func TestArgoCDPlugin(t *testing.T) {
-	var plugin struct {
-		Spec struct {
-			Generate struct{ Command, Args []string }
-		}
-	}
-	must(t, yaml.Unmarshal([]byte(readFile(t, root, "examples", "argocd", "plugin.yaml")), &plugin))
-	generate := "ARGOCD_APP_NAME=team_shop ARGOCD_APP_NAMESPACE=shop " + strings.Join(plugin.Spec.Generate.Command, " ") + ` "$(cat)"`
-	for _, helm := range programs(t, "helm-") {
-		u := newUser(t, helm)
-		u.borrow("charts")
-		out := u.pipe(plugin.Spec.Generate.Args[0], "cd charts/testchart; "+generate)
-		inOrder(t, kindsIn(out), "RoleBinding", "ServiceAccount", "Deployment")
-		contains(t, out, "name: shop-shop")
-		lacks(t, out, "pre-install")
-		u.expect(1, generate, plugin.Spec.Generate.Args[0]) // with no chart, Helm's failure must not pass for an empty release
 	}
 }

@@ -53,14 +53,18 @@ func programs(t testing.TB, prefix string) []string {
 			names = append(names, name)
 		}
 	}
-	switch {
-	case len(names) > 0:
-	case os.Getenv("HOOKORDER_REQUIRE_CLUSTER") != "":
-		t.Fatalf("%s* is not installed, and HOOKORDER_REQUIRE_CLUSTER is set", prefix)
-	default:
-		t.Skipf("%s* is not installed: run `make test` with micromamba, mamba or conda on PATH", prefix)
+	if len(names) == 0 {
+		cannotRun(t, prefix+"* is not installed: run `make test` with micromamba, mamba or conda on PATH")
 	}
 	return names
+}
+
+func cannotRun(t testing.TB, why string) {
+	t.Helper()
+	if os.Getenv("HOOKORDER_REQUIRE_CLUSTER") != "" {
+		t.Fatal(why)
+	}
+	t.Skip(why)
 }
 
 func binDir(program string) string {

@@ -116,7 +116,7 @@ func (r *release) timesOut(line, missing string) {
 func (r *release) waitsFor(missing string) {
 	r.Helper()
 	eventually(r, func() string {
-		events, err := r.Client.CoreV1().Events(r.name).List(r.Context(), metav1.ListOptions{FieldSelector: "reason=FailedCreate,involvedObject.kind=Job"})
+		events, err := r.Client.CoreV1().Events(r.name).List(r.Context(), metav1.ListOptions{FieldSelector: "type=Warning"})
 		must(r, err)
 		reasons := r.Kubelet.Blocked(r.name)
 		for _, event := range events.Items {

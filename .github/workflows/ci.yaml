@@ -23,6 +23,7 @@ jobs:
         with:
           go-version-file: go.mod
       - uses: mamba-org/setup-micromamba@v2
+      - run: sudo sysctl -w kernel.apparmor_restrict_unprivileged_userns=0 # the Argo CD tests use unshare
       - run: make ${{ matrix.target }}
       - if: matrix.target == 'dist'
         uses: actions/upload-artifact@v4

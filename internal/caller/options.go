@@ -6,6 +6,7 @@ import (
 
 	"github.com/hookorder/hookorder/internal/helm"
 	"github.com/hookorder/hookorder/internal/plugin"
+	"github.com/hookorder/hookorder/internal/repair"
 	"github.com/hookorder/hookorder/postrender"
 )
 
@@ -14,8 +15,8 @@ func AsPlugin() bool { return os.Getenv("HELM_PLUGIN_NAME") == plugin.Name }
 
 // Complete fills in what the user left open from what the caller was told.
 func (c Caller) Complete(o *postrender.Options) {
-	if o.Target == "" && c.ArgoCD {
-		o.Target = postrender.TargetOrder
+	if c.ArgoCD { // moving hooks on a live Application is the user's choice
+		o.Target, o.Route = cmp.Or(o.Target, postrender.TargetOrder), repair.UnderArgoCD
 	}
 	// Helm 3 would skip annotated objects at uninstall, so any doubt means order.
 	if c.Helm == nil && !c.SDK && !c.Unknown {

@@ -77,10 +77,12 @@ type Options struct {
 type Installer interface {
 	// timeline tells what it does with a chart.
 	timeline(chart *timeline.Helm) timeline.Timeline
+	// version returns how a rule is run for it.
+	version(Rule) func(*pass)
 	// whyLate tells why a need is not met in time, and what to do about it.
 	whyLate(p *pass, need timeline.Need) (why, fix string)
-	// hang tells what a user sees when a pod of the phase cannot start.
-	hang(timeline.Phase) string
+	// hang tells what a user sees when a pod cannot start.
+	hang(timeline.Need) string
 	// refusals reports what it will not accept of an object.
 	refusals(p *pass, n *graph.Node)
 	// providesAccounts reports whether it creates accounts that are not in the chart.
@@ -110,7 +112,7 @@ func Run(release *timeline.Helm, options Options) Verdict {
 		installed := options.Installer.timeline(chart)
 		for _, rule := range Rules() {
 			if !wrapped || !rule.aboutHelm {
-				rule.run(&pass{chart, installed, options.Installer, options, rule, &verdict})
+				options.Installer.version(rule)(&pass{chart, installed, options.Installer, options, rule, &verdict})
 			}
 		}
 	}

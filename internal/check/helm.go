@@ -13,19 +13,26 @@ var Helm Installer = helm{}
 
 type helm struct{}
 
+const podsCannotStart = "its pods cannot start without it"
+
 func (helm) timeline(chart *timeline.Helm) timeline.Timeline { return chart }
+
+func (helm) version(rule Rule) func(*pass) { return rule.run }
 
 func (helm) providesAccounts() bool { return false }
 
 func (helm) refusals(*pass, *graph.Node) {}
 
-func (helm) hang(phase timeline.Phase) string {
+func (helm) hang(need timeline.Need) string {
+	if !need.Pod.Awaited() {
+		return podsCannotStart
+	}
 	command := map[hooks.Event]string{
 		hooks.PreInstall: "install", hooks.PostInstall: "install", hooks.Test: "test",
 		hooks.PreUpgrade: "upgrade", hooks.PostUpgrade: "upgrade", hooks.PreRollback: "rollback",
 		hooks.PostRollback: "rollback", hooks.PreDelete: "uninstall", hooks.PostDelete: "uninstall",
 	}
-	return "the " + command[hooks.Event(phase)] + " will time out"
+	return "the " + command[hooks.Event(need.Phase)] + " will time out"
 }
 
 func (helm) whyLate(p *pass, need timeline.Need) (why, fix string) {

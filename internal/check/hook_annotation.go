@@ -130,16 +130,21 @@ func (p *pass) hookValues(n *graph.Node) {
 			})
 		}
 	}
-	weight := n.Get("metadata", "annotations", hooks.WeightAnnotation)
-	if !weight.Exists() {
+	p.integer(n, hooks.WeightAnnotation, "Helm counts it as 0")
+}
+
+// integer looks at an annotation that holds a number.
+func (p *pass) integer(n *graph.Node, key, otherwise string) {
+	value := n.Get(annotationField(key)...)
+	if !value.Exists() {
 		return
 	}
-	f := Finding{Object: n, Field: annotationField(hooks.WeightAnnotation), Fix: `write an integer in quotes, such as "-5"`}
-	if !weight.IsString() && !weight.IsNull() {
-		f.Severity, f.Message = Error, "has a "+hooks.WeightAnnotation+" without quotes: annotations are strings, so the API server will refuse it."
+	f := Finding{Object: n, Field: annotationField(key), Fix: `write an integer in quotes, such as "-5"`}
+	if !value.IsString() && !value.IsNull() {
+		f.Severity, f.Message = Error, "has a "+key+" without quotes: annotations are strings, so the API server will refuse it."
 		p.report(f)
-	} else if _, err := strconv.Atoi(weight.Text()); err != nil {
-		f.Message = fmt.Sprintf("has the %s %q, which is no integer: Helm counts it as 0.", hooks.WeightAnnotation, weight.Text())
+	} else if _, err := strconv.Atoi(value.Text()); err != nil {
+		f.Message = fmt.Sprintf("has the %s %q, which is no integer: %s.", key, value.Text(), otherwise)
 		p.report(f)
 	}
 }

@@ -18,7 +18,7 @@ var immutableJob = Rule{
 	run: func(p *pass) {
 		for _, n := range p.Nodes {
 			_, staged := n.Annotation(timeline.StageAnnotation) // hookorder apply replaces it
-			if !n.Is(graph.Job) || !p.Ordinary(n) || staged || n.Name == "" || endsInRevision(n.Name) {
+			if !p.Ordinary(n) || staged || !hasFixedName(n) {
 				continue
 			}
 			fix := "put {{ .Release.Revision }} in its name"
@@ -26,12 +26,18 @@ var immutableJob = Rule{
 				fix = "make it a hook (--deployer " + n.Name + " does), or " + fix
 			}
 			p.report(Finding{
-				Object: n, Field: manifest.Path{"metadata", "name"},
+				Object: n, Field: nameField,
 				Message: "is an ordinary Job with a fixed name (metadata.name): an upgrade that changes its pod template, even a label, will be refused.",
 				Fix:     fix,
 			})
 		}
 	},
+}
+
+var nameField = manifest.Path{"metadata", "name"}
+
+func hasFixedName(n *graph.Node) bool {
+	return n.Is(graph.Job) && n.Name != "" && !endsInRevision(n.Name)
 }
 
 // mayRunFirst reports whether a copy can stand in for all that a Job names.

@@ -59,10 +59,8 @@ func (p *pass) consequence(need timeline.Need) string {
 		return "it will run without it"
 	case slices.Contains(need.Ref.Field, "imagePullSecrets"):
 		return "a private image cannot be pulled"
-	case !need.Pod.Awaited():
-		return "its pods cannot start without it"
 	case need.Pod.Is(graph.BarePod) && class != graph.Config && class != graph.Rest:
 		return "the API server will refuse it"
 	}
-	return p.installer.hang(need.Phase)
+	return p.installer.hang(need)
 }

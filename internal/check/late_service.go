@@ -4,6 +4,7 @@ import (
 	"fmt"
 
 	"github.com/hookorder/hookorder/hooks"
+	"github.com/hookorder/hookorder/internal/graph"
 )
 
 var lateService = Rule{
@@ -19,11 +20,19 @@ var lateService = Rule{
 			for _, c := range p.LateDatabases(pod) {
 				p.report(Finding{
 					Object: pod, Field: c.Field, other: c.Services[0],
-					Message: fmt.Sprintf("runs at pre-install and connects to %s (%s), which Helm creates only later: a first install will fail or time out.",
-						c.Services[0], c.Field),
+					Message: fmt.Sprintf("runs at pre-install and connects to %s, which Helm creates only later: a first install will fail or time out.",
+						host(c)),
 					Fix: "install with `hookorder --fix early-database helm`, or run it at post-install,pre-upgrade, or install the database as a release of its own",
 				})
 			}
 		}
 	},
+}
+
+// host names a Service, and where a pod is told of it. It never quotes the setting, which may hold a password.
+func host(c graph.Connection) string {
+	if c.Via != nil {
+		return fmt.Sprintf("%s (in %s, by %s)", c.Services[0], c.Via, c.Field)
+	}
+	return fmt.Sprintf("%s (%s)", c.Services[0], c.Field)
 }

@@ -28,7 +28,7 @@ func (marketplace) refusals(p *pass, n *graph.Node) {
 	}
 	if n.Is(graph.Job) && p.options.Release != "" && n.Name == p.options.Release+"-deployer" {
 		p.report(Finding{
-			Object: n, Severity: Error, Field: manifest.Path{"metadata", "name"}, Fix: "rename it, or " + fix,
+			Object: n, Severity: Error, Field: nameField, Fix: "rename it, or " + fix,
 			Message: "has the name of the Marketplace deployer's own Job: the API server will refuse it.",
 		})
 	}

@@ -17,7 +17,8 @@ func (a *app) checkCommand() *cobra.Command {
 		Use:   "check [FILE...]",
 		Short: "Name every ordering and RBAC fault, before the install",
 		Long: `Judge rendered manifests as Helm would install them, each file as one release.
-Nothing is repaired first. --target marketplace adds what that deployer refuses.`,
+Nothing is repaired first. --target argocd judges by Argo CD's phases and waves, and
+--target marketplace adds what that deployer refuses.`,
 		Example: `  helm template shop ./chart -n shop | hookorder check -n shop
   hookorder check --format sarif --source-root ./chart rendered.yaml`,
 		RunE: func(cmd *cobra.Command, files []string) error {

@@ -30,7 +30,7 @@ type settings struct {
 func (a *app) sharedFlags(cmd *cobra.Command) {
 	f, s := cmd.Flags(), &a.flags
 	f.SortFlags = false
-	f.StringVar((*string)(&s.Target), "target", "", "the `installer` to write for: auto (default), annotate, helm4, order or marketplace")
+	f.StringVar((*string)(&s.Target), "target", "", "the `installer` to write for: auto (default), annotate, helm4, order, argocd or marketplace")
 	f.StringVar(&s.Release, "release", "", "the release's `name` (default: from Helm's command line)")
 	f.StringVarP(&s.Namespace, "namespace", "n", "", "the release's `namespace` (default: from Helm's command line)")
 	f.BoolVar(&s.ClientSide, "client-side", false, "Helm 4 installs without server-side apply: add no lasting copies")
@@ -42,7 +42,7 @@ func (a *app) sharedFlags(cmd *cobra.Command) {
 	f.StringVar((*string)(&s.FailOn), "fail-on", "", "exit 1 at findings of this `severity`: error, warning, note or none (default: error for check, else none)")
 	f.StringVar(&s.Report, "report", "", "write findings, changes and any error to the `file`, as JSON")
 	f.StringVar(&a.configFile, "config", "", "read settings from the YAML `file`; flags win")
-	complete(cmd, "target", "auto", "annotate", "helm4", "order", "marketplace")
+	complete(cmd, "target", "auto", "annotate", "helm4", "order", "argocd", "marketplace")
 	complete(cmd, "scope", "all", "needed")
 	complete(cmd, "order", "roles-first", "accounts-first")
 	complete(cmd, "fix", "default-account", "subject-namespace", "fresh-config", "early-database", "finalizers=")

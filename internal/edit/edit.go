@@ -29,6 +29,7 @@ const (
 	Omit        Action = "omit"
 	Rewrite     Action = "rewrite"
 	Stage       Action = "stage"
+	Wave        Action = "wave"
 )
 
 // A Change tells users what an edit does to one object, and why.

@@ -14,6 +14,8 @@ type Support struct {
 	Hooks bool
 	// Upgrades is set if the pre-upgrade hooks among them are run too.
 	Upgrades bool
+	// Databases is set if the target can start a database before the hooks.
+	Databases bool
 	// Deletes is set if the installer deletes the hooks that have done their work.
 	Deletes bool
 	// Helm is set if Helm itself installs the output. It keeps track of what a

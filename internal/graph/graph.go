@@ -7,7 +7,11 @@
 // pods depends on every one of many bindings.
 package graph
 
-import "github.com/hookorder/hookorder/internal/manifest"
+import (
+	"slices"
+
+	"github.com/hookorder/hookorder/internal/manifest"
+)
 
 // Options are what the manifests do not say.
 type Options struct {
@@ -65,6 +69,12 @@ type Ref struct {
 	Field    manifest.Path // the cause
 	To       *Referent
 	Optional bool // the pod starts without it
+}
+
+// Blocks reports whether a pod cannot start without the referent. It can without
+// rights, and without a pull Secret if the image is public.
+func (r Ref) Blocks() bool {
+	return !r.Optional && (r.Relation == Makes || r.Relation == Uses && !slices.Contains(r.Field, "imagePullSecrets"))
 }
 
 // A Referent is what a reference leads to.

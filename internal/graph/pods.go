@@ -84,6 +84,11 @@ func claimFields(spec string) []field {
 // LongRunning reports whether the object keeps pods running until it is deleted.
 func (n *Node) LongRunning() bool { return len(n.Pods) > 0 && !workloads[n.Key.Type].finishes }
 
+// HasHealth reports whether the object is unhealthy for as long as its pods cannot start.
+func (n *Node) HasHealth() bool {
+	return n.Awaited() || n.LongRunning() && (n.Group == "apps" || n.Kind == "Rollout")
+}
+
 // Awaited reports whether Helm, given the object as a hook, waits for it to finish.
 func (n *Node) Awaited() bool { return n.Is(Job) || n.Is(BarePod) }
 

@@ -35,6 +35,9 @@ func (n *Node) IsToken() bool {
 	return n.Is(Secret) && n.Get("type").Text() == "kubernetes.io/service-account-token"
 }
 
+// IsClaim reports whether the object is a PersistentVolumeClaim.
+func (n *Node) IsClaim() bool { return n.Is(claim) }
+
 // IsStorage reports whether the object is a claim or a volume.
 func (n *Node) IsStorage() bool { return n.Is(claim) || n.Is(volume) }
 

@@ -16,6 +16,9 @@ type Setting struct {
 	Text  string
 }
 
+// IsVariable reports whether the setting is a variable, and not a command line.
+func (s Setting) IsVariable() bool { return s.Field[len(s.Field)-2] == "env" }
+
 // Settings yields, for each container in the named lists of a workload, its
 // command line, and each variable as NAME=VALUE.
 func (n *Node) Settings(lists ...string) iter.Seq[Setting] {

@@ -21,7 +21,7 @@ type Options struct {
 	Fixes     Fixes
 }
 
-// A Route is the way by which the output reaches Helm.
+// A Route is the way by which the output reaches the cluster.
 type Route int
 
 // The routes.
@@ -29,6 +29,7 @@ const (
 	PostRenderer  Route = iota
 	StaticChart         // `hookorder chart`
 	EarlyCreation       // `hookorder helm`
+	UnderArgoCD         // whatever the target, Argo CD will sync the output
 )
 
 // Fixes are the repairs that are made only on request.
@@ -36,7 +37,6 @@ type Fixes struct {
 	DefaultAccount   bool
 	SubjectNamespace bool
 	FreshConfig      bool
-	EarlyDatabase    bool
 	Finalizers       []string // as RESOURCE.GROUP
 }
 
@@ -45,7 +45,7 @@ func Run(stream *manifest.Stream, o Options) (*edit.Release, error) {
 	release := edit.NewRelease(stream, o.Graph)
 	setting := fix.Setting{
 		Support: o.Target.Support, Run: o.Reach.Run, Owner: o.Reach.Owner,
-		Early: o.Reach.Early, EarlyDatabase: o.Reach.Early && o.Fixes.EarlyDatabase,
+		Early: o.Reach.Early, EarlyDatabase: o.Reach.Early && o.Reach.EarlyDatabase,
 		Scale: weight.Scale{Order: o.Graph, PartsFirst: o.Target.Support.Helm},
 	}
 	var grant, warn []edit.Pass

@@ -35,7 +35,7 @@ func (p Plan) Mermaid(w io.Writer) error {
 			}
 		}
 		lines = append(lines, "  end")
-		if i > 0 && (strings.HasPrefix(phase.Name, "stage") || slices.Contains([]string{"install", "post-install"}, phase.Name)) {
+		if i > 0 && (strings.HasPrefix(phase.Name, "stage") || strings.Contains(phase.Name, "Sync wave") || slices.Contains([]string{"install", "post-install"}, phase.Name)) {
 			lines = append(lines, fmt.Sprintf("  p%d ==> p%d", i-1, i))
 		}
 	}

@@ -43,10 +43,12 @@ type Options struct {
 	Static bool
 	// Early is set if what pre-install pods need is created for them, so that they need no copies.
 	Early bool
+	// EarlyDatabase asks for a bundled database to run before the hooks that connect to it.
+	EarlyDatabase bool
 }
 
 // All lists the targets.
-func All() []Target { return []Target{Annotate, Helm4, Order, Marketplace} }
+func All() []Target { return []Target{Annotate, Helm4, Order, Marketplace, ArgoCD} }
 
 // Named returns the target of that name, if there is one.
 func Named(name string) (Target, bool) {

@@ -92,6 +92,9 @@ func (t *Helm) Steps(phase Phase) []*graph.Node {
 	return t.HooksAt(hooks.Event(phase))
 }
 
+// HelmHook implements [Timeline].
+func (t *Helm) HelmHook(n *graph.Node) hooks.Hook { return t.Hook(n) }
+
 // Helm4 is the timeline of Helm 4, which sorts the ordinary objects by kind again.
 type Helm4 struct{ *Helm }
 

@@ -110,3 +110,10 @@ func (t *Helm) LateDatabases(pod *graph.Node) []graph.Connection {
 		return t.Provider(c.Services, pod, Phase(hooks.PreInstall)) != nil || !t.IsDatabase(c.Services[0])
 	})
 }
+
+// Waits returns the workloads that wait for a post-install hook, which --wait
+// starts only once they are ready.
+func (t *Helm) Waits() []Wait {
+	early := func(n *graph.Node) bool { return t.Ordinary(n) || t.Hook(n).RunsAt(hooks.PreInstall) }
+	return waits(t.Graph, t.Ordinary, early, func(n *graph.Node) bool { return t.Hook(n).RunsAt(hooks.PostInstall) && !early(n) })
+}

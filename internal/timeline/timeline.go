@@ -4,7 +4,10 @@
 // disagree about what is late.
 package timeline
 
-import "github.com/hookorder/hookorder/internal/graph"
+import (
+	"github.com/hookorder/hookorder/hooks"
+	"github.com/hookorder/hookorder/internal/graph"
+)
 
 // A Phase is a run of objects that an installer creates in order, such as the
 // hooks of one of Helm's events, the ordinary objects, or a stage.
@@ -16,6 +19,8 @@ type Timeline interface {
 	Phases() []Phase
 	// Steps returns the objects of a phase, in the order of their creation.
 	Steps(Phase) []*graph.Node
+	// HelmHook returns the hook annotations of Helm that place a step, if any do.
+	HelmHook(*graph.Node) hooks.Hook
 	// Needs lists what the pods of a phase need, the earliest pod first. If
 	// include is not nil, it chooses the pods.
 	Needs(phase Phase, include func(pod *graph.Node) bool) []Need

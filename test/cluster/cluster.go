@@ -131,7 +131,7 @@ func (c *Cluster) connect(ctx context.Context) (err error) {
 	if c.config, err = clientcmd.BuildConfigFromFlags("", filepath.Join(c.dir, "system.kubeconfig")); err != nil {
 		return err
 	}
-	c.config.QPS = -1
+	c.config.QPS, c.config.WarningHandler = -1, rest.NoWarnings{}
 	if c.Client, err = kubernetes.NewForConfig(c.config); err != nil {
 		return err
 	}
@@ -142,13 +142,18 @@ func (c *Cluster) connect(ctx context.Context) (err error) {
 // run starts a program under a shell that kills it when its stdin closes, so
 // that not even a panic of the tests leaves it running.
 func (c *Cluster) run(program string, args ...string) error {
-	log, err := os.Create(filepath.Join(c.dir, program+".log"))
+	return c.start(program, filepath.Join(c.bin, program), nil, args...)
+}
+
+// start is run for any program, with its environment if that is not nil.
+func (c *Cluster) start(name, program string, env []string, args ...string) error {
+	log, err := os.Create(filepath.Join(c.dir, name+".log"))
 	if err != nil {
 		return err
 	}
 	defer log.Close()
-	cmd := exec.Command("sh", append([]string{"-c", `"$@" & read -r _; kill -9 $!; wait`, "sh", filepath.Join(c.bin, program)}, args...)...)
-	cmd.Dir, cmd.Stdout, cmd.Stderr = c.dir, log, log
+	cmd := exec.Command("sh", append([]string{"-c", `"$@" & read -r _; kill -9 $!; wait`, "sh", program}, args...)...)
+	cmd.Dir, cmd.Env, cmd.Stdout, cmd.Stderr = c.dir, env, log, log
 	leash, err := cmd.StdinPipe()
 	if err != nil {
 		return err

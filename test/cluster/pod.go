@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"strings"
 
 	authorization "k8s.io/api/authorization/v1"
 	core "k8s.io/api/core/v1"
@@ -31,6 +32,7 @@ func (k *Kubelet) prepare(ctx context.Context, pod *core.Pod) (Run, error) {
 	for _, container := range slices.Concat(pod.Spec.InitContainers, pod.Spec.Containers) {
 		l.environment(container, run.Env)
 	}
+	l.require(k.awaitedJobs(pod), nil)
 	var err error
 	if run.Account, err = api.ServiceAccounts(pod.Namespace).Get(ctx, pod.Spec.ServiceAccountName, metav1.GetOptions{}); err != nil || l.err != nil {
 		return run, errors.Join(err, l.err)
@@ -39,6 +41,18 @@ func (k *Kubelet) prepare(ctx context.Context, pod *core.Pod) (Run, error) {
 	review, err = k.cluster.As(pod.Namespace, run.Account.Name).AuthorizationV1().SelfSubjectRulesReviews().Create(ctx, review, metav1.CreateOptions{})
 	run.rules = review.Status.ResourceRules
 	return run, err
+}
+
+// awaitedJobs plays an init container that names job/NAME: it ends once that Job has run.
+func (k *Kubelet) awaitedJobs(pod *core.Pod) error {
+	for _, container := range pod.Spec.InitContainers {
+		for _, word := range slices.Concat(container.Command, container.Args) {
+			if job, ok := strings.CutPrefix(word, "job/"); ok && len(k.Runs(pod.Namespace, job)) == 0 {
+				return errors.New("an init container waits for " + word)
+			}
+		}
+	}
+	return nil
 }
 
 // A lookup reads a pod's Secrets and ConfigMaps, and collects what is missing.

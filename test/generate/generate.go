@@ -17,6 +17,7 @@ type Object struct {
 	Events     []string // none for an ordinary object
 	Weight     int
 	Policy     string
+	Wave       int      // Argo CD's, of an ordinary object
 	Needs      []string // of a workload, as Kind/name
 	body       string
 	layout     int
@@ -110,6 +111,9 @@ func (o Object) Document() string {
 	if len(o.Events) > 0 {
 		annotations = []string{fmt.Sprintf("helm.sh/hook: %q", strings.Join(o.Events, ",")), fmt.Sprintf(`"helm.sh/hook-weight": '%d'`, o.Weight)}
 	}
+	if o.Wave != 0 {
+		annotations = append(annotations, fmt.Sprintf(`argocd.argoproj.io/sync-wave: "%d"`, o.Wave))
+	}
 	if o.Policy != "" {
 		annotations = append(annotations, fmt.Sprintf("helm.sh/hook-delete-policy: %q", o.Policy))
 	}
@@ -133,4 +137,16 @@ func (r Release) YAML() string {
 // HasHook reports whether a hook has the name, given as Kind/name.
 func (r Release) HasHook(id string) bool {
 	return slices.ContainsFunc(r, func(o Object) bool { return o.ID() == id && len(o.Events) > 0 })
+}
+
+// WithWaves puts some of the ordinary objects in other sync waves than 0.
+func (r Release) WithWaves(seed uint64) Release {
+	random := rand.New(rand.NewPCG(seed, 2))
+	r = slices.Clone(r)
+	for i := range r {
+		if len(r[i].Events) == 0 {
+			r[i].Wave = []int{-1, -1, 0, 0, 0, 1}[random.IntN(6)]
+		}
+	}
+	return r
 }

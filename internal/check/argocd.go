@@ -1,0 +1,185 @@
+package check
+
+import (
+	"fmt"
+	"slices"
+	"strconv"
+
+	"github.com/hookorder/hookorder/internal/graph"
+	"github.com/hookorder/hookorder/internal/timeline"
+)
+
+// ArgoCD judges by Argo CD's phases and waves.
+var ArgoCD Installer = argoCD{}
+
+type argoCD struct{ helm }
+
+const (
+	useArgoTarget = "turn on hookorder's target argocd"
+	syncHangs     = "the sync will hang"
+)
+
+func (argoCD) timeline(chart *timeline.Helm) timeline.Timeline { return timeline.NewArgoCD(chart) }
+
+func (p *pass) argoCD() *timeline.ArgoCD { return p.timeline.(*timeline.ArgoCD) }
+
+func (argoCD) version(rule Rule) func(*pass) {
+	switch rule.Name {
+	case hookAnnotation.Name:
+		return argoAnnotations
+	case lateService.Name:
+		return argoLateService
+	case recreatedAccount.Name:
+		return argoRecreated
+	case waitDeadlock.Name:
+		return argoWaits
+	case immutableJob.Name:
+		return argoImmutableJob
+	case lateDependency.Name:
+		return rule.run
+	}
+	if rule.aboutHelm {
+		return func(*pass) {}
+	}
+	return rule.run
+}
+
+func (argoCD) hang(need timeline.Need) string {
+	if !need.Pod.HasHealth() {
+		return podsCannotStart
+	} else if timeline.SyncPhase(need.Phase).Deletion() {
+		return "deleting the Application will hang"
+	}
+	return syncHangs
+}
+
+func (argoCD) whyLate(p *pass, need timeline.Need) (why, fix string) {
+	t, n := p.argoCD(), need.Node
+	at, task := t.Position(need.Phase), t.Task(n)
+	switch {
+	case at.Phase.Deletion() && task.Synced():
+		fix = fmt.Sprintf("give the %s a %s of its own, annotated %s: %s", need.Pod.Kind, n.Kind, timeline.ArgoHookAnnotation, at.Phase)
+		if at.Phase == timeline.PostDelete && n.Key.Stateless() && !t.InOwnNamespace(n) {
+			fix = useArgoTarget + ", or " + fix
+		}
+		return "Argo CD has deleted by then", fix
+	case !task.Synced():
+		return "no sync applies, since it is a hook of another kind", fmt.Sprintf("annotate %s with %s: %s", n, timeline.ArgoHookAnnotation, at.Phase)
+	}
+	why = "Argo CD applies only in " + string(t.First(n).Name())
+	switch first := t.First(n); {
+	case first.Phase == at.Phase:
+		fix = fmt.Sprintf("annotate %s with %s: %q", n, timeline.ArgoWaveAnnotation, strconv.Itoa(at.Wave-waveGap(n)))
+	case task.Hook:
+		fix = fmt.Sprintf("annotate %s with %s: %s and %s: %q", n, timeline.ArgoHookAnnotation, at.Phase, timeline.ArgoWaveAnnotation, strconv.Itoa(at.Wave))
+	default:
+		fix = fmt.Sprintf(`annotate %s with %s: Sync and %s: "-1", and %s with %[3]s: "%[5]d"`,
+			need.Pod, timeline.ArgoHookAnnotation, timeline.ArgoWaveAnnotation, n, -1-waveGap(n))
+	}
+	if at.Phase != timeline.Sync && (!task.Hook || n.Key.Stateless()) {
+		fix = useArgoTarget + ", or " + fix
+	}
+	return why, fix
+}
+
+// waveGap is how far below its pod an object belongs. A claim may turn healthy only with its pod.
+func waveGap(n *graph.Node) int {
+	if n.IsClaim() {
+		return 0
+	}
+	return 1
+}
+
+func argoAnnotations(p *pass) {
+	t := p.argoCD()
+	for _, n := range p.originals() {
+		p.hookKeysUnderLabels(n)
+		p.hookKeys(n)
+		p.integer(n, timeline.ArgoWaveAnnotation, "Argo CD ignores it")
+		for _, phase := range timeline.Listed[timeline.SyncPhase](n, timeline.ArgoHookAnnotation) {
+			if !phase.Known() && len(t.Task(n).Phases) == 0 {
+				p.report(Finding{
+					Object: n, Severity: Error, Field: annotationField(timeline.ArgoHookAnnotation),
+					Message: fmt.Sprintf("has the unknown hook type %q: Argo CD will never apply the object.", phase),
+					Fix:     "use one of PreSync, Sync, PostSync, SyncFail, PreDelete, PostDelete and Skip",
+				})
+			}
+		}
+		if winner := t.Winner(n); !t.Task(n).Hook && t.Task(winner).Hook {
+			p.report(Finding{
+				Object: winner, Field: annotationField(timeline.ArgoHookAnnotation), other: n,
+				Message: "is a hook with the name of an ordinary object: Argo CD applies only the last of the two, which is the hook.",
+				Fix:     useArgoTarget + ", or give the hook another name",
+			})
+		}
+	}
+}
+
+func argoLateService(p *pass) {
+	t := p.argoCD()
+	for _, pod := range p.Nodes {
+		for _, c := range t.LateDatabases(pod) {
+			p.report(Finding{
+				Object: pod, Field: c.Field, other: c.Services[0],
+				Message: fmt.Sprintf("runs at %s and connects to %s, which Argo CD applies only later: the first sync will fail or hang.", t.First(pod).Name(), host(c)),
+				Fix:     useArgoTarget + " with --fix early-database, or make it a Sync hook in a wave above the database's",
+			})
+		}
+	}
+}
+
+func argoRecreated(p *pass) {
+	t := p.argoCD()
+	fate := func(n *graph.Node) string {
+		if t.Task(n).Brief {
+			return "Argo CD deletes at the end of each sync"
+		}
+		return "every sync deletes and creates anew"
+	}
+	for account, use := range t.DeletedAccounts() {
+		p.report(Finding{
+			Object: account, other: use.From,
+			Message: fmt.Sprintf("is the account of %s (%s), and a hook that %s: the API server then rejects the tokens of running pods.", use.From, use.Field, fate(account)),
+			Fix:     useArgoTarget + ", or remove its hook annotations and make the hooks that use it Sync hooks in a later wave",
+		})
+	}
+	for _, n := range p.Nodes {
+		if task := t.Task(n); task.Synced() && task.Recreated && !task.Brief && (n.LongRunning() || n.IsClaim()) {
+			outcome := "its pods are stopped each time"
+			if n.IsClaim() {
+				outcome = "its data is lost each time"
+			}
+			p.report(Finding{
+				Object: n, Message: "is a hook that " + fate(n) + ": " + outcome + ".",
+				Fix: "remove its hook annotations, and give it a " + timeline.ArgoWaveAnnotation + " below that of the hooks that use it, as Sync hooks",
+			})
+		}
+	}
+}
+
+func argoWaits(p *pass) {
+	t := p.argoCD()
+	for _, w := range t.Waits() {
+		if slices.Contains(t.Find(w.For), w.Hook) { // a late-dependency
+			continue
+		}
+		p.report(Finding{
+			Object: w.Workload, Severity: Error, Field: w.Field, other: w.Hook,
+			Message: fmt.Sprintf("%s, a PostSync hook: Argo CD starts that only when this is healthy, so %s.", waitsFor(w), syncHangs),
+			Fix: fmt.Sprintf("%s, or annotate %s with %s: Sync and %s: %q",
+				useArgoTarget, w.Hook, timeline.ArgoHookAnnotation, timeline.ArgoWaveAnnotation, strconv.Itoa(t.Task(w.Workload).Wave)),
+		})
+	}
+}
+
+func argoImmutableJob(p *pass) {
+	for _, n := range p.Nodes {
+		replaced := slices.Contains(timeline.Listed[string](n, timeline.ArgoOptionsAnnotation), "Force=true")
+		if !p.argoCD().Task(n).Hook && hasFixedName(n) && !replaced {
+			p.report(Finding{
+				Object: n, Field: nameField, Fix: "annotate it with " + timeline.ArgoHookAnnotation + ": Sync",
+				Message: "is an ordinary Job with a fixed name (metadata.name): a sync that changes its pod template, even a label, will be refused.",
+			})
+		}
+	}
+}

@@ -62,8 +62,8 @@ func (o Options) compile() (repair.Options, error) {
 	for _, fix := range o.Fixes {
 		errs = append(errs, addFix(&compiled, fix))
 	}
-	for _, ignore := range o.Ignore {
-		errs = append(errs, ignore.check())
+	for _, ignore := range o.ignores() {
+		errs = append(errs, checkIgnore(ignore))
 	}
 	for _, spec := range compiled.Graph.PodSpecs {
 		if spec.Kind == "" || len(spec.Path) == 0 {
@@ -113,15 +113,26 @@ func addFix(compiled *repair.Options, fix string) error {
 	return nil
 }
 
-func (i Ignore) check() error {
-	if i == (Ignore{}) {
-		return errors.New("ignore: each entry needs a rule, an object or both")
+func (o Options) ignores() []check.Ignore {
+	var all []check.Ignore
+	for _, i := range o.Ignore {
+		all = append(all, check.Ignore{Rule: i.Rule, Object: i.Object})
+	}
+	for _, i := range o.IgnoreIn {
+		all = append(all, check.Ignore{Rule: i.Rule, Object: i.Object, Source: i.Source})
+	}
+	return all
+}
+
+func checkIgnore(i check.Ignore) error {
+	if i == (check.Ignore{}) {
+		return errors.New("ignore: each entry needs a rule, an object or a source")
 	}
 	var names []string
 	for _, rule := range check.Rules() {
 		names = append(names, rule.Name)
 	}
-	return errors.Join(oneOf("ignore: rule", i.Rule, names...), checkGlob("ignore: object", i.Object))
+	return errors.Join(oneOf("ignore: rule", i.Rule, names...), checkGlob("ignore: object", i.Object), checkGlob("ignore: source", i.Source))
 }
 
 func checkGlob(option, glob string) error {

@@ -84,6 +84,14 @@ type Options struct {
 	// SecretMakers name more kinds from which a controller makes a Secret.
 	SecretMakers []SecretMaker `json:"secretMakers,omitempty"`
 
+	// IgnoreIn are ignores that may also name a template.
+	IgnoreIn []IgnoreIn `json:"-"`
+	// Baseline are known findings, which are left out wherever they have moved.
+	Baseline []Finding `json:"-"`
+	// Previous is the manifests of the revision that the input upgrades, hooks
+	// included. The input is then judged as that upgrade, and not as an install.
+	Previous *string `json:"-"`
+
 	// HelmFlags are those of Helm's flags that make some repairs unsafe, if it was given them.
 	HelmFlags []string `json:"helm-flag,omitempty"`
 	// Route is set by hookorder's own commands. Leave it zero.
@@ -95,6 +103,13 @@ type Ignore struct {
 	Rule string `json:"rule,omitempty"`
 	// Object is a glob for NAME, KIND/NAME or KIND/NAMESPACE/NAME.
 	Object string `json:"object,omitempty"`
+}
+
+// An IgnoreIn is an [Ignore] that may be limited to some templates.
+type IgnoreIn struct {
+	Ignore
+	// Source is a glob for a template or a folder above it, such as "charts/redis".
+	Source string `json:"source,omitempty"`
 }
 
 // A PodSpec tells where a custom resource holds a pod spec.

@@ -9,12 +9,15 @@ import (
 	"bytes"
 	"cmp"
 	"errors"
+	"fmt"
 	"io"
+	"slices"
 	"strings"
 
 	helm "helm.sh/helm/v3/pkg/postrender"
 
 	"github.com/hookorder/hookorder/internal/check"
+	"github.com/hookorder/hookorder/internal/graph"
 	"github.com/hookorder/hookorder/internal/manifest"
 	"github.com/hookorder/hookorder/internal/repair"
 	"github.com/hookorder/hookorder/internal/target"
@@ -68,7 +71,10 @@ func (r Renderer) Render(manifests io.Reader) (*Result, error) {
 	if err != nil {
 		return nil, err
 	}
-	result := r.judge(written, options)
+	result, err := r.judge(written, options, true)
+	if err != nil {
+		return nil, err
+	}
 	result.addOutcome(release.Outcome)
 	result.Warnings = append(r.Options.unused(options), result.Warnings...)
 	result.addPhases(installed)
@@ -79,6 +85,9 @@ func (r Renderer) Render(manifests io.Reader) (*Result, error) {
 	return result, nil
 }
 
+// ErrNoObjects is what [Renderer.Check] returns for input with no objects.
+var ErrNoObjects = errors.New("no objects to check: did `helm template` fail?")
+
 // Check judges a release as it stands, as Helm would install it. If findings
 // reach [Options.FailOn], it returns a [*FindingsError] along with the result.
 func (r Renderer) Check(manifests io.Reader) (*Result, error) {
@@ -87,9 +96,12 @@ func (r Renderer) Check(manifests io.Reader) (*Result, error) {
 		return nil, err
 	}
 	if len(stream.Objects) == 0 {
-		return nil, errors.New("no objects to check: did `helm template` fail?")
+		return nil, ErrNoObjects
 	}
-	result := r.judge(timeline.NewHelm(stream.Objects, options.Graph), options)
+	result, err := r.judge(timeline.NewHelm(stream.Objects, options.Graph), options, false)
+	if err != nil {
+		return nil, err
+	}
 	result.Warnings = r.Options.unusedByCheck(options)
 	return result, result.gate(r.Options.FailOn)
 }
@@ -103,14 +115,33 @@ func (r Renderer) read(manifests io.Reader) (repair.Options, *manifest.Stream, e
 	return options, stream, err
 }
 
-func (r Renderer) judge(release *timeline.Helm, options repair.Options) *Result {
-	checks := check.Options{Options: options.Graph, Release: r.Options.Release, Installer: cmp.Or(options.Target.Judge, check.Helm)}
-	checks.Early, checks.EarlyDatabase = options.Reach.Early, options.Reach.Early && options.Reach.EarlyDatabase
+func (r Renderer) judge(release *timeline.Helm, options repair.Options, repaired bool) (*Result, error) {
+	checks := check.Options{
+		Options: options.Graph, Release: r.Options.Release, Installer: cmp.Or(options.Target.Judge, check.Helm), Ignore: r.Options.ignores(),
+		Copied: repaired && options.Target.Support.Helm,
+		Early:  options.Reach.Early, EarlyDatabase: options.Reach.Early && options.Reach.EarlyDatabase,
+	}
 	if r.Options.Route == repair.UnderArgoCD {
 		checks.Installer = check.ArgoCD
 	}
-	for _, ignore := range r.Options.Ignore {
-		checks.Ignore = append(checks.Ignore, check.Ignore(ignore))
+	if r.Options.Previous != nil {
+		previous, err := manifest.Read(strings.NewReader(*r.Options.Previous))
+		if err != nil {
+			return nil, fmt.Errorf("the previous revision: %w", err)
+		}
+		release = release.After(timeline.NewHelm(previous.Objects, options.Graph))
 	}
-	return newResult(Target(options.Target.Name), check.Run(release, checks))
+	verdict := check.Run(release, checks)
+	result := newResult(Target(options.Target.Name), verdict)
+	result.Findings = withoutBaseline(result.Findings, r.Options.Baseline)
+	if !repaired {
+		result.Hookless = !slices.ContainsFunc(release.Nodes, func(n *graph.Node) bool {
+			_, argoHook := n.Annotation(timeline.ArgoHookAnnotation)
+			return argoHook || !release.Ordinary(n)
+		})
+		for _, ignore := range verdict.Unused {
+			result.UnusedIgnores = append(result.UnusedIgnores, ignore.String())
+		}
+	}
+	return result, nil
 }

@@ -22,6 +22,10 @@ type Result struct {
 	Changes []Change `json:"changes,omitempty"`
 	// Warnings tell what was left out, or asked for and not done.
 	Warnings []string `json:"warnings,omitempty"`
+	// Hookless is set by [Renderer.Check] if the input has no hooks.
+	Hookless bool `json:"-"`
+	// UnusedIgnores describe the ignores that silenced nothing in a check.
+	UnusedIgnores []string `json:"-"`
 	// Phases tell what the installer will create when. [Renderer.Check] leaves them out.
 	Phases []Phase `json:"-"`
 
@@ -138,13 +142,16 @@ func (r *Result) addOutcome(outcome *edit.Outcome) {
 
 func nameOf(o *manifest.Object) Object { return Object{o.Kind, o.Namespace, o.DisplayName()} }
 
+// atLeast lists the severities that are at least as grave as each.
+var atLeast = map[Severity][]Severity{
+	SeverityError:   {SeverityError},
+	SeverityWarning: {SeverityError, SeverityWarning},
+	SeverityNote:    {SeverityError, SeverityWarning, SeverityNote},
+}
+
 // gate returns an error if findings are at least as grave as failOn.
 func (r *Result) gate(failOn Severity) error {
-	failing := map[Severity][]Severity{
-		SeverityError:   {SeverityError},
-		SeverityWarning: {SeverityError, SeverityWarning},
-		SeverityNote:    {SeverityError, SeverityWarning, SeverityNote},
-	}[failOn]
+	failing := atLeast[failOn]
 	findings := slices.DeleteFunc(slices.Clone(r.Findings), func(f Finding) bool { return !slices.Contains(failing, f.Severity) })
 	if len(findings) == 0 {
 		return nil

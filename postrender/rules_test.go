@@ -2,6 +2,7 @@ package postrender
 
 import (
 	"regexp"
+	"slices"
 	"strings"
 	"testing"
 
@@ -48,16 +49,35 @@ func TestManualHasEveryRule(t *testing.T) {
 }
 
 func TestReportedFaults(t *testing.T) {
-	reports := files(t, "../test/testdata/cases/reports/*.yaml")
-	for name, want := range map[string][]string{
-		"aggregated-into-edit":           {"late-dependency Job/seed", "late-dependency Job/seed", "late-dependency Job/seed"},
-		"hook-needs-scc":                 {"late-dependency Job/rel-lynx-setup"},
-		"subchart-hook-in-new-namespace": {"late-dependency ServiceAccount/rel-gate-certs", "late-dependency Job/rel-gate-certs-make"},
-		"more-references": {
-			"late-dependency Job/dra", "late-dependency Job/dra", "late-dependency TaskRun/tr", "late-dependency PipelineRun/pr",
-			"late-dependency Workflow/wf", "late-dependency Workflow/wf", "late-dependency Prometheus/p",
-		},
-	} {
-		equal(t, name, found(judge(t, demo(""), reports[name]), "late-dependency"), want)
+	const late = "error late-dependency "
+	want := map[string]string{
+		"aggregated-into-edit":            late + "Job/seed",
+		"crd-and-resource-together":       "error unknown-kind Pulley/rel-winch-main",
+		"finalizer-outlives-operator":     "note stuck-finalizer Hive/rel-apiary-main",
+		"hook-job-left-blocks-upgrade.v1": "note stuck-hook Job/rel-vole-buckets",
+		"hook-job-left-blocks-upgrade.v2": "note stuck-hook Job/rel-vole-buckets",
+		"hook-lacks-verb":                 "warning missing-right Job/rel-ibis-halt",
+		"hook-needs-externalsecret":       late + "Job/rel-otter-schema",
+		"hook-needs-scc":                  late + "Job/rel-lynx-setup",
+		"leftover-serves-later-hook":      "warning leftover-hook ServiceAccount/certs, note stuck-hook Job/teardown",
+		"leftover-webhook":                "warning leftover-hook MutatingWebhookConfiguration/injector, note leftover-hook Secret/masterkey",
+		"more-references":                 late + "Job/dra, " + late + "TaskRun/tr, " + late + "PipelineRun/pr, " + late + "Workflow/wf, " + late + "Prometheus/p",
+		"role-with-unreal-verb":           "note unknown-verb Role/rel-newt-keys",
+		"secret-from-post-install":        "warning wait-deadlock Deployment/app, note stuck-hook Job/certs",
+		"subchart-hook-in-new-namespace":  late + "Job/rel-gate-certs-make",
+		"webhook-before-own-resource":     "warning early-webhook ValidatingWebhookConfiguration/rel-heron",
 	}
+	reports := files(t, "../test/testdata/cases/reports/*.yaml")
+	for name, in := range reports {
+		var got []string
+		for _, f := range judge(t, demo(""), in).Findings {
+			if f.Rule != "default-account" && f.Rule != "stale-config" {
+				got = append(got, string(f.Severity)+" "+f.Rule+" "+f.Object.String())
+			}
+		}
+		equal(t, name, strings.Join(slices.Compact(got), ", "), want[name])
+	}
+	upgrade := judge(t, Options{Previous: new(reports["account-new-in-upgrade.v1"])}, reports["account-new-in-upgrade.v2"])
+	equal(t, "the upgrade", slices.Compact(found(upgrade)), []string{"late-dependency Job/rel-marten-shift"})
+	equal(t, "under Argo CD", found(judge(t, demo(TargetArgoCD), reports["argo-runs-pre-upgrade-first"])), []string{"late-dependency Job/rel-bison-gate"})
 }

@@ -61,6 +61,7 @@ func argoTests() map[string]func(*application) {
 		"test chart": argoTestChart, "database": argoDatabase, "post-delete": argoPostDelete, "waiting workload": argoWaitingWorkload,
 		"on and off": argoOnAndOff, "self-heal": argoSelfHeal, "failed Job": argoFailedJob, "upgrades": argoUpgrades,
 		"own waves": argoOwnWaves, "sources": argoSources, "plugin": argoPlugin,
+		"cures":             argoCures,
 		"hook-sa-recreated": func(a *application) { argoHookAccount(a, "hook-sa-recreated") },
 		"twin":              func(a *application) { argoHookAccount(a, "same-name-hook-twin") },
 	}
@@ -118,6 +119,14 @@ func (a *application) ordinaryIdentities() map[string]types.UID {
 	return ids
 }
 
+func argoCures(a *application) {
+	for input, rule := range map[string]string{"envfrom-config": "late-dependency", "post-install-wait-deadlock": "wait-deadlock"} {
+		a.useManifests(a.follow(readCase(a, input), rule, "--target argocd"))
+		a.declare(unrepaired)
+		a.sync()
+	}
+}
+
 func argoTestChart(a *application) {
 	a.repairsAHang(`-shop" not found`, "values: 'databaseURL: inline'", func(*application) {})
 	equal(a, "the Job's database", a.Kubelet.Runs(a.name, a.name+"-migrate")[0].Env["DATABASE_URL"], "inline")
@@ -147,10 +156,19 @@ func argoPostDelete(a *application) {
 	plain.startDelete()
 	plain.waitsFor(`-willow" not found`)
 
-	a.useCase("post-delete-loses-rbac")
-	a.declare(repaired)
-	a.syncsTwice()
-	a.deleteWhole()
+	// If Argo CD's cache lacks a hook that it has just created, it takes all hooks for done and leaves them.
+	for tries := 3; ; tries-- {
+		a.useCase("post-delete-loses-rbac")
+		a.declare(repaired)
+		a.syncsTwice()
+		a.startDelete()
+		a.await("gone", func(s *applicationState) bool { return s == nil })
+		if len(a.live()) == 0 || tries == 1 {
+			break
+		}
+		a = newApplication(a.TB, optIn)
+	}
+	a.holds()
 	a.ran("willow-tidy", 1)
 }
 

@@ -77,7 +77,7 @@ func TestFailuresWriteNothingToStdout(t *testing.T) {
 	}{
 		{"hookorder", faulty + "---\n# Source: c/t.yaml\nkind: [\n", 2, "(c/t.yaml): invalid YAML"},
 		{"hookorder --target order --fail-on error", faulty, 1, "error  late-dependency  Job/rel-ledger-schema  (ledger/templates/schema.yaml)"},
-		{"hookorder --config typo.yaml", faulty, 2, `unknown field "taget"`},
+		{"hookorder --config typo.yaml", faulty, 2, `line 1: unknown field "taget"; the keys here are baseline, client-side,`},
 		{"hookorder --report no/such/folder", faulty, 2, "writing the report"},
 		{"hookorder --scope some", faulty, 2, `scope "some" is not one of all, needed`},
 		{"hookorder", "{apiVersion: &v v1, kind: Secret}\n---\n{apiVersion: *v, kind: Pod}\n", 2, "its anchor in another document"},

@@ -53,33 +53,48 @@ func (argoCD) hang(need timeline.Need) string {
 	return syncHangs
 }
 
-func (argoCD) whyLate(p *pass, need timeline.Need) (why, fix string) {
-	t, n := p.argoCD(), need.Node
-	at, task := t.Position(need.Phase), t.Task(n)
-	switch {
-	case at.Phase.Deletion() && task.Synced():
-		fix = fmt.Sprintf("give the %s a %s of its own, annotated %s: %s", need.Pod.Kind, n.Kind, timeline.ArgoHookAnnotation, at.Phase)
-		if at.Phase == timeline.PostDelete && n.Key.Stateless() && !t.InOwnNamespace(n) {
-			fix = useArgoTarget + ", or " + fix
-		}
-		return "Argo CD has deleted by then", fix
-	case !task.Synced():
-		return "no sync applies, since it is a hook of another kind", fmt.Sprintf("annotate %s with %s: %s", n, timeline.ArgoHookAnnotation, at.Phase)
-	}
-	why = "Argo CD applies only in " + string(t.First(n).Name())
-	switch first := t.First(n); {
-	case first.Phase == at.Phase:
-		fix = fmt.Sprintf("annotate %s with %s: %q", n, timeline.ArgoWaveAnnotation, strconv.Itoa(at.Wave-waveGap(n)))
-	case task.Hook:
-		fix = fmt.Sprintf("annotate %s with %s: %s and %s: %q", n, timeline.ArgoHookAnnotation, at.Phase, timeline.ArgoWaveAnnotation, strconv.Itoa(at.Wave))
+func (argoCD) whyLate(p *pass, need timeline.Need) string {
+	switch t := p.argoCD(); {
+	case !t.Task(need.Node).Synced():
+		return "no sync applies, since it is a hook of another kind"
+	case t.Position(need.Phase).Phase.Deletion():
+		return "Argo CD has deleted by then"
 	default:
-		fix = fmt.Sprintf(`annotate %s with %s: Sync and %s: "-1", and %s with %[3]s: "%[5]d"`,
-			need.Pod, timeline.ArgoHookAnnotation, timeline.ArgoWaveAnnotation, n, -1-waveGap(n))
+		return "Argo CD applies only in " + string(t.First(need.Node).Name())
 	}
-	if at.Phase != timeline.Sync && (!task.Hook || n.Key.Stateless()) {
-		fix = useArgoTarget + ", or " + fix
+}
+
+func (argoCD) cureLate(p *pass, needs []timeline.Need) string {
+	t, pod := p.argoCD(), needs[0].Pod
+	at := t.Position(needs[0].Phase)
+	var r recipe
+	if at.Phase == timeline.PreSync && slices.ContainsFunc(needs, func(need timeline.Need) bool { return !t.Task(need.Node).Hook }) {
+		at = timeline.Position{Phase: timeline.Sync, Wave: min(at.Wave, -1)}
+		phases := string(timeline.Sync)
+		if t.Task(pod).In(timeline.PostSync) {
+			phases += "," + string(timeline.PostSync)
+		}
+		r.annotate(pod.String(), timeline.ArgoHookAnnotation, phases, timeline.ArgoWaveAnnotation, strconv.Itoa(at.Wave))
 	}
-	return why, fix
+	route := useArgoTarget
+	for _, need := range needs {
+		n, task, wave := need.Node, t.Task(need.Node), strconv.Itoa(at.Wave-waveGap(need.Node))
+		switch {
+		case at.Phase.Deletion():
+			if at.Phase != timeline.PostDelete || !n.Key.Stateless() || !task.Synced() {
+				route = ""
+			}
+			return either(route, fmt.Sprintf("give %s its own %s under another name, as a %s hook", pod, n.Kind, at.Phase))
+		case task.Hook:
+			r.annotate(n.String(), timeline.ArgoHookAnnotation, string(at.Phase), timeline.ArgoWaveAnnotation, wave)
+		default:
+			r.annotate(n.String(), timeline.ArgoWaveAnnotation, wave)
+		}
+		if t.Position(need.Phase).Phase == timeline.Sync && !t.Task(n).In(timeline.PostSync) || task.Hook && (!task.Synced() || !n.Key.Stateless()) {
+			route = "" // the target leaves the chart's own Sync waves alone
+		}
+	}
+	return either(route, r.String())
 }
 
 // waveGap is how far below its pod an object belongs. A claim may turn healthy only with its pod.
@@ -166,8 +181,7 @@ func argoWaits(p *pass) {
 		p.report(Finding{
 			Object: w.Workload, Severity: Error, Field: w.Field, other: w.Hook,
 			Message: fmt.Sprintf("%s, a PostSync hook: Argo CD starts that only when this is healthy, so %s.", waitsFor(w), syncHangs),
-			Fix: fmt.Sprintf("%s, or annotate %s with %s: Sync and %s: %q",
-				useArgoTarget, w.Hook, timeline.ArgoHookAnnotation, timeline.ArgoWaveAnnotation, strconv.Itoa(t.Task(w.Workload).Wave)),
+			Fix:     either(useArgoTarget, annotating(w.Hook, timeline.ArgoHookAnnotation, string(timeline.Sync), timeline.ArgoWaveAnnotation, strconv.Itoa(t.Task(w.Workload).Wave))),
 		})
 	}
 }
@@ -177,7 +191,7 @@ func argoImmutableJob(p *pass) {
 		replaced := slices.Contains(timeline.Listed[string](n, timeline.ArgoOptionsAnnotation), "Force=true")
 		if !p.argoCD().Task(n).Hook && hasFixedName(n) && !replaced {
 			p.report(Finding{
-				Object: n, Field: nameField, Fix: "annotate it with " + timeline.ArgoHookAnnotation + ": Sync",
+				Object: n, Field: nameField, Fix: either("", annotating(n, timeline.ArgoHookAnnotation, string(timeline.Sync))),
 				Message: "is an ordinary Job with a fixed name (metadata.name): a sync that changes its pod template, even a label, will be refused.",
 			})
 		}

@@ -4,17 +4,12 @@ package check
 
 import (
 	"cmp"
-	"path"
 	"slices"
-	"strings"
 
 	"github.com/hookorder/hookorder/internal/graph"
 	"github.com/hookorder/hookorder/internal/manifest"
 	"github.com/hookorder/hookorder/internal/timeline"
 )
-
-// IgnoreAnnotation lists the rules whose findings on an object are silenced.
-const IgnoreAnnotation = "hookorder/ignore"
 
 // A Severity says how bad a finding is.
 type Severity string
@@ -31,6 +26,7 @@ type Rule struct {
 	Name     string
 	Severity Severity // of its findings, unless one says otherwise
 	Summary  string
+	Help     string // why it matters, and the usual cure
 
 	aboutHelm bool // so it does not apply to what a wrapper holds
 	run       func(*pass)
@@ -39,8 +35,9 @@ type Rule struct {
 // Rules lists every rule.
 func Rules() []Rule {
 	return []Rule{
-		lateDependency, subjectNamespace, hookAnnotation, lateService, recreatedAccount, leftoverHook,
-		waitDeadlock, staleConfig, missingFinalizers, defaultAccount, missingReference, immutableJob,
+		lateDependency, subjectNamespace, unknownKind,
+		hookAnnotation, lateService, recreatedAccount, leftoverHook, waitDeadlock, earlyWebhook, missingRight,
+		staleConfig, missingFinalizers, defaultAccount, missingReference, immutableJob, stuckHook, stuckFinalizer, unknownVerb,
 	}
 }
 
@@ -56,16 +53,12 @@ type Finding struct {
 	other *graph.Node // the message's second object, on which an ignore counts too
 }
 
-// An Ignore silences a rule, objects, or a rule on objects.
-type Ignore struct {
-	Rule   string // "" for all
-	Object string // a glob for NAME, KIND/NAME or KIND/NAMESPACE/NAME; "" for all
-}
-
 // Options say how to judge.
 type Options struct {
 	graph.Options
 	Release string // "" if unknown
+	// Copied is set if hookorder has added what copies it can, so that they are no cure.
+	Copied bool
 	// Early is set if `hookorder helm` creates what hooks need, and EarlyDatabase if databases too.
 	Early, EarlyDatabase bool
 	Installer            Installer
@@ -79,8 +72,10 @@ type Installer interface {
 	timeline(chart *timeline.Helm) timeline.Timeline
 	// version returns how a rule is run for it.
 	version(Rule) func(*pass)
-	// whyLate tells why a need is not met in time, and what to do about it.
-	whyLate(p *pass, need timeline.Need) (why, fix string)
+	// whyLate tells why a need is not met in time.
+	whyLate(p *pass, need timeline.Need) string
+	// cureLate tells what to do about all the late needs of one pod in one phase.
+	cureLate(p *pass, needs []timeline.Need) string
 	// hang tells what a user sees when a pod cannot start.
 	hang(timeline.Need) string
 	// refusals reports what it will not accept of an object.
@@ -93,6 +88,7 @@ type Installer interface {
 type Verdict struct {
 	Findings []Finding // the gravest first, then in the order of the input
 	Skipped  []string  // rules that could not judge everything without a namespace
+	Unused   []Ignore  // that silenced nothing
 }
 
 // A pass is one rule's look at one release.
@@ -107,7 +103,7 @@ type pass struct {
 
 // Run applies every rule to the release, and to what each wrapper holds.
 func Run(release *timeline.Helm, options Options) Verdict {
-	var verdict Verdict
+	verdict := Verdict{Unused: slices.Clone(options.Ignore)}
 	judge := func(chart *timeline.Helm, wrapped bool) {
 		installed := options.Installer.timeline(chart)
 		for _, rule := range Rules() {
@@ -133,25 +129,6 @@ func (p *pass) report(f Finding) {
 	}
 	f.Rule, f.Severity = p.rule.Name, cmp.Or(f.Severity, p.rule.Severity)
 	p.verdict.Findings = append(p.verdict.Findings, f)
-}
-
-func (p *pass) ignores(n *graph.Node) bool {
-	listed, _ := n.Annotation(IgnoreAnnotation)
-	for rule := range strings.SplitSeq(listed, ",") {
-		if strings.TrimSpace(rule) == p.rule.Name {
-			return true
-		}
-	}
-	return slices.ContainsFunc(p.options.Ignore, func(i Ignore) bool {
-		if i.Rule != "" && i.Rule != p.rule.Name {
-			return false
-		}
-		names := []string{n.DisplayName(), n.String(), n.Kind + "/" + n.Key.Namespace + "/" + n.DisplayName()}
-		return i.Object == "" || slices.ContainsFunc(names, func(name string) bool {
-			ok, _ := path.Match(i.Object, name) // the caller has checked the glob
-			return ok
-		})
-	})
 }
 
 // originals returns the objects that are not hookorder's copies, which would

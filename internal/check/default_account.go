@@ -12,6 +12,7 @@ var defaultAccount = Rule{
 	Name:     "default-account",
 	Severity: Note,
 	Summary:  "Workloads run as the account default, and share its rights with the whole namespace.",
+	Help:     "Whatever is granted to one pod that runs as default is granted to all. Give each an account of its own, or pass --fix default-account.",
 	run: func(p *pass) {
 		var first Finding
 		var others []string

@@ -18,6 +18,7 @@ var hookAnnotation = Rule{
 	Name:      "hook-annotation",
 	Severity:  Warning,
 	Summary:   "Hook annotations do not say what they seem to, or will be refused.",
+	Help:      "Helm ignores the annotation, drops the object, or the API server refuses it. Correct the chart as the finding says.",
 	aboutHelm: true,
 	run: func(p *pass) {
 		for _, n := range p.originals() {

@@ -14,6 +14,7 @@ var immutableJob = Rule{
 	Name:      "immutable-job",
 	Severity:  Note,
 	Summary:   "An ordinary Job has a fixed name, so an upgrade cannot change it.",
+	Help:      "A Job's pod template cannot be changed. Put the revision in its name, or make it a hook.",
 	aboutHelm: true,
 	run: func(p *pass) {
 		for _, n := range p.Nodes {

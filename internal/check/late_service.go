@@ -5,24 +5,26 @@ import (
 
 	"github.com/hookorder/hookorder/hooks"
 	"github.com/hookorder/hookorder/internal/graph"
+	"github.com/hookorder/hookorder/internal/timeline"
 )
 
 var lateService = Rule{
 	Name:      "late-service",
 	Severity:  Warning,
 	Summary:   "A pre-install pod connects to a database that the release creates later.",
+	Help:      "The database does not exist until the hook has finished. Install with `hookorder --fix early-database helm`, or run the hook at post-install.",
 	aboutHelm: true,
 	run: func(p *pass) {
-		for _, pod := range p.HooksAt(hooks.PreInstall) {
-			if p.options.EarlyDatabase {
-				return
-			}
+		if p.options.EarlyDatabase || p.Previous != nil {
+			return
+		}
+		for _, pod := range p.Steps(timeline.Phase(hooks.PreInstall)) {
 			for _, c := range p.LateDatabases(pod) {
 				p.report(Finding{
 					Object: pod, Field: c.Field, other: c.Services[0],
-					Message: fmt.Sprintf("runs at pre-install and connects to %s, which Helm creates only later: a first install will fail or time out.",
-						host(c)),
-					Fix: "install with `hookorder --fix early-database helm`, or run it at post-install,pre-upgrade, or install the database as a release of its own",
+					Message: fmt.Sprintf("runs at pre-install and connects to %s, which Helm creates only later: a first install will fail or time out.", host(c)),
+					Fix: either("install with `hookorder --fix early-database helm`",
+						helm{}.postpone(p, []timeline.Need{{Pod: pod, Phase: timeline.Phase(hooks.PreInstall), Node: c.Services[0]}})),
 				})
 			}
 		}

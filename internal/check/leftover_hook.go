@@ -2,6 +2,7 @@ package check
 
 import (
 	"slices"
+	"sync"
 
 	"github.com/hookorder/hookorder/hooks"
 	"github.com/hookorder/hookorder/internal/graph"
@@ -11,28 +12,71 @@ import (
 var leftoverHook = Rule{
 	Name:      "leftover-hook",
 	Severity:  Warning,
-	Summary:   "A role, binding or account is a hook that uninstall leaves behind.",
+	Summary:   "A role, binding, account, webhook or Secret is a hook that uninstall leaves behind.",
+	Help:      "Helm does not delete hooks at uninstall. Have the hook deleted when it has done its work, or make it an ordinary object.",
 	aboutHelm: true,
 	run: func(p *pass) {
+		later := sync.OnceValue(p.laterUses)
 		for _, n := range p.Nodes {
 			hook := p.Hook(n)
-			if !n.Key.IsAccess() || hook.Ordinary() || hook.Dropped() || hook.Deletes(hooks.Succeeded) || timeline.Kept(n) {
+			if !n.Key.IsAccess() && !n.IsWebhook() && !n.Is(graph.Secret) || hook.Ordinary() || hook.Dropped() || hook.Deletes(hooks.Succeeded) || timeline.Kept(n) {
 				continue
 			}
 			if slices.ContainsFunc(p.Namesakes(n), func(m *graph.Node) bool { return p.goesAtUninstall(m, hook) }) {
 				continue
 			}
-			p.report(Finding{
-				Object: n, Field: annotationField(hooks.PolicyAnnotation),
-				Message: "is a " + hooks.Join(hook.Events...) + " hook without the delete policy hook-succeeded: it stays in the cluster after uninstall.",
-				Fix:     "if only hooks use it, set " + hooks.PolicyAnnotation + ": before-hook-creation,hook-succeeded; else make it ordinary",
-			})
+			f := Finding{Object: n, Field: annotationField(hooks.PolicyAnnotation)}
+			f.Message = "is a " + hooks.Join(hook.Events...) + " hook without the delete policy hook-succeeded: it stays in the cluster after uninstall"
+			// A copy that is created and deleted at the very end takes it along, and changes nothing before.
+			var sweep recipe
+			sweep.annotate("a copy of "+n.String(), hooks.EventAnnotation, string(hooks.PostDelete), hooks.PolicyAnnotation, transientPolicy)
+			events, byWorkload := later()[n].events, later()[n].workload
+			switch {
+			case n.Is(graph.Secret):
+				f.Severity, f.Fix = Note, "if it is meant to stay, "+annotating(n, "helm.sh/resource-policy", "keep")
+			case n.IsWebhook():
+				f.Message, f.Fix = f.Message+", and is still called when its server has gone", either("", sweep.String())
+			case byWorkload && !hook.RunsAt(hooks.PostDelete):
+				f.Fix = either("", sweep.String())
+			case byWorkload:
+				f.Fix = "make it ordinary, since a workload uses it"
+			case len(events) > 0:
+				f.Fix = either("", annotating(n, hooks.EventAnnotation, hooks.Join(timeline.Union(hook.Events, events)...), hooks.PolicyAnnotation, transientPolicy))
+			default:
+				f.Fix = either("", annotating(n, hooks.PolicyAnnotation, transientPolicy))
+			}
+			f.Message += "."
+			p.report(f)
 		}
 	},
 }
 
-// goesAtUninstall reports whether a namesake takes the hook with it.
+// goesAtUninstall reports whether an object of the same name takes the hook with it.
 func (p *pass) goesAtUninstall(namesake *graph.Node, hook hooks.Hook) bool {
 	other := p.Hook(namesake)
 	return !hook.RunsAt(hooks.PostDelete) && (other.Ordinary() || other.RunsAt(hooks.PreDelete, hooks.PostDelete) && other.Deletes(hooks.Succeeded))
+}
+
+// A laterUse is what relies on a hook's having stayed.
+type laterUse struct {
+	events   []hooks.Event // whose pods use it, though it is no hook of theirs
+	workload bool
+}
+
+func (p *pass) laterUses() map[*graph.Node]laterUse {
+	uses := map[*graph.Node]laterUse{}
+	for n := range p.HeldBy(func(n *graph.Node) bool { return p.Ordinary(n) || p.Outlives(n) }) {
+		uses[n] = laterUse{workload: true}
+	}
+	for _, event := range hooks.Events() {
+		for _, need := range p.Needs(timeline.Phase(event), nil) {
+			if use := uses[need.Node]; !need.Late && !p.Hook(need.Node).RunsAt(event) {
+				use.events = timeline.Union(use.events, []hooks.Event{event})
+				// At that event it would have to come before its pod too.
+				use.workload = use.workload || p.Turn(need.Node).Compare(p.Turn(need.Pod)) > 0
+				uses[need.Node] = use
+			}
+		}
+	}
+	return uses
 }

@@ -15,6 +15,7 @@ var missingFinalizers = Rule{
 	Name:     "missing-finalizers",
 	Severity: Note,
 	Summary:  "A controller may update a custom resource and create workloads, but not update its finalizers.",
+	Help:     "Where OwnerReferencesPermissionEnforcement is on, it cannot create what such a resource owns. Grant update on RESOURCE/finalizers.",
 	run: func(p *pass) {
 		controllers, seen := newControllers(p.Graph), map[*graph.Referent]bool{}
 		for _, n := range p.Nodes {

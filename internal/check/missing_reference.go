@@ -10,6 +10,7 @@ var missingReference = Rule{
 	Name:     "missing-reference",
 	Severity: Note,
 	Summary:  "An account or a role is neither in the release nor built in.",
+	Help:     "Unless the cluster has it, pods are refused or get no rights. Correct the name, or add the object.",
 	run: func(p *pass) {
 		reported := map[*graph.Referent]bool{}
 		for _, n := range p.originals() {

@@ -12,6 +12,7 @@ var recreatedAccount = Rule{
 	Name:      "recreated-account",
 	Severity:  Warning,
 	Summary:   "A long-running workload's account is a hook that Helm deletes.",
+	Help:      "A new account has a new UID, so the tokens of running pods are rejected. Make the account an ordinary object.",
 	aboutHelm: true,
 	run: func(p *pass) {
 		for _, workload := range p.Nodes {

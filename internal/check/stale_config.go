@@ -10,9 +10,14 @@ import (
 var staleConfig = Rule{
 	Name:      "stale-config",
 	Severity:  Note,
-	Summary:   "A pre-upgrade pod uses a managed object, so it gets the previous revision's.",
+	Summary:   "A pre-upgrade pod uses an ordinary object, so it gets the previous revision's.",
+	Help:      "Helm updates ordinary objects only after the pre-upgrade hooks. Pass --fix fresh-config, or change the object one upgrade earlier.",
 	aboutHelm: true,
 	run: func(p *pass) {
+		if p.Previous != nil {
+			p.changedSincePrevious()
+			return
+		}
 		for _, pod := range p.Nodes {
 			refs := p.StaleRefs(pod)
 			if len(refs) == 0 {
@@ -40,4 +45,20 @@ var staleConfig = Rule{
 			})
 		}
 	},
+}
+
+// changedSincePrevious is the rule where it need not guess what the upgrade changes.
+func (p *pass) changedSincePrevious() {
+	for _, need := range p.Changed() {
+		f := Finding{
+			Object: need.Pod, Severity: Warning, other: need.Node, Fix: either("", "change it one upgrade before the hook relies on it"),
+			Message: fmt.Sprintf("runs at pre-upgrade and uses %s, which this revision changes and Helm updates only afterwards: it gets the previous revision's.", need.Node),
+		}
+		if need.Ref.From == need.Pod {
+			if f.Field = need.Ref.Field; p.Renamable(need.Ref) != nil {
+				f.Fix = "pass --fix fresh-config (Helm 4, or `hookorder chart`), or " + f.Fix
+			}
+		}
+		p.report(f)
+	}
 }

@@ -11,6 +11,7 @@ var subjectNamespace = Rule{
 	Name:     "subject-namespace",
 	Severity: Error,
 	Summary:  "A binding names an account of the release, but in another namespace.",
+	Help:     "The account's pods do not get the rights. Write the release's namespace in the subject.",
 	run: func(p *pass) {
 		for _, n := range p.originals() {
 			if n.Is(graph.ServiceAccount) && n.Key.Namespace == "" && p.options.Namespace == "" && !slices.Contains(p.verdict.Skipped, p.rule.Name) {

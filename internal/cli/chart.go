@@ -13,7 +13,6 @@ import (
 	"github.com/hookorder/hookorder/internal/chart"
 	"github.com/hookorder/hookorder/internal/manifest"
 	"github.com/hookorder/hookorder/internal/repair"
-	"github.com/hookorder/hookorder/internal/report"
 	"github.com/hookorder/hookorder/postrender"
 )
 
@@ -42,12 +41,12 @@ DIR is replaced only if hookorder wrote it.`,
 				return s.writeReport(nil, err)
 			}
 			s.Target, s.Route = postrender.TargetHelm4, repair.StaticChart
-			result, err := a.render(s, stdinName)
+			result, err := a.render(s)
 			if err != nil {
 				return err
 			}
 			if err := a.writeChart(cmd.Context(), result.Manifests(), args[0], name, version); err != nil {
-				return s.writeReport([]report.Release{{Result: result}}, err)
+				return s.writeReport(only(result), err)
 			}
 			return nil
 		},

@@ -2,47 +2,55 @@ package cli
 
 import (
 	"cmp"
+	"context"
 	"errors"
 	"fmt"
+	"runtime"
+	"strings"
 
 	"github.com/spf13/cobra"
 
+	"github.com/hookorder/hookorder/internal/early"
 	"github.com/hookorder/hookorder/internal/report"
+	"github.com/hookorder/hookorder/internal/source"
 	"github.com/hookorder/hookorder/postrender"
 )
 
 func (a *app) checkCommand() *cobra.Command {
 	formats := []string{"text", "json", "sarif", "github"}
+	var in inputs
+	var changed bool
 	cmd := &cobra.Command{
-		Use:   "check [FILE...]",
-		Short: "Name every ordering and RBAC fault, before the install",
-		Long: `Judge rendered manifests as Helm would install them, each file as one release.
-Nothing is repaired first. --target argocd judges by Argo CD's phases and waves, and
+		Use:   "check [CHART|FILE...]",
+		Short: "Name every ordering and RBAC fault, before the install or while it hangs",
+		Long: `Judge releases as Helm would install them: chart folders and archives, rendered
+manifests, what Helm and helmfile print, or releases in the cluster. Nothing is
+repaired first. --target argocd judges by Argo CD's phases and waves, and
 --target marketplace adds what that deployer refuses.`,
-		Example: `  helm template shop ./chart -n shop | hookorder check -n shop
-  hookorder check --format sarif --source-root ./chart rendered.yaml`,
-		RunE: func(cmd *cobra.Command, files []string) error {
+		Example: `  hookorder check ./chart -f values.yaml -n shop
+  hookorder check --live shop -n shop             # why does it hang?
+  hookorder check ./chart --live shop -n shop     # will this upgrade hang?
+  hookorder check --format sarif --baseline known.json charts/*/`,
+		RunE: func(cmd *cobra.Command, args []string) error {
 			s, err := a.settings(cmd)
 			write, formatErr := choose(s.Format, formats, report.Report.Text, report.Report.JSON, report.Report.SARIF, report.Report.GitHub)
-			if err = errors.Join(err, formatErr); err != nil {
+			if err = cmp.Or(errors.Join(err, formatErr), s.readBaseline()); err != nil {
 				return s.writeReport(nil, err)
 			}
-			if len(files) == 0 {
-				files = []string{stdinName}
+			if changed {
+				if args = source.ChartsOf(args); len(args) == 0 {
+					return nil
+				}
+			}
+			loaders, done, err := a.loaders(cmd.Context(), &in, s, args)
+			defer done()
+			if err != nil {
+				return s.writeReport(nil, err)
 			}
 			s.FailOn = cmp.Or(s.FailOn, postrender.SeverityError)
-			r := report.Report{SourceRoot: s.SourceRoot, Version: Version(), Color: wantsColor(a.stdout)}
-			var findings error
-			for _, file := range files {
-				result, err := a.process(file, postrender.Renderer{Options: s.Options}.Check)
-				if result == nil {
-					r.Err = errors.Join(r.Err, err)
-					continue
-				}
-				r.Releases, findings = append(r.Releases, newRelease(file, result)), cmp.Or(findings, err)
-			}
+			r, findings := a.checkAll(cmd.Context(), &in, s, loaders)
 			if len(r.Releases) > 0 {
-				for _, warning := range r.Releases[0].Warnings {
+				for _, warning := range r.Warnings() {
 					a.say("warning: " + warning)
 				}
 				if err := write(r, a.stdout); err != nil {
@@ -53,7 +61,65 @@ Nothing is repaired first. --target argocd judges by Argo CD's phases and waves,
 		},
 	}
 	a.formatFlag(cmd, formats)
-	cmd.Flags().StringVar(&a.flags.SourceRoot, "source-root", "", "the chart's `folder`, or the one that holds it, to make template paths real")
+	in.addFlags(cmd)
+	cmd.Flags().StringVar(&a.flags.BaselineFile, "baseline", "", "leave out the findings of an earlier JSON `report`")
+	cmd.Flags().BoolVar(&changed, "charts-of", false, "take the arguments as changed files, and check the charts that hold them")
+	cmd.Flags().StringVar(&a.flags.SourceRoot, "source-root", "", "for rendered input, the chart's `folder` or the one that holds it")
 	a.sharedFlags(cmd)
 	return cmd
+}
+
+// checkAll checks several releases at once, and reports them in the order of the input.
+func (a *app) checkAll(ctx context.Context, in *inputs, s settings, loaders []source.Loader) (r report.Report, findings error) {
+	releases, errs := make([]report.Release, len(loaders)), make([]error, len(loaders))
+	slots, finished := make(chan struct{}, 2*runtime.GOMAXPROCS(0)), make(chan struct{}) // much of a live release's time is the network's
+	for i, load := range loaders {
+		go func() {
+			slots <- struct{}{}
+			releases[i], errs[i] = checkOne(ctx, in, s, load)
+			<-slots
+			finished <- struct{}{}
+		}()
+	}
+	showProgress := len(loaders) > 1 && isTerminal(a.stderr)
+	for i := range loaders {
+		if showProgress {
+			fmt.Fprintf(a.stderr, "\rchecked %d of %d releases", i, len(loaders))
+		}
+		<-finished
+	}
+	if showProgress {
+		fmt.Fprint(a.stderr, "\r\x1b[K")
+	}
+	r = report.Report{Version: Version(), Color: wantsColor(a.stdout)}
+	for i, release := range releases {
+		switch {
+		case release.Result != nil:
+			r.Add(release)
+			findings = cmp.Or(findings, errs[i])
+		case errors.Is(errs[i], source.ErrNeedsValues):
+			a.say("warning: " + errs[i].Error())
+		default:
+			r.Err = errors.Join(r.Err, errs[i])
+		}
+	}
+	return r, findings
+}
+
+func checkOne(ctx context.Context, in *inputs, s settings, load source.Loader) (report.Release, error) {
+	input, err := load(ctx)
+	if err != nil {
+		return report.Release{}, err
+	}
+	result, err := postrender.Renderer{Options: optionsFor(input, s.Options)}.Check(strings.NewReader(input.Manifests))
+	if errors.Is(err, postrender.ErrNoObjects) && (input.Chart != "" || input.Stored != nil || input.Part != "") { // Helm has not failed
+		result, err = &postrender.Result{}, nil
+	}
+	release := report.NewRelease(input, result, s.SourceRoot)
+	if input.Stored != nil {
+		if command, err := in.helm(input.Namespace); err == nil {
+			release.Notices = early.ExplainStatus(ctx, command, *input.Stored)
+		}
+	}
+	return release, named(input, err)
 }

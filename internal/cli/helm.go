@@ -17,7 +17,7 @@ import (
 	"github.com/hookorder/hookorder/internal/helm"
 	"github.com/hookorder/hookorder/internal/plugin"
 	"github.com/hookorder/hookorder/internal/relay"
-	"github.com/hookorder/hookorder/internal/report"
+	"github.com/hookorder/hookorder/internal/source"
 	"github.com/hookorder/hookorder/postrender"
 )
 
@@ -85,7 +85,7 @@ type judge struct {
 
 func (j *judge) render(options postrender.Options, manifests []byte) ([]byte, error) {
 	result, err := postrender.Renderer{Options: options}.Render(bytes.NewReader(manifests))
-	if err = j.show(j.settings, stdinName, result, err); err != nil {
+	if err = j.show(j.settings, source.Release{}, result, err); err != nil {
 		return nil, err
 	}
 	j.rendered = result
@@ -101,9 +101,9 @@ func (j *judge) check(options postrender.Options, manifests string) error {
 	news := &postrender.Result{Findings: slices.DeleteFunc(slices.Clone(whole.Findings), func(f postrender.Finding) bool {
 		return slices.ContainsFunc(j.rendered.Findings, func(shown postrender.Finding) bool { return shown.Message == f.Message })
 	})}
-	j.alertOf(newRelease(stdinName, news), err)
+	j.alertOf(only(news)[0], err)
 	j.rendered.Findings = whole.Findings
-	return j.settings.writeReport([]report.Release{{Result: j.rendered}}, err)
+	return j.settings.writeReport(only(j.rendered), err)
 }
 
 // takeSettings moves into the flags what is meant for hookorder among Helm's

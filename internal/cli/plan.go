@@ -1,22 +1,29 @@
 package cli
 
 import (
+	"context"
 	"errors"
+	"fmt"
+	"slices"
+	"strings"
 
 	"github.com/spf13/cobra"
 
 	"github.com/hookorder/hookorder/internal/report"
+	"github.com/hookorder/hookorder/internal/source"
 	"github.com/hookorder/hookorder/postrender"
 )
 
 func (a *app) planCommand() *cobra.Command {
 	formats := []string{"text", "json", "mermaid"}
+	var in inputs
 	cmd := &cobra.Command{
-		Use:   "plan [FILE]",
+		Use:   "plan [CHART|FILE]",
 		Short: "Show what is created when, and what hookorder changes",
 		Long: `Show, for each hook event, what is created in which order; then what hookorder
 changes, and for which field. The default target here is helm4.`,
-		Example: `  helm template shop ./chart -n shop | hookorder plan --release shop -n shop
+		Example: `  hookorder plan ./chart --release shop -n shop
+  hookorder plan ./chart --live shop -n shop      # what does this upgrade change?
   hookorder plan --format mermaid rendered.yaml`,
 		Args: cobra.MaximumNArgs(1),
 		RunE: func(cmd *cobra.Command, files []string) error {
@@ -26,14 +33,55 @@ changes, and for which field. The default target here is helm4.`,
 				return s.writeReport(nil, err)
 			}
 			s.Fallback = postrender.TargetHelm4
-			result, err := a.render(s, append(files, stdinName)[0])
+			input, err := a.loadOne(cmd.Context(), &in, s, files)
 			if err != nil {
+				return s.writeReport(nil, err)
+			}
+			renderer := postrender.Renderer{Options: optionsFor(input, s.Options)}
+			result, err := renderer.Render(strings.NewReader(input.Manifests))
+			if err = a.show(s, input, result, named(input, err)); err != nil {
 				return err
 			}
-			return write(report.NewPlan(result), a.stdout)
+			plan := report.NewPlan(result)
+			if input.Previous != nil {
+				renderer.Options.Previous, renderer.Options.FailOn = nil, ""
+				previous, err := renderer.Render(strings.NewReader(*input.Previous))
+				if err != nil {
+					return fmt.Errorf("the previous revision: %w", err)
+				}
+				plan.Since(previous)
+			}
+			return write(plan, a.stdout)
 		},
 	}
 	a.formatFlag(cmd, formats)
+	in.addFlags(cmd)
 	a.sharedFlags(cmd)
 	return cmd
+}
+
+// loadOne returns the one release of an input. For a chart, that is the one with the given values.
+func (a *app) loadOne(ctx context.Context, in *inputs, s settings, args []string) (source.Release, error) {
+	loaders, done, err := a.loaders(ctx, in, s, args)
+	defer done()
+	if err != nil {
+		return source.Release{}, err
+	}
+	if len(loaders) > 1 && !slices.ContainsFunc(args, source.IsChart) {
+		return joined(ctx, in, loaders)
+	}
+	return loaders[0](ctx)
+}
+
+// joined returns the charts of one stream as one release, as the post-renderer would take them.
+func joined(ctx context.Context, in *inputs, loaders []source.Loader) (source.Release, error) {
+	whole, err := loaders[0](ctx)
+	if whole.Part == "" {
+		return whole, fmt.Errorf("plan shows one release, and --live %q matches %d", in.live, len(loaders))
+	}
+	for _, load := range loaders[1:] {
+		part, _ := load(ctx) // it has been read already
+		whole.Manifests += "\n" + strings.TrimLeft(part.Manifests, "\n")
+	}
+	return whole, err
 }

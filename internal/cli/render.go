@@ -10,6 +10,7 @@ import (
 
 	"github.com/hookorder/hookorder/internal/caller"
 	"github.com/hookorder/hookorder/internal/report"
+	"github.com/hookorder/hookorder/internal/source"
 	"github.com/hookorder/hookorder/postrender"
 )
 
@@ -44,13 +45,13 @@ needs exist before the pod does.`,
 			if caller.AsPlugin() && a.inputIsBlank() { // nothing in it says that it is Helm 4's
 				s.Fallback = postrender.TargetHelm4
 			}
-			result, err := a.render(s, stdinName)
+			result, err := a.render(s)
 			if err != nil {
 				return err
 			}
 			_, err = result.WriteTo(a.stdout)
 			if err = errors.Join(err, a.stdout.Close()); err != nil { // a full disk may show only on closing
-				return s.writeReport([]report.Release{{Result: result}}, fmt.Errorf("writing the manifests: %w", err))
+				return s.writeReport(only(result), fmt.Errorf("writing the manifests: %w", err))
 			}
 			return nil
 		},
@@ -66,18 +67,21 @@ func terminalDevice() string {
 	return "/dev/tty"
 }
 
-// render runs a repair, shows what it could not repair, and writes the report.
-func (a *app) render(s settings, file string) (*postrender.Result, error) {
-	result, err := a.process(file, postrender.Renderer{Options: s.Options}.Render)
-	return result, a.show(s, file, result, err)
+// render repairs standard input.
+func (a *app) render(s settings) (*postrender.Result, error) {
+	if isTerminal(a.stdin) {
+		return nil, s.writeReport(nil, errNoInput)
+	}
+	result, err := postrender.Renderer{Options: s.Options}.Render(a.input)
+	return result, a.show(s, source.Release{}, result, err)
 }
 
-// show tells the user what a repair left, and returns the error that it ends with.
-func (a *app) show(s settings, file string, result *postrender.Result, err error) error {
+// show tells the user what a repair left, writes the report, and returns the error that the run ends with.
+func (a *app) show(s settings, input source.Release, result *postrender.Result, err error) error {
 	if result == nil {
 		return s.writeReport(nil, err)
 	}
-	release := newRelease(file, result)
+	release := report.NewRelease(input, result, "")
 	a.alertOf(release, err)
 	return s.writeReport([]report.Release{release}, err)
 }
@@ -88,13 +92,23 @@ func (a *app) alertOf(release report.Release, err error) {
 	for _, warning := range release.Warnings {
 		text.WriteString("hookorder: warning: " + report.Plain(warning) + "\n")
 	}
-	failed, _ := errors.AsType[*postrender.FindingsError](err)
-	for i, f := range release.Findings { // the gravest come first
-		if f.Severity == postrender.SeverityError || failed != nil && i < len(failed.Findings) {
-			text.WriteString(report.Report{Color: wantsColor(a.stderr)}.Finding(release, f))
+	shown := map[postrender.Severity]bool{postrender.SeverityError: true}
+	if failed, ok := errors.AsType[*postrender.FindingsError](err); ok {
+		for _, f := range failed.Findings {
+			shown[f.Severity] = true
+		}
+	}
+	for _, fault := range report.Faults(release.Findings) {
+		if shown[fault[0].Severity] {
+			text.WriteString(report.Report{Color: wantsColor(a.stderr)}.Fault(release, fault))
 		}
 	}
 	if text.Len() > 0 {
 		a.alert(text.String())
 	}
+}
+
+// only is the releases of a report on standard input.
+func only(result *postrender.Result) []report.Release {
+	return []report.Release{report.NewRelease(source.Release{}, result, "")}
 }

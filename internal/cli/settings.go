@@ -2,7 +2,6 @@ package cli
 
 import (
 	"cmp"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"os"
@@ -10,9 +9,6 @@ import (
 	"strings"
 
 	"github.com/spf13/cobra"
-	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
-	"sigs.k8s.io/yaml"
 
 	"github.com/hookorder/hookorder/internal/report"
 	"github.com/hookorder/hookorder/postrender"
@@ -21,9 +17,10 @@ import (
 // settings are the flags, and the keys of the config file.
 type settings struct {
 	postrender.Options
-	Report     string `json:"report"`
-	Format     string `json:"format"`
-	SourceRoot string `json:"source-root"`
+	Report       string `json:"report"`
+	Format       string `json:"format"`
+	SourceRoot   string `json:"source-root"`
+	BaselineFile string `json:"baseline"`
 }
 
 // sharedFlags adds the flags of every command that reads a release.
@@ -68,6 +65,7 @@ func (a *app) settings(cmd *cobra.Command) (settings, error) {
 	s.Scope, s.Order, s.FailOn = cmp.Or(f.Scope, s.Scope), cmp.Or(f.Order, s.Order), cmp.Or(f.FailOn, s.FailOn)
 	s.Report, s.Format, s.SourceRoot = cmp.Or(f.Report, s.Report), cmp.Or(f.Format, s.Format), cmp.Or(f.SourceRoot, s.SourceRoot)
 	s.Deployers, s.Fixes = slices.Concat(s.Deployers, f.Deployers), slices.Concat(s.Fixes, f.Fixes)
+	s.BaselineFile = cmp.Or(f.BaselineFile, s.BaselineFile)
 	s.HelmFlags = slices.Concat(s.HelmFlags, f.HelmFlags)
 	if cmd.Flags().Changed("client-side") {
 		s.ClientSide = f.ClientSide
@@ -76,40 +74,6 @@ func (a *app) settings(cmd *cobra.Command) (settings, error) {
 		s.Target = ""
 	}
 	return s, cmp.Or(err, s.Validate())
-}
-
-func readConfig(file string) (settings, error) {
-	if file == "" {
-		return settings{}, nil
-	}
-	data, err := os.ReadFile(file)
-	if err != nil {
-		return settings{}, fmt.Errorf("config: %w", err)
-	}
-	var config struct {
-		settings
-		Deployers list `json:"deployer"`
-		Fixes     list `json:"fix"`
-		HelmFlags list `json:"helm-flag"`
-	}
-	if data, _, err = transform.Bytes(unicode.BOMOverride(transform.Nop), data); err == nil {
-		err = yaml.UnmarshalStrict(data, &config)
-	}
-	if err != nil {
-		return settings{}, fmt.Errorf("config %s: %w", file, err)
-	}
-	config.Options.Deployers, config.Options.Fixes, config.Options.HelmFlags = config.Deployers, config.Fixes, config.HelmFlags
-	return config.settings, nil
-}
-
-// A list is the value of a repeatable flag in the config: strings, or just one.
-type list []string
-
-func (l *list) UnmarshalJSON(data []byte) error {
-	if data[0] == '"' {
-		data = slices.Concat([]byte("["), data, []byte("]"))
-	}
-	return json.Unmarshal(data, (*[]string)(l))
 }
 
 // writeReport writes the --report file, if one is asked for, and returns the

@@ -42,9 +42,11 @@ type cluster struct {
 	served map[schema.GroupVersionKind]metav1.APIResource
 }
 
+var silenceClient = sync.OnceFunc(func() { klog.SetLogger(logr.Discard()) })
+
 // newCluster reads Helm's flags and variables. It connects only on demand.
 func newCluster(command helm.Command) *cluster {
-	klog.SetLogger(logr.Discard())
+	silenceClient()
 	setting := func(flag, variable string) string {
 		if len(command.Values(flag)) > 0 {
 			return command.Value(flag)

@@ -33,12 +33,12 @@ type StandIn struct {
 	Version string
 }
 
-// folderPrefix starts the name of a run's private folder.
-const folderPrefix = "hookorder-helm-"
+// FolderPrefix starts the name of a run's private folder.
+const FolderPrefix = "hookorder-helm-"
 
 // Run runs the command and returns Helm's exit status.
 func (s StandIn) Run(command helm.Command) (int, error) {
-	private.Sweep(os.TempDir(), folderPrefix)
+	private.Sweep(os.TempDir(), FolderPrefix)
 	chosen, _ := target.Named(string(s.Options.Target))
 	switch verb := command.Verb(); {
 	case command.On("help") || len(command.Words()) < 2:
@@ -100,7 +100,7 @@ type run struct {
 func (s StandIn) attend(command helm.Command, do func(*run) (int, error)) (status int, err error) {
 	r := &run{StandIn: s}
 	r.ctx, r.signals = s.Signals()
-	folder, err := private.New(os.TempDir(), folderPrefix)
+	folder, err := private.New(os.TempDir(), FolderPrefix)
 	if err != nil {
 		return 0, err
 	}

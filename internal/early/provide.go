@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"slices"
 	"strings"
 	"sync"
 	"time"
@@ -122,18 +121,9 @@ func inInstallOrder(nodes []*graph.Node, options graph.Options) []*graph.Node {
 
 // deployed returns the objects of the revision that is in use. There may be none.
 func (j *journal) deployed(ctx context.Context, options graph.Options) (*graph.Graph, error) {
-	history, err := j.command.History(ctx, j.release.Name)
+	current, err := j.command.Deployed(ctx, j.release.Name)
 	if err != nil {
 		return nil, err
-	}
-	var current helm.Release
-	for _, revision := range slices.Backward(history) {
-		if revision.Status == release.StatusDeployed {
-			if current, err = j.command.Status(ctx, j.release.Name, revision.Revision); err != nil {
-				return nil, err
-			}
-			break
-		}
 	}
 	stream, err := manifest.Read(strings.NewReader(current.Manifest))
 	if err != nil {

@@ -2,6 +2,7 @@ package early
 
 import (
 	"context"
+	"fmt"
 	"slices"
 	"time"
 
@@ -14,6 +15,7 @@ import (
 
 	"github.com/hookorder/hookorder/hooks"
 	"github.com/hookorder/hookorder/internal/graph"
+	"github.com/hookorder/hookorder/internal/helm"
 )
 
 // stuckInterval is how often the hooks are looked at. A quick install ends before the first look.
@@ -150,4 +152,27 @@ func (c *cluster) whyStuck(ctx context.Context, n *graph.Node) (string, error) {
 	}
 	message, _, _ := unstructured.NestedString(events[len(events)-1].Object, "message")
 	return message, nil
+}
+
+// ExplainStatus tells at which hook a stored release is waiting or has failed,
+// with the cluster's reason if that hook's pod has not started.
+func ExplainStatus(ctx context.Context, command helm.Command, stored helm.Release) []string {
+	if status := stored.Info.Status; eventsUnderWay[status] == nil && status != release.StatusFailed {
+		return nil
+	}
+	line := fmt.Sprintf("%s/%s is %s at revision %d", stored.Namespace, stored.Name, stored.Info.Status, stored.Version)
+	stored.Hooks = slices.DeleteFunc(slices.Clone(stored.Hooks), func(hook *release.Hook) bool {
+		return hook.LastRun.Phase == "" || hook.LastRun.Phase == release.HookPhaseSucceeded
+	})
+	t, err := selector{graph: graph.Options{Namespace: stored.Namespace}}.survey(stored.HookStream())
+	if err != nil || len(t.Nodes) == 0 {
+		return []string{line}
+	}
+	hook := t.Nodes[0]
+	if line += ", and " + hook.String() + " has not finished"; hook.Awaited() {
+		if reason, _ := newCluster(command).whyStuck(ctx, hook); reason != "" {
+			line += ": " + reason
+		}
+	}
+	return []string{line}
 }

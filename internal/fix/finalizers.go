@@ -34,7 +34,7 @@ func (f *Finalizers) Grant(t *timeline.Helm, script *edit.Script) error {
 	roles := slices.DeleteFunc(slices.Clone(t.Nodes), func(n *graph.Node) bool {
 		return n.Class() != graph.Roles || !coverageOf(n, update).grants()
 	})
-	held := heldByWorkloads(t.Graph)
+	held := t.HeldBy(func(*graph.Node) bool { return true })
 	if slices.ContainsFunc(roles, func(n *graph.Node) bool { return held[n] }) {
 		roles = slices.DeleteFunc(roles, func(n *graph.Node) bool { return !held[n] })
 	}
@@ -81,32 +81,6 @@ func coverageOf(role *graph.Node, right graph.Right) coverage {
 		}
 	}
 	return e
-}
-
-// heldByWorkloads returns the objects that come with the accounts of pods.
-func heldByWorkloads(g *graph.Graph) map[*graph.Node]bool {
-	held, seen := map[*graph.Node]bool{}, map[*graph.Referent]bool{}
-	var visit func(*graph.Referent)
-	visit = func(t *graph.Referent) {
-		if seen[t] {
-			return
-		}
-		seen[t] = true
-		for _, n := range t.Nodes {
-			held[n] = true
-		}
-		for ref := range t.Onward() {
-			if ref.Relation != graph.Follows {
-				visit(ref.To)
-			}
-		}
-	}
-	for _, n := range g.Nodes {
-		for _, pod := range n.Pods {
-			visit(pod.Account.To)
-		}
-	}
-	return held
 }
 
 func texts(values ...string) manifest.Value {

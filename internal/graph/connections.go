@@ -56,13 +56,17 @@ func (g *Graph) servicesBehind(ref Ref, source *Node) [][]*Node {
 		}
 		g.configs[source] = c
 	}
-	key := ref.DataKey()
-	if key == "" {
+	keys := ref.DataKeys()
+	if len(keys) == 0 {
 		return c.services
 	}
 	const belowVariable = 3 // valueFrom.secretKeyRef.name
 	variable := ref.From.Get(ref.Field[:max(0, len(ref.Field)-belowVariable)]...).Get("name").Text()
-	return g.servicesIn(variable+"="+c.data[key]+"\n"+key+"="+c.data[key], source)
+	var services [][]*Node
+	for _, key := range keys {
+		services = append(services, g.servicesIn(variable+"="+c.data[key]+"\n"+key+"="+c.data[key], source)...)
+	}
+	return services
 }
 
 func (g *Graph) servicesIn(text string, within *Node) [][]*Node {

@@ -3,6 +3,9 @@ package graph
 import (
 	"strings"
 
+	"k8s.io/apimachinery/pkg/api/meta"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+
 	"github.com/hookorder/hookorder/internal/manifest"
 )
 
@@ -36,4 +39,14 @@ func (n *Node) Definition() (Ref, bool) {
 		}
 	}
 	return Ref{}, false
+}
+
+// Resource returns the plural by which rules name the object's kind. Without its CRD, that is a guess.
+func (n *Node) Resource() string {
+	if ref, defined := n.Definition(); defined {
+		plural, _, _ := strings.Cut(ref.To.Key.Name, ".")
+		return plural
+	}
+	plural, _ := meta.UnsafeGuessKindToResource(schema.GroupVersionKind{Kind: n.Kind})
+	return plural.Resource
 }

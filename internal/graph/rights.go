@@ -164,3 +164,31 @@ func (t *Referent) Onward() iter.Seq[Ref] {
 		}
 	}
 }
+
+// HeldBy returns the accounts of the chosen workloads, and the objects that come with them.
+func (g *Graph) HeldBy(chosen func(*Node) bool) map[*Node]bool {
+	held, seen := map[*Node]bool{}, map[*Referent]bool{}
+	var visit func(*Referent)
+	visit = func(t *Referent) {
+		if seen[t] {
+			return
+		}
+		seen[t] = true
+		for _, n := range t.Nodes {
+			held[n] = true
+		}
+		for ref := range t.Onward() {
+			if ref.Relation != Follows {
+				visit(ref.To)
+			}
+		}
+	}
+	for _, n := range g.Nodes {
+		for _, pod := range n.Pods {
+			if chosen(n) {
+				visit(pod.Account.To)
+			}
+		}
+	}
+	return held
+}

@@ -76,5 +76,14 @@ func (n *Node) Data() map[string]string {
 	return data
 }
 
-// DataKey returns the one key of a Secret or ConfigMap that a reference reads, or "" for all.
-func (r Ref) DataKey() string { return r.From.Get(r.Field[:len(r.Field)-1]...).Get("key").Text() }
+// DataKeys returns the keys of a Secret or ConfigMap that a reference reads, or none for all.
+func (r Ref) DataKeys() []string {
+	source := r.From.Get(r.Field[:len(r.Field)-1]...)
+	var keys []string
+	for _, v := range append(source.Get("items").Items(), source) {
+		if key := v.Get("key").Text(); key != "" {
+			keys = append(keys, key)
+		}
+	}
+	return keys
+}

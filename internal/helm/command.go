@@ -174,3 +174,9 @@ func (c Command) Without(flags ...string) Command {
 }
 
 func newFlag(name, value string) arg { return arg{name, value, []string{"--" + name + "=" + value}} }
+
+// WithWords returns the command with more words.
+func (c Command) WithWords(words ...string) Command {
+	c.args = slices.Concat(c.args, Parse("", words).args)
+	return c
+}

@@ -1,6 +1,7 @@
 package helm
 
 import (
+	"errors"
 	"io"
 	"os"
 	"path/filepath"
@@ -15,6 +16,25 @@ var fileFlags = strings.Fields("ca-file cert-file key-file keyring kubeconfig ku
 // Repeatable returns a command that can be run twice. What can be read only once,
 // such as standard input or a process substitution, is saved in the folder.
 func (c Command) Repeatable(folder string, stdin io.Reader) (Command, error) {
+	var errs []error
+	c = c.replaceReadOnce(func(file string) string {
+		saved := filepath.Join(folder, "input-"+strconv.Itoa(len(errs)))
+		errs = append(errs, save(saved, file, stdin))
+		return saved
+	})
+	return c, errors.Join(errs...)
+}
+
+// ReadsOnce reports whether the command needs [Command.Repeatable].
+func (c Command) ReadsOnce() (found bool) {
+	c.replaceReadOnce(func(file string) string {
+		found = true
+		return file
+	})
+	return found
+}
+
+func (c Command) replaceReadOnce(replace func(file string) string) Command {
 	c.args = slices.Clone(c.args)
 	for i, a := range c.args {
 		files := []string{a.value}
@@ -28,18 +48,13 @@ func (c Command) Repeatable(folder string, stdin io.Reader) (Command, error) {
 			if a.flag == "set-file" {
 				key = file[:strings.Index(file, "=")+1]
 			}
-			if file = file[len(key):]; !readOnce(file) {
-				continue
+			if file = file[len(key):]; readOnce(file) {
+				files[j] = key + replace(file)
+				c.args[i] = newFlag(a.flag, strings.Join(files, ","))
 			}
-			saved := filepath.Join(folder, "input-"+strconv.Itoa(i)+"-"+strconv.Itoa(j))
-			if err := save(saved, file, stdin); err != nil {
-				return c, err
-			}
-			files[j] = key + saved
-			c.args[i] = newFlag(a.flag, strings.Join(files, ","))
 		}
 	}
-	return c, nil
+	return c
 }
 
 func readOnce(file string) bool {

@@ -88,3 +88,23 @@ func decode[T any](ctx context.Context, c Command) (T, error) {
 	}
 	return value, nil
 }
+
+// Deployed returns the revision that is in use, which is the zero Release if none is.
+func (c Command) Deployed(ctx context.Context, name string) (Release, error) {
+	history, err := c.History(ctx, name)
+	for _, revision := range slices.Backward(history) {
+		if revision.Status == release.StatusDeployed {
+			return c.Status(ctx, name, revision.Revision)
+		}
+	}
+	return Release{}, err
+}
+
+// A Listing is an entry of `helm list`.
+type Listing struct{ Name, Namespace string }
+
+// List returns the releases that have not been uninstalled.
+func (c Command) List(ctx context.Context, allNamespaces bool) ([]Listing, error) {
+	list := c.Aside("list", "--max=0", "--deployed", "--failed", "--pending", "--uninstalling", "--all-namespaces="+strconv.FormatBool(allNamespaces))
+	return decode[[]Listing](ctx, list)
+}

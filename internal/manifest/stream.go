@@ -34,16 +34,29 @@ const roomForInput = 16 << 20
 // Read parses UTF-8, or UTF-16 with a byte order mark. A fault in the input is
 // reported as an [*Error].
 func Read(r io.Reader) (*Stream, error) {
+	text, err := Decode(r)
+	if err != nil {
+		return nil, err
+	}
+	return parseStream(text)
+}
+
+// Decode returns the text that [Read] would parse.
+func Decode(r io.Reader) (string, error) {
 	var text strings.Builder
-	text.Grow(roomForInput)
+	if sized, ok := r.(interface{ Len() int }); ok {
+		text.Grow(min(sized.Len(), maxInput))
+	} else {
+		text.Grow(roomForInput)
+	}
 	decoded := transform.NewReader(r, unicode.BOMOverride(transform.Nop))
 	if _, err := io.Copy(&text, io.LimitReader(decoded, maxInput+1)); err != nil {
-		return nil, fmt.Errorf("reading the manifests: %w", err)
+		return "", fmt.Errorf("reading the manifests: %w", err)
 	}
 	if text.Len() > maxInput {
-		return nil, errTooLarge
+		return "", errTooLarge
 	}
-	return parseStream(text.String())
+	return text.String(), nil
 }
 
 func parseStream(text string) (*Stream, error) {

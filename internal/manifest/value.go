@@ -67,6 +67,14 @@ func (v Value) Text() string {
 	return v.node.Value
 }
 
+// Equal reports whether two values decode to the same.
+func (v Value) Equal(other Value) bool {
+	if v.IsNull() || other.IsNull() {
+		return v.IsNull() == other.IsNull()
+	}
+	return equal(v.node, other.node)
+}
+
 // Items returns the items of a sequence.
 func (v Value) Items() []Value {
 	if v.node == nil || v.node.Kind != yaml.SequenceNode {

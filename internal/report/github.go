@@ -20,14 +20,14 @@ func (r Report) GitHub(w io.Writer) error {
 				command = "notice"
 			}
 			where := ""
-			if file, line := r.locate(release, f); file != "" {
-				where = fmt.Sprintf("file=%s,line=%d,", property.Replace(Plain(file)), max(line, 1))
+			if file, line := release.locate(f); file != "" {
+				where = fmt.Sprintf("file=%s,line=%d,", property.Replace(Plain(fromHere(file))), max(line, 1))
 			}
-			fmt.Fprintf(&out, "::%s %stitle=%s::%s\n", command, where, f.Rule, message.Replace(Plain(f.Message)+"\nfix: "+Plain(f.Fix)))
+			fmt.Fprintf(&out, "::%s %stitle=%s::%s\n", command, where, f.Rule, message.Replace(Plain(f.Message)+"\nfix: "+Plain(release.remedy(f))))
 		}
 	}
-	if skipped := r.skipped(); len(skipped) > 0 {
-		out.WriteString("::notice title=hookorder::" + skippedNotice(skipped) + "\n")
+	for _, notice := range r.notices() {
+		out.WriteString("::notice title=hookorder::" + message.Replace(Plain(notice)) + "\n")
 	}
 	_, err := io.WriteString(w, out.String())
 	return err

@@ -8,7 +8,11 @@ import (
 
 type jsonFinding struct {
 	postrender.Finding
-	File string `json:"file,omitempty"`
+	File         string   `json:"file,omitempty"`
+	Release      string   `json:"release,omitempty"` // where a file is not all that tells it from others
+	Values       []string `json:"values,omitempty"`
+	Template     string   `json:"template,omitempty"` // the file of source
+	TemplateLine int      `json:"templateLine,omitempty"`
 }
 
 type jsonReport struct {
@@ -17,19 +21,26 @@ type jsonReport struct {
 	Skipped  []string            `json:"skipped,omitempty"`
 	Changes  []postrender.Change `json:"changes"`
 	Warnings []string            `json:"warnings,omitempty"`
+	Notices  []string            `json:"notices,omitempty"`
 	Error    string              `json:"error,omitempty"`
 }
 
 // JSON writes the findings, the changes and any error for programs.
 func (r Report) JSON(w io.Writer) error {
-	out := jsonReport{Findings: []jsonFinding{}, Changes: []postrender.Change{}, Skipped: r.skipped()}
+	out := jsonReport{Findings: []jsonFinding{}, Changes: []postrender.Change{}, Skipped: r.skipped(), Warnings: r.Warnings(), Notices: r.notices()}
 	for _, release := range r.Releases {
 		for _, f := range release.Findings {
-			out.Findings = append(out.Findings, jsonFinding{f, release.File})
+			entry := jsonFinding{Finding: f, File: release.Input.File, Values: release.Input.Values}
+			if label := release.Input.Label(); label != entry.File {
+				entry.Release = label
+			}
+			if f.Source != "" {
+				entry.Template, entry.TemplateLine = release.locate(f)
+			}
+			out.Findings = append(out.Findings, entry)
 		}
 		out.Target = release.Target
 		out.Changes = append(out.Changes, release.Changes...)
-		out.Warnings = append(out.Warnings, release.Warnings...)
 	}
 	if r.Err != nil {
 		out.Error = r.Err.Error()

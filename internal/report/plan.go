@@ -13,10 +13,11 @@ import (
 type Plan struct {
 	*postrender.Result
 	Phases []postrender.Phase `json:"phases"`
+	Shifts *[]shift           `json:"sincePrevious,omitempty"`
 }
 
 // NewPlan returns the plan of a result.
-func NewPlan(result *postrender.Result) Plan { return Plan{result, result.Phases} }
+func NewPlan(result *postrender.Result) Plan { return Plan{Result: result, Phases: result.Phases} }
 
 // JSON writes the plan for programs.
 func (p Plan) JSON(w io.Writer) error { return writeJSON(w, p) }
@@ -48,6 +49,14 @@ func (p Plan) Text(w io.Writer) error {
 			row += Plain(", for " + c.Field + " of " + c.For.String())
 		}
 		rows = append(rows, row)
+	}
+	if p.Shifts != nil {
+		if rows = append(rows, "", "since the previous revision"); len(*p.Shifts) == 0 {
+			rows = append(rows, "  the same order")
+		}
+		for _, s := range *p.Shifts {
+			rows = append(rows, "  "+s.String())
+		}
 	}
 	// Writing to a strings.Builder cannot fail.
 	_, _ = io.WriteString(table, strings.Join(rows, "\n")+"\n")

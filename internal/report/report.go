@@ -6,41 +6,128 @@ import (
 	"encoding/json"
 	"io"
 	"os"
-	"path"
 	"path/filepath"
+	"slices"
 	"strconv"
 	"strings"
 	"unicode"
 
+	"github.com/hookorder/hookorder/internal/source"
 	"github.com/hookorder/hookorder/postrender"
 )
 
 // A Release is the result for one input.
 type Release struct {
-	File string // "" for standard input
 	*postrender.Result
+	Input source.Release
+	// Notices tell what is no finding and helps to read them, such as what a live release waits for.
+	Notices []string
+
+	locator source.Locator
+}
+
+// NewRelease pairs a result with its input. root holds the templates of input that came rendered.
+func NewRelease(input source.Release, result *postrender.Result, root string) Release {
+	r := Release{Result: result, Input: input, locator: input.Locator(root)}
+	if result != nil && result.Hookless && input.Chart == "" && input.Stored == nil {
+		r.Notices = []string{"the input has no hooks. `helm get manifest` leaves them out: use `helm get all` or --live"}
+	}
+	return r
+}
+
+// locate returns the file to point a reader at, and the line if it is known.
+func (r Release) locate(f postrender.Finding) (file string, line int) {
+	if f.Source == "" {
+		return filepath.ToSlash(r.Input.File), f.Line
+	}
+	file, line = r.locator.Locate(f.Source, f.Line)
+	return filepath.ToSlash(file), line
+}
+
+// fromHere makes a path below the working folder relative to it, which in CI is the repository.
+func fromHere(file string) string {
+	here, _ := os.Getwd()
+	if relative, err := filepath.Rel(here, file); err == nil && filepath.IsLocal(relative) {
+		file = relative
+	}
+	return filepath.ToSlash(filepath.Clean(file))
+}
+
+// remedy is the text of a finding's cure for a format that shows each finding on its own.
+func (r Release) remedy(f postrender.Finding) string {
+	if len(r.Input.Values) > 0 {
+		return f.Fix + " (found with " + strings.Join(r.Input.Values, ", ") + ")"
+	}
+	return f.Fix
 }
 
 // A Report is the findings of one run.
 type Report struct {
-	Releases   []Release
-	Err        error  // what stopped the run, if anything did
-	SourceRoot string // the chart's folder, or the one that holds it
-	Version    string
-	Color      bool
+	Releases []Release
+	Err      error // what stopped the run, if anything did
+	Version  string
+	Color    bool
 }
 
-// locate returns the file to point a reader at, and the line if it is known. A
-// line of the rendered stream says nothing about the template.
-func (r Report) locate(release Release, f postrender.Finding) (file string, line int) {
-	if f.Source == "" {
-		return filepath.ToSlash(release.File), f.Line
+// Add adds a release, less the findings that the same chart has had with other values.
+func (r *Report) Add(release Release) {
+	seen := map[[2]string]bool{}
+	for _, earlier := range r.Releases {
+		for _, f := range earlier.Findings {
+			if release.Input.Chart != "" && earlier.Input.Chart == release.Input.Chart {
+				seen[[2]string{f.Source, f.Message}] = true
+			}
+		}
 	}
-	source := f.Source // it starts with the chart's name, which need not be its folder's
-	if _, err := os.Stat(filepath.Join(r.SourceRoot, "Chart.yaml")); err == nil && r.SourceRoot != "" {
-		_, source, _ = strings.Cut(source, "/")
+	release.Findings = slices.DeleteFunc(slices.Clone(release.Findings), func(f postrender.Finding) bool { return seen[[2]string{f.Source, f.Message}] })
+	r.Releases = append(r.Releases, release)
+}
+
+// Warnings returns those of every release, each once, and one for each ignore that none has used.
+func (r Report) Warnings() []string {
+	var warnings []string
+	uses := map[string]int{}
+	for _, release := range r.Releases {
+		for _, warning := range release.Warnings {
+			if !slices.Contains(warnings, warning) {
+				warnings = append(warnings, warning)
+			}
+		}
+		for _, ignore := range release.UnusedIgnores {
+			if uses[ignore]++; uses[ignore] == len(r.Releases) {
+				warnings = append(warnings, "the ignore "+ignore+" matches no finding")
+			}
+		}
 	}
-	return path.Join(filepath.ToSlash(r.SourceRoot), source), 0
+	return warnings
+}
+
+// notices returns all that qualifies the findings.
+func (r Report) notices() []string {
+	var notices []string
+	for _, release := range r.Releases {
+		for _, notice := range release.Notices {
+			if len(r.Releases) > 1 && release.Input.Stored == nil {
+				notice = release.Input.Label() + ": " + notice
+			}
+			if release.Input.Part == "" { // it came from `helm template`, which prints hooks
+				notices = append(notices, notice)
+			}
+		}
+	}
+	if skipped := r.skipped(); len(skipped) > 0 {
+		notices = append(notices, "skipped for want of a namespace: "+strings.Join(skipped, ", ")+" (pass --namespace)")
+	}
+	return notices
+}
+
+func (r Report) skipped() []string {
+	var rules []string
+	for _, release := range r.Releases {
+		rules = append(rules, release.Skipped...)
+	}
+	slices.Sort(rules)
+	return slices.Compact(rules)
 }
 
 // Plain spells out whatever could end a line or steer a terminal.
@@ -61,8 +148,4 @@ func writeJSON[T any](w io.Writer, value T) error {
 	encoder.SetIndent("", "  ")
 	encoder.SetEscapeHTML(false)
 	return encoder.Encode(value)
-}
-
-func skippedNotice(rules []string) string {
-	return "skipped for want of a namespace: " + strings.Join(rules, ", ") + " (pass --namespace)"
 }

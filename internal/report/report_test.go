@@ -2,7 +2,9 @@ package report
 
 import (
 	"bytes"
+	"cmp"
 	"errors"
+	"fmt"
 	"io"
 	"os"
 	"os/exec"
@@ -15,7 +17,9 @@ import (
 	"github.com/owenrumney/go-sarif/v3/pkg/report/v210/sarif"
 	"github.com/santhosh-tekuri/jsonschema/v6"
 
+	"github.com/hookorder/hookorder/internal/source"
 	"github.com/hookorder/hookorder/postrender"
+	"github.com/hookorder/hookorder/test/fixture"
 )
 
 // release has names that each format could take for its own syntax, and secrets.
@@ -48,7 +52,7 @@ func formats(t *testing.T) map[string]string {
 		t.Fatal(err)
 	}
 	plan := NewPlan(rendered)
-	r, texts := Report{Releases: []Release{{Result: checked}}, Version: "1.0.0"}, map[string]string{}
+	r, texts := Report{Releases: []Release{NewRelease(source.Release{}, checked, "")}, Version: "1.0.0"}, map[string]string{}
 	for name, write := range map[string]func(io.Writer) error{
 		"text": r.Text, "json": r.JSON, "sarif": r.SARIF, "github": r.GitHub, "plan": plan.Text, "plan json": plan.JSON, "mermaid": plan.Mermaid,
 	} {
@@ -110,5 +114,22 @@ func TestSARIFIsValid(t *testing.T) {
 	}
 	if text := *result.Message.Text; !strings.Contains(text, `[l\](http://x){{0}}`) {
 		t.Error(text)
+	}
+}
+
+func TestMermaidStaysWithinItsRenderersLimits(t *testing.T) {
+	var lines strings.Builder
+	for i := range 700 {
+		fmt.Fprintf(&lines, "ServiceAccount/a%d\nJob/j%[1]d [hook: pre-install, weight: %[1]d] pod: {serviceAccountName: a%[1]d}\n", i)
+	}
+	for _, target := range []postrender.Target{postrender.TargetHelm4, postrender.TargetArgoCD, postrender.TargetMarketplace} {
+		result, err := postrender.Renderer{Options: postrender.Options{Target: target}}.Render(strings.NewReader(fixture.Expand(lines.String())))
+		var out strings.Builder
+		if err := cmp.Or(err, NewPlan(result).Mermaid(&out)); err != nil {
+			t.Fatal(err)
+		}
+		if edges := len(regexp.MustCompile(`-->|==>|\.->`).FindAllString(out.String(), -1)); edges > 500 || out.Len() > 50_000 || !strings.Contains(out.String(), " more") {
+			t.Errorf("%s: %d edges in %d bytes", target, edges, out.Len())
+		}
 	}
 }

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"io"
 	"net/url"
+	"path/filepath"
 	"strings"
 
 	"github.com/hookorder/hookorder/internal/check"
@@ -26,11 +27,16 @@ type (
 	sarifDriver struct {
 		Name    string      `json:"name"`
 		Version string      `json:"version"`
+		URI     string      `json:"informationUri"`
 		Rules   []sarifRule `json:"rules"`
 	}
 	sarifRule struct {
 		ID          string    `json:"id"`
 		Description sarifText `json:"shortDescription"`
+		Name        string    `json:"name"`
+		Full        sarifText `json:"fullDescription"`
+		Help        sarifText `json:"help"`
+		HelpURI     string    `json:"helpUri"`
 		Default     struct {
 			Level string `json:"level"`
 		} `json:"defaultConfiguration"`
@@ -60,29 +66,44 @@ type (
 	}
 )
 
+// home is the project's address, which is its module's path.
+const home = "https://github.com/hookorder/hookorder"
+
+// uri is relative to the repository where it can be, as code scanning requires.
+func uri(file string) string {
+	u := url.URL{Path: fromHere(file)}
+	if filepath.IsAbs(u.Path) {
+		u.Scheme = "file"
+	}
+	return u.String()
+}
+
 // SARIF writes the findings for code scanning.
 func (r Report) SARIF(w io.Writer) error {
 	run := sarifRun{Results: []sarifResult{}, Invocations: []sarifInvocation{{Successful: r.Err == nil}}}
-	run.Tool.Driver = sarifDriver{Name: "hookorder", Version: r.Version}
+	run.Tool.Driver = sarifDriver{Name: "hookorder", Version: r.Version, URI: home}
 	for _, rule := range check.Rules() {
-		entry := sarifRule{ID: rule.Name, Description: sarifText{rule.Summary}}
+		entry := sarifRule{
+			ID: rule.Name, Name: rule.Name, Description: sarifText{rule.Summary}, Full: sarifText{rule.Summary + " " + rule.Help},
+			Help: sarifText{rule.Help}, HelpURI: home + "/blob/main/docs/rules.md#" + rule.Name,
+		}
 		entry.Default.Level = string(rule.Severity)
 		run.Tool.Driver.Rules = append(run.Tool.Driver.Rules, entry)
 	}
-	if skipped := r.skipped(); len(skipped) > 0 {
-		run.Invocations[0].Notifications = []sarifResult{{Level: "note", Message: sarifText{skippedNotice(skipped)}}}
-	}
 	// In a message, [text](target) is a link and {0} a placeholder.
 	literal := strings.NewReplacer("](", `\](`, "{", "{{", "}", "}}")
+	for _, notice := range r.notices() {
+		run.Invocations[0].Notifications = append(run.Invocations[0].Notifications, sarifResult{Level: "note", Message: sarifText{literal.Replace(Plain(notice))}})
+	}
 	for _, release := range r.Releases {
 		for _, f := range release.Findings {
-			file, line := r.locate(release, f)
+			file, line := release.locate(f)
 			var location sarifLocation
-			location.Physical.Artifact.URI = (&url.URL{Path: cmp.Or(file, "stdin")}).String()
+			location.Physical.Artifact.URI = uri(cmp.Or(file, "stdin"))
 			location.Physical.Region.StartLine = max(line, 1)
 			run.Results = append(run.Results, sarifResult{
 				RuleID: f.Rule, Level: string(f.Severity), Locations: []sarifLocation{location},
-				Message: sarifText{literal.Replace(Plain(f.Message + " Fix: " + f.Fix))},
+				Message: sarifText{literal.Replace(Plain(f.Message + " Fix: " + release.remedy(f)))},
 			})
 		}
 	}

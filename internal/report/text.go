@@ -21,12 +21,12 @@ func (r Report) Text(w io.Writer) error {
 	var out strings.Builder
 	counts := map[postrender.Severity]int{}
 	for _, release := range r.Releases {
-		if len(r.Releases) > 1 && len(release.Findings) > 0 {
-			out.WriteString(r.paint("4", Plain(release.File)) + "\n\n")
+		if (len(r.Releases) > 1 || len(release.Input.Values) > 0) && len(release.Findings) > 0 {
+			out.WriteString(r.paint("4", Plain(release.Input.Label())) + "\n\n")
 		}
-		for _, f := range release.Findings {
-			out.WriteString(r.Finding(release, f) + "\n")
-			counts[f.Severity]++
+		for _, fault := range Faults(release.Findings) {
+			out.WriteString(r.Fault(release, fault) + "\n")
+			counts[fault[0].Severity]++
 		}
 	}
 	var parts []string
@@ -41,17 +41,31 @@ func (r Report) Text(w io.Writer) error {
 		parts = []string{"no findings"}
 	}
 	out.WriteString(strings.Join(parts, ", ") + "\n")
-	if skipped := r.skipped(); len(skipped) > 0 {
-		out.WriteString(skippedNotice(skipped) + "\n")
+	for _, notice := range r.notices() {
+		out.WriteString(Plain(notice) + "\n")
 	}
 	_, err := io.WriteString(w, out.String())
 	return err
 }
 
-// Finding returns one finding as lines of text.
-func (r Report) Finding(release Release, f postrender.Finding) string {
-	where := ""
-	switch file, line := r.locate(release, f); {
+// Faults groups the findings of one rule on one object, such as all that a Job lacks.
+func Faults(findings []postrender.Finding) [][]postrender.Finding {
+	var faults [][]postrender.Finding
+	at := map[postrender.Finding]int{}
+	for _, f := range findings {
+		fault := postrender.Finding{Rule: f.Rule, Severity: f.Severity, Object: f.Object, Line: f.Line}
+		if _, seen := at[fault]; !seen {
+			at[fault], faults = len(faults), append(faults, nil)
+		}
+		faults[at[fault]] = append(faults[at[fault]], f)
+	}
+	return faults
+}
+
+// Fault returns one of [Faults] as lines of text.
+func (r Report) Fault(release Release, fault []postrender.Finding) string {
+	f, where := fault[0], ""
+	switch file, line := release.locate(f); {
 	case file != "" && line > 0:
 		where = fmt.Sprintf("  (%s:%d)", Plain(file), line)
 	case file != "":
@@ -59,9 +73,19 @@ func (r Report) Finding(release Release, f postrender.Finding) string {
 	case line > 0:
 		where = fmt.Sprintf("  (line %d)", line)
 	}
-	return fmt.Sprintf("%s  %s  %s%s\n  %s\n  fix: %s\n",
-		r.paint(colors[f.Severity], string(f.Severity)), f.Rule, r.paint("1", Plain(f.Object.String())), where,
-		Plain(strings.TrimPrefix(f.Message, f.Object.String()+" ")), Plain(f.Fix))
+	lines := []string{fmt.Sprintf("%s  %s  %s%s", r.paint(colors[f.Severity], string(f.Severity)), f.Rule, r.paint("1", Plain(f.Object.String())), where)}
+	var fixes []string
+	steps := strings.NewReplacer("in the chart, annotate ", "in the chart,\n    annotate ", "; annotate ", "\n    annotate ")
+	for _, f := range fault {
+		lines = append(lines, Plain(strings.TrimPrefix(f.Message, f.Object.String()+" ")))
+		if !slices.Contains(fixes, f.Fix) {
+			fixes = append(fixes, f.Fix)
+		}
+	}
+	for _, fix := range fixes {
+		lines = append(lines, "fix: "+steps.Replace(Plain(fix)))
+	}
+	return strings.Join(lines, "\n  ") + "\n"
 }
 
 func (r Report) paint(code, text string) string {
@@ -69,13 +93,4 @@ func (r Report) paint(code, text string) string {
 		return text
 	}
 	return "\x1b[" + code + "m" + text + "\x1b[0m"
-}
-
-func (r Report) skipped() []string {
-	var rules []string
-	for _, release := range r.Releases {
-		rules = append(rules, release.Skipped...)
-	}
-	slices.Sort(rules)
-	return slices.Compact(rules)
 }

@@ -18,7 +18,9 @@ const Install Phase = "install"
 // other installers start from it.
 type Helm struct {
 	*graph.Graph
-	entries []entry // by node index
+	// Previous is the revision that this one upgrades, or nil.
+	Previous *Helm
+	entries  []entry // by node index
 }
 
 type entry struct {
@@ -76,6 +78,9 @@ func (t *Helm) Outlives(pod *graph.Node) bool {
 func (t *Helm) Phases() []Phase {
 	var phases []Phase
 	for _, event := range hooks.Events() {
+		if t.Previous != nil && (event == hooks.PreInstall || event == hooks.PostInstall) {
+			continue
+		}
 		if phases = append(phases, Phase(event)); event == hooks.PreInstall {
 			phases = append(phases, Install)
 		}
@@ -171,7 +176,9 @@ func (t *Helm) Provider(namesakes []*graph.Node, user *graph.Node, phase Phase) 
 			leftover = n
 		}
 	}
-	switch {
+	switch found := cmp.Or(ordinary, leftover); {
+	case found == nil, event == hooks.PreUpgrade && t.isNew(found):
+		return nil
 	case ordinary == nil:
 		return leftover
 	case event == hooks.PreInstall, event == hooks.PostDelete && !Kept(ordinary):

@@ -11,6 +11,15 @@ import (
 // Needs implements [Timeline]. An ordinary pod has none that can be late: Helm
 // creates every ordinary object before it waits for any.
 func (t *Helm) Needs(phase Phase, include func(pod *graph.Node) bool) []Need {
+	return t.needsAmong(t.HooksAt(hooks.Event(phase)), phase, include)
+}
+
+// NeedsOf returns all that one hook pod needs in a phase.
+func (t *Helm) NeedsOf(pod *graph.Node, phase Phase) []Need {
+	return t.needsAmong([]*graph.Node{pod}, phase, nil)
+}
+
+func (t *Helm) needsAmong(steps []*graph.Node, phase Phase, include func(pod *graph.Node) bool) []Need {
 	event := hooks.Event(phase)
 	otherUses := sync.OnceValue(func() map[*graph.Referent][]hooks.Event { return t.usesOutside(event) })
 
@@ -24,7 +33,7 @@ func (t *Helm) Needs(phase Phase, include func(pod *graph.Node) bool) []Need {
 		}
 		return ref.ToGroup() || account != nil && hook.RunsAt(otherUses()[account]...)
 	}
-	return walkNeeds(phase, t.HooksAt(event), include, func(pod *graph.Node, ref graph.Ref, account *graph.Referent) ([]*graph.Node, bool, bool) {
+	return walkNeeds(phase, steps, include, func(pod *graph.Node, ref graph.Ref, account *graph.Referent) ([]*graph.Node, bool, bool) {
 		if len(ref.To.Nodes) == 0 {
 			return nil, false, true
 		}

@@ -1,0 +1,116 @@
+package cli
+
+import (
+	"cmp"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"maps"
+	"os"
+	"reflect"
+	"slices"
+	"strings"
+
+	tree "sigs.k8s.io/kustomize/kyaml/yaml"
+	"sigs.k8s.io/yaml"
+
+	"github.com/hookorder/hookorder/internal/manifest"
+	"github.com/hookorder/hookorder/postrender"
+)
+
+// A config is the settings as a file has them.
+type config struct {
+	settings
+	Deployers list                  `json:"deployer"`
+	Fixes     list                  `json:"fix"`
+	HelmFlags list                  `json:"helm-flag"`
+	Ignore    []postrender.IgnoreIn `json:"ignore"`
+}
+
+// A list is the value of a repeatable flag in the config: strings, or just one.
+type list []string
+
+func (l *list) UnmarshalJSON(data []byte) error {
+	if data[0] == '"' {
+		data = slices.Concat([]byte("["), data, []byte("]"))
+	}
+	return json.Unmarshal(data, (*[]string)(l))
+}
+
+func readText(file string) ([]byte, error) {
+	f, err := os.Open(file)
+	if err != nil {
+		return nil, err
+	}
+	defer f.Close()
+	text, err := manifest.Decode(f)
+	return []byte(text), err
+}
+
+func readConfig(file string) (settings, error) {
+	if file == "" {
+		return settings{}, nil
+	}
+	data, err := readText(file)
+	if err != nil {
+		return settings{}, fmt.Errorf("config: %w", err)
+	}
+	var c config
+	if err := yaml.UnmarshalStrict(data, &c); err != nil {
+		var root tree.Node
+		_ = tree.Unmarshal(data, &root) // if it does not parse, err says why
+		return settings{}, fmt.Errorf("config %s: %w", file, cmp.Or(unknownKey(&root, reflect.TypeFor[config]()), err))
+	}
+	c.Options.Deployers, c.Options.Fixes, c.Options.HelmFlags, c.IgnoreIn = c.Deployers, c.Fixes, c.HelmFlags, c.Ignore
+	return c.settings, nil
+}
+
+// unknownKey names the first key that a type has no field for, with its line and the keys that there are.
+func unknownKey(n *tree.Node, t reflect.Type) error {
+	if t.Kind() == reflect.Slice {
+		t = t.Elem()
+	}
+	if n.Kind != tree.MappingNode || t.Kind() != reflect.Struct {
+		for _, item := range n.Content {
+			if err := unknownKey(item, t); err != nil {
+				return err
+			}
+		}
+		return nil
+	}
+	types := map[string]reflect.Type{}
+	for _, field := range reflect.VisibleFields(t) {
+		if key, _, _ := strings.Cut(field.Tag.Get("json"), ","); key != "" && key != "-" {
+			types[key] = field.Type
+		}
+	}
+	for entry := range slices.Chunk(n.Content, 2) {
+		key := entry[0]
+		if types[key.Value] == nil {
+			return fmt.Errorf("line %d: unknown field %q; the keys here are %s", key.Line, key.Value, strings.Join(slices.Sorted(maps.Keys(types)), ", "))
+		} else if err := unknownKey(entry[1], types[key.Value]); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// readBaseline reads the findings of an earlier report, if one is named.
+func (s *settings) readBaseline() error {
+	if s.BaselineFile == "" {
+		return nil
+	}
+	var earlier struct{ Findings []postrender.Finding }
+	data, err := readText(s.BaselineFile)
+	if err == nil {
+		err = json.Unmarshal(data, &earlier)
+	}
+	if err == nil && earlier.Findings == nil {
+		err = errors.New(`it has no "findings"`)
+	}
+	if err != nil {
+		return fmt.Errorf("the baseline %s is no report of `hookorder check --format json`: %w", s.BaselineFile, err)
+	}
+	s.Baseline = earlier.Findings
+	return nil
+}

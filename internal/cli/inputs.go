@@ -1,0 +1,233 @@
+package cli
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"slices"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/hookorder/hookorder/internal/early"
+	"github.com/hookorder/hookorder/internal/helm"
+	"github.com/hookorder/hookorder/internal/private"
+	"github.com/hookorder/hookorder/internal/source"
+	"github.com/hookorder/hookorder/postrender"
+)
+
+// stdinName is the file name that stands for standard input.
+const stdinName = "-"
+
+var errNoInput = errors.New("no input: name a chart or a file, or pipe `helm template` into this command")
+
+// inputs are the flags that say where check and plan get their releases.
+type inputs struct {
+	live, previous string
+	allNamespaces  bool
+	forHelm        map[string]*[]string // by the flag's name
+	skipSchema     bool
+}
+
+// The flags that are passed on to Helm.
+var (
+	valueFlags   = []string{"values", "set", "set-string", "set-file", "set-json"}
+	renderFlags  = []string{"kube-version", "api-versions"}
+	clusterFlags = []string{"kubeconfig", "kube-context"}
+)
+
+func (in *inputs) addFlags(cmd *cobra.Command) {
+	f := cmd.Flags()
+	f.StringVar(&in.live, "live", "", "read the `release` of that name or glob from the cluster; with another input, as the revision that it upgrades")
+	f.BoolVarP(&in.allNamespaces, "all-namespaces", "A", false, "look for --live in every namespace")
+	f.StringVar(&in.previous, "previous", "", "the `file` of the revision that the input upgrades")
+	in.forHelm = map[string]*[]string{}
+	for _, name := range slices.Concat(valueFlags, renderFlags, clusterFlags) {
+		in.forHelm[name] = f.StringArrayP(name, map[string]string{"values": "f"}[name], nil, "as for Helm")
+	}
+	f.BoolVar(&in.skipSchema, "skip-schema-validation", false, "as for Helm")
+}
+
+// given returns those of the flags for Helm that the user gave, as arguments.
+func (in *inputs) given(names ...string) []string {
+	var args []string
+	for _, name := range names {
+		for _, value := range *in.forHelm[name] {
+			args = append(args, "--"+name+"="+value)
+		}
+	}
+	return args
+}
+
+// loaders returns a loader for each release among the arguments, and what must be called when they have run.
+func (a *app) loaders(ctx context.Context, in *inputs, s settings, args []string) (loaders []source.Loader, done func(), err error) {
+	done = func() {}
+	charts := slices.ContainsFunc(args, source.IsChart)
+	switch {
+	case !charts && len(in.given(slices.Concat(valueFlags, renderFlags)...)) > 0:
+		return nil, done, errors.New("values are for a chart's folder or archive, and the input is rendered already")
+	case in.live == "" && in.allNamespaces:
+		return nil, done, errors.New("-A needs --live, such as --live '*'")
+	case in.live != "" && in.previous != "" && len(args) > 0:
+		return nil, done, errors.New("--live and --previous both name the previous revision")
+	}
+	cluster := source.Cluster{AllNamespaces: in.allNamespaces}
+	if charts || in.live != "" {
+		if cluster.Helm, err = in.helm(s.Namespace); err != nil {
+			return nil, done, err
+		}
+	}
+	previous, err := a.previous(ctx, in, cluster, len(args) > 0)
+	if err != nil {
+		return nil, done, err
+	}
+	var renderer source.Renderer
+	if charts {
+		if renderer, done, err = a.renderer(in, cluster.Helm, s, previous); err != nil {
+			return nil, done, err
+		}
+	}
+	if len(args) == 0 && in.live != "" {
+		loaders, err = cluster.Releases(ctx, in.live)
+	} else if len(args) == 0 {
+		args = []string{stdinName}
+	}
+	for _, arg := range args {
+		loaders = append(loaders, a.loadersOf(arg, renderer)...)
+	}
+	for i, load := range loaders {
+		loaders[i] = func(ctx context.Context) (source.Release, error) {
+			r, err := load(ctx)
+			if previous != nil {
+				r.Previous, r.Name, r.Namespace = &previous.Manifests, cmp.Or(r.Name, previous.Name), cmp.Or(r.Namespace, previous.Namespace)
+			}
+			return r, err
+		}
+	}
+	return loaders, done, err
+}
+
+func (in *inputs) helm(namespace string) (helm.Command, error) {
+	program, err := helm.Find()
+	command := helm.Parse(program, in.given(clusterFlags...))
+	if namespace != "" {
+		command = command.With("namespace", namespace)
+	}
+	return command, err
+}
+
+// previous returns the revision that the inputs upgrade, or nil.
+func (a *app) previous(ctx context.Context, in *inputs, cluster source.Cluster, hasInput bool) (*source.Release, error) {
+	switch {
+	case in.previous != "":
+		releases, err := a.read(in.previous)
+		if err == nil && len(releases) > 1 {
+			err = fmt.Errorf("--previous %s holds %d releases", in.previous, len(releases))
+		}
+		if err != nil {
+			return nil, err
+		}
+		return &releases[0], nil
+	case in.live != "" && hasInput && (in.allNamespaces || strings.ContainsAny(in.live, "*?[")):
+		return nil, errors.New("with another input, --live must name one release")
+	case in.live != "" && hasInput:
+		installed, err := cluster.Installed(ctx, in.live)
+		return &installed, err
+	}
+	return nil, nil
+}
+
+func (a *app) renderer(in *inputs, base helm.Command, s settings, previous *source.Release) (source.Renderer, func(), error) {
+	r := source.Renderer{Name: s.Release, Values: *in.forHelm["values"], HasValues: len(in.given(valueFlags...)) > 0}
+	r.Template = base.Aside(append([]string{"template"}, in.given(slices.Concat(valueFlags, renderFlags)...)...)...)
+	if in.skipSchema {
+		r.Template = r.Template.With("skip-schema-validation", "true")
+	}
+	if previous != nil {
+		r.Name, r.Template = cmp.Or(r.Name, previous.Name), r.Template.With("is-upgrade", "true")
+		if namespace := cmp.Or(s.Namespace, previous.Namespace); namespace != "" {
+			r.Template = r.Template.With("namespace", namespace)
+		}
+	}
+	if in.live != "" { // so that the chart finds the passwords that it has generated
+		if abilities, _ := base.Abilities(); abilities.DryRunsOnServer {
+			r.Template = r.Template.With("dry-run", "server")
+		}
+	}
+	if !r.Template.ReadsOnce() {
+		return r, func() {}, nil
+	}
+	folder, err := private.New(os.TempDir(), early.FolderPrefix)
+	if err != nil {
+		return r, func() {}, err
+	}
+	r.Template, err = r.Template.Repeatable(folder.Path, a.stdin)
+	return r, func() { _ = folder.Remove() }, err
+}
+
+// loadersOf returns the loaders for one argument. If that cannot be read, its one loader says so.
+func (a *app) loadersOf(arg string, renderer source.Renderer) []source.Loader {
+	var loaders []source.Loader
+	var err error
+	if source.IsChart(arg) {
+		loaders, err = renderer.Chart(arg)
+	} else {
+		var releases []source.Release
+		releases, err = a.read(arg)
+		for _, r := range releases {
+			loaders = append(loaders, func(context.Context) (source.Release, error) { return r, nil })
+		}
+	}
+	if err != nil {
+		return []source.Loader{func(context.Context) (source.Release, error) { return source.Release{}, err }}
+	}
+	return loaders
+}
+
+func (a *app) read(name string) ([]source.Release, error) {
+	if name == stdinName {
+		if isTerminal(a.stdin) {
+			return nil, errNoInput
+		}
+		return source.Read(a.input, "")
+	}
+	file, err := os.Open(name)
+	if err != nil {
+		return nil, err
+	}
+	defer file.Close()
+	releases, err := source.Read(file, name)
+	if err != nil {
+		err = fmt.Errorf("%s: %w", name, err)
+	}
+	return releases, err
+}
+
+// optionsFor completes the options with what an input says about itself.
+func optionsFor(r source.Release, o postrender.Options) postrender.Options {
+	o.Release, o.Namespace = cmp.Or(o.Release, r.Name), cmp.Or(o.Namespace, r.Namespace)
+	if r.Stored != nil {
+		o.Release, o.Namespace = r.Name, r.Namespace
+	}
+	if r.Previous != nil {
+		o.Previous, o.HelmFlags = r.Previous, append(slices.Clip(o.HelmFlags), postrender.HelmIsUpgrade)
+	}
+	return o
+}
+
+// named puts the input's name before an error in it.
+func named(r source.Release, err error) error {
+	if err == nil || r.Label() == "" || isFindings(err) {
+		return err
+	}
+	return fmt.Errorf("%s: %w", r.Label(), err)
+}
+
+func (a *app) inputIsBlank() bool {
+	start, err := a.input.Peek(a.input.Size())
+	return errors.Is(err, io.EOF) && len(bytes.TrimSpace(start)) == 0
+}

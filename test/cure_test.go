@@ -1,0 +1,133 @@
+package test
+
+import (
+	"fmt"
+	"regexp"
+	"slices"
+	"strings"
+	"testing"
+
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"sigs.k8s.io/yaml"
+
+	"github.com/hookorder/hookorder/postrender"
+)
+
+var cureStep = regexp.MustCompile(`annotate ((?:a copy of )?\w+/\S+(?: and (?:a copy of )?\w+/\S+)*) with (\{[^}]*\})`)
+
+// follow writes the annotations that the findings of a rule give, as a chart's
+// author would, and checks that the findings are gone.
+func (u *user) follow(manifests, rule, args string) string {
+	u.Helper()
+	of := func(manifests string) []postrender.Finding {
+		return slices.DeleteFunc(u.findings(manifests, "-n demo "+args), func(f postrender.Finding) bool {
+			return f.Rule != rule || f.Severity == "note" && rule == "leftover-hook"
+		})
+	}
+	var objects []*unstructured.Unstructured
+	for document := range strings.SplitSeq(manifests, "\n---\n") {
+		if o := (&unstructured.Unstructured{}); yaml.Unmarshal([]byte(document), o) == nil && o.GetKind() != "" {
+			objects = append(objects, o)
+		}
+	}
+	var fixes []string
+	for _, f := range of(manifests) {
+		fixes = append(fixes, f.Fix)
+	}
+	steps := cureStep.FindAllStringSubmatch(strings.Join(slices.Compact(fixes), "\n"), -1)
+	if len(steps) == 0 {
+		u.Fatalf("no annotations in %q", fixes)
+	}
+	for _, step := range steps {
+		for named := range strings.SplitSeq(step[1], " and ") {
+			name, isCopy := strings.CutPrefix(named, "a copy of ")
+			o := objects[slices.IndexFunc(objects, func(o *unstructured.Unstructured) bool { return o.GetKind()+"/"+o.GetName() == name })]
+			if isCopy {
+				o = o.DeepCopy()
+				objects = append(objects, o)
+			}
+			annotations := o.GetAnnotations()
+			must(u, yaml.Unmarshal([]byte(step[2]), &annotations))
+			o.SetAnnotations(annotations)
+		}
+	}
+	var cured strings.Builder
+	for _, o := range objects {
+		text, err := yaml.Marshal(o)
+		must(u, err)
+		cured.WriteString("---\n" + string(text))
+	}
+	equal(u, "findings after the cure", of(cured.String()), nil)
+	return cured.String()
+}
+
+func TestCuresForAuthors(t *testing.T) {
+	t.Parallel()
+	for input, rule := range map[string]string{
+		"sa-shared-with-app": "late-dependency", "envfrom-config": "late-dependency", "weight-tie": "late-dependency",
+		"priorityclass-pull-secret-pvc": "late-dependency", "post-delete-loses-rbac": "late-dependency",
+		"reports/hook-needs-externalsecret": "late-dependency", "reports/subchart-hook-in-new-namespace": "late-dependency",
+		"reports/leftover-serves-later-hook": "leftover-hook", "reports/leftover-webhook": "leftover-hook",
+		"reports/hook-job-left-blocks-upgrade.v2": "stuck-hook", "../database": "late-service",
+	} {
+		t.Run(input, func(t *testing.T) {
+			onHelm(t, "", func(r *release) {
+				r.defineExternalSecrets()
+				r.useManifests(strings.NewReplacer("name: injector", "name: rel-injector", "certs, ", "rel-certs, ", "name: certs\n", "name: rel-certs\n").Replace(readCase(r, input)))
+				rendered := strings.ReplaceAll(r.helm("template"), "namespace: "+r.name+"\n", "namespace: demo\n")
+				r.useManifests(r.follow(rendered, rule, ""))
+				for _, verb := range []string{"install", "upgrade", "uninstall"} {
+					r.helm(verb + " --timeout 60s")
+				}
+				if rule == "leftover-hook" {
+					lacks(r, r.run("kubectl -n $REL get serviceaccounts,mutatingwebhookconfigurations"), r.name+"-")
+				}
+			})
+		})
+	}
+}
+
+func TestCuresOfOtherKinds(t *testing.T) {
+	onHelm(t, "", func(r *release) {
+		// missing-right: the rule that the finding gives, judged by the real kubectl.
+		r.useCase("reports/hook-lacks-verb")
+		rule := regexp.MustCompile(`\{apiGroups.*\}`).FindString(r.findings(r.helm("template"), "-n $REL")[0].Fix)
+		r.helm("install")
+		const command = "kubectl -n $REL delete cronjob $REL-ibis-tick --cascade=foreground --timeout=5s --as system:serviceaccount:$REL:$REL-ibis"
+		r.run(`kubectl -n $REL patch cronjob $REL-ibis-tick -p '{"metadata": {"finalizers": ["example.com/slow"]}}'`)
+		contains(r, r.expect(1, command, "").stderr, "cannot list")
+		r.useManifests(strings.Replace(readCase(r, "reports/hook-lacks-verb"), "rules:\n", "rules:\n  - "+rule+"\n", 1))
+		lacks(r, fmt.Sprint(r.findings(r.helm("template"), "-n $REL")), "missing-right")
+		r.helm("upgrade")
+		r.run("(sleep 1; kubectl -n $REL patch cronjob $REL-ibis-tick -p '{\"metadata\": {\"finalizers\": null}}') & " + strings.Replace(command, "5s", "50s", 1))
+
+		// unknown-kind: the CRD in crds/.
+		r = newRelease(r.TB, r.helmName)
+		_, definition, _ := strings.Cut(strings.ReplaceAll(readCase(r, "reports/crd-and-resource-together"), "winch.example", r.name+".example"), "\n---\n")
+		definition, rest, _ := strings.Cut(definition, "\n---\n")
+		r.useManifests(rest)
+		r.write("chart/crds/pulleys.yaml", definition)
+		lacks(r, fmt.Sprint(r.findings(r.helm("template --include-crds"), "-n $REL")), "unknown-kind")
+		r.helm("install")
+	})
+}
+
+func TestEarlyWebhookAgreesWithHelm(t *testing.T) {
+	onHelm(t, "", func(r *release) {
+		input := strings.ReplaceAll(readCase(r, "reports/webhook-before-own-resource"), "heron.example", r.name+".example")
+		r.define(crd(r.name+".example", "Gauge", "gauges", "Namespaced"))
+		if r.useManifests(input); r.is("4") {
+			eventually(r, func() string { // the API server learns of a webhook a moment after it is created
+				if r.try(r.command("uninstall"), ""); strings.Contains(r.try(r.command("install"), "").stderr, "failed calling webhook") {
+					return ""
+				}
+				return "Helm 4 installs it"
+			})
+			r.helm("uninstall")
+			r.useManifests(strings.Replace(input, "failurePolicy: Fail", `failurePolicy: {{ ternary "Ignore" "Fail" .Release.IsInstall }}`, 1))
+			lacks(r, fmt.Sprint(r.findings(r.helm("template"), "-n $REL")), "early-webhook")
+		}
+		eventually(r, func() string { r.try(r.command("uninstall"), ""); return r.try(r.command("install"), "").stderr })
+		r.helm("uninstall")
+	})
+}

@@ -1,6 +1,7 @@
 package check
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strconv"
@@ -158,17 +159,26 @@ func argoRecreated(p *pass) {
 			Fix:     useArgoTarget + ", or remove its hook annotations and make the hooks that use it Sync hooks in a later wave",
 		})
 	}
-	for _, n := range p.Nodes {
-		if task := t.Task(n); task.Synced() && task.Recreated && !task.Brief && (n.LongRunning() || n.IsClaim()) {
-			outcome := "its pods are stopped each time"
-			if n.IsClaim() {
-				outcome = "its data is lost each time"
+	// One finding stands for all workloads, of which a chart may have dozens, and one for all claims.
+	for outcome, is := range map[string]func(*graph.Node) bool{"its pods are stopped": (*graph.Node).LongRunning, "its data is lost": (*graph.Node).IsClaim} {
+		var names []string
+		var first *graph.Node
+		for _, n := range p.Nodes {
+			if task := t.Task(n); task.Synced() && task.Recreated && !task.Brief && is(n) && !p.ignores(n) {
+				first, names = cmp.Or(first, n), append(names, n.String())
 			}
-			p.report(Finding{
-				Object: n, Message: "is a hook that " + fate(n) + ": " + outcome + ".",
-				Fix: "remove its hook annotations, and give it a " + timeline.ArgoWaveAnnotation + " below that of the hooks that use it, as Sync hooks",
-			})
 		}
+		if first == nil {
+			continue
+		}
+		f := Finding{
+			Object: first, Message: "is a hook that " + fate(first) + ": " + outcome + " each time.",
+			Fix: "remove its hook annotations, and give it a " + timeline.ArgoWaveAnnotation + " that keeps its place among the hooks, as Sync hooks",
+		}
+		if len(names) > 1 {
+			f.Message += " The same goes for " + enumerate(names[1:]) + "."
+		}
+		p.report(f)
 	}
 }
 

@@ -11,7 +11,7 @@ import (
 	"slices"
 	"strings"
 
-	tree "sigs.k8s.io/kustomize/kyaml/yaml"
+	tree "go.yaml.in/yaml/v3"
 	"sigs.k8s.io/yaml"
 
 	"github.com/hookorder/hookorder/internal/manifest"

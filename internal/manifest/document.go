@@ -6,7 +6,7 @@ import (
 	"strings"
 	"unicode"
 
-	"sigs.k8s.io/kustomize/kyaml/yaml"
+	"go.yaml.in/yaml/v3"
 )
 
 // FilenameAnnotation is where Helm 4 tells a post-renderer an object's template.

@@ -5,7 +5,7 @@ import (
 	"strconv"
 	"strings"
 
-	"sigs.k8s.io/kustomize/kyaml/yaml"
+	"go.yaml.in/yaml/v3"
 )
 
 // This file writes the parts of a draft that have no text yet. Aliases are
@@ -82,7 +82,7 @@ func encodeFlow(n *yaml.Node) string {
 		return "{" + strings.Join(parts, ", ") + "}"
 	case isNull(n):
 		return "null"
-	case n.Style&yaml.TaggedStyle != 0 && n.Tag != yaml.NodeTagString:
+	case n.Style&yaml.TaggedStyle != 0 && n.Tag != stringTag:
 		return n.Tag + " " + strconv.Quote(n.Value)
 	case Value{n}.IsString():
 		return strconv.Quote(n.Value) // Go's escapes are a subset of YAML's

@@ -3,7 +3,7 @@ package manifest
 import (
 	"errors"
 
-	"sigs.k8s.io/kustomize/kyaml/yaml"
+	"go.yaml.in/yaml/v3"
 )
 
 const (

@@ -3,13 +3,22 @@ package manifest
 import (
 	"slices"
 
-	"sigs.k8s.io/kustomize/kyaml/yaml"
+	"go.yaml.in/yaml/v3"
 )
 
 // Trees are never changed. An edit copies the nodes on its path and shares the
 // rest, so no write can reach a node that an alias shares, and a pointer
 // comparison finds what an edit left alone. A copied node keeps its position,
 // which ties it to its text.
+
+// The tags that the parser gives.
+const (
+	nullTag     = "!!null"
+	stringTag   = "!!str"
+	sequenceTag = "!!seq"
+	mappingTag  = "!!map"
+	mergeTag    = "!!merge"
+)
 
 func resolve(n *yaml.Node) *yaml.Node {
 	if n != nil && n.Kind == yaml.AliasNode {
@@ -19,12 +28,12 @@ func resolve(n *yaml.Node) *yaml.Node {
 }
 
 func isNull(n *yaml.Node) bool {
-	return n == nil || n.Kind == yaml.ScalarNode && n.Tag == yaml.NodeTagNull
+	return n == nil || n.Kind == yaml.ScalarNode && n.Tag == nullTag
 }
 
 func isBlock(n *yaml.Node, kind yaml.Kind) bool { return n.Kind == kind && n.Style&yaml.FlowStyle == 0 }
 
-func isMergeKey(n *yaml.Node) bool { return n.Value == "<<" && n.Tag == yaml.MergeTag }
+func isMergeKey(n *yaml.Node) bool { return n.Value == "<<" && n.Tag == mergeTag }
 
 func isAlias(n *yaml.Node) bool { return n.Kind == yaml.AliasNode }
 

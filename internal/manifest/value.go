@@ -6,7 +6,7 @@ import (
 	"strconv"
 	"strings"
 
-	"sigs.k8s.io/kustomize/kyaml/yaml"
+	"go.yaml.in/yaml/v3"
 )
 
 // A Path leads from an object to one of its fields. A step is a key, an index
@@ -56,7 +56,7 @@ func (v Value) IsNull() bool { return isNull(v.node) }
 // YAML 1.1, in which a bare yes or off is none.
 func (v Value) IsString() bool {
 	n := v.node
-	return n != nil && n.Kind == yaml.ScalarNode && (n.Style != 0 || n.ShortTag() == "!!timestamp" || n.ShortTag() == yaml.NodeTagString && !isKeyword(n.Value))
+	return n != nil && n.Kind == yaml.ScalarNode && (n.Style != 0 || n.ShortTag() == "!!timestamp" || n.ShortTag() == stringTag && !isKeyword(n.Value))
 }
 
 // Text returns a scalar as it was written, without quotes, and else "".
@@ -148,7 +148,7 @@ func find(n *yaml.Node, path Path, at int, yield func(Path, Value) bool) bool {
 
 // Text makes a string. Whatever it holds, it is read back as that string.
 func Text(s string) Value {
-	n := &yaml.Node{Kind: yaml.ScalarNode, Tag: yaml.NodeTagString, Value: s}
+	n := &yaml.Node{Kind: yaml.ScalarNode, Tag: stringTag, Value: s}
 	if !isWord(s) {
 		n.Style = yaml.DoubleQuotedStyle
 	}
@@ -157,7 +157,7 @@ func Text(s string) Value {
 
 // List makes a sequence.
 func List(items ...Value) Value {
-	n := &yaml.Node{Kind: yaml.SequenceNode, Tag: yaml.NodeTagSeq}
+	n := &yaml.Node{Kind: yaml.SequenceNode, Tag: sequenceTag}
 	for _, item := range items {
 		n.Content = append(n.Content, item.node)
 	}
@@ -165,7 +165,7 @@ func List(items ...Value) Value {
 }
 
 // Map makes an empty mapping, to be filled by [Value.With].
-func Map() Value { return Value{&yaml.Node{Kind: yaml.MappingNode, Tag: yaml.NodeTagMap}} }
+func Map() Value { return Value{&yaml.Node{Kind: yaml.MappingNode, Tag: mappingTag}} }
 
 // With returns the mapping with one more entry. An absent value adds none.
 func (v Value) With(key string, value Value) Value {

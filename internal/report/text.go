@@ -76,8 +76,8 @@ func (r Report) Fault(release Release, fault []postrender.Finding) string {
 	lines := []string{fmt.Sprintf("%s  %s  %s%s", r.paint(colors[f.Severity], string(f.Severity)), f.Rule, r.paint("1", Plain(f.Object.String())), where)}
 	var fixes []string
 	steps := strings.NewReplacer("in the chart, annotate ", "in the chart,\n    annotate ", "; annotate ", "\n    annotate ")
+	lines = append(lines, sentences(fault)...)
 	for _, f := range fault {
-		lines = append(lines, Plain(strings.TrimPrefix(f.Message, f.Object.String()+" ")))
 		if !slices.Contains(fixes, f.Fix) {
 			fixes = append(fixes, f.Fix)
 		}
@@ -86,6 +86,32 @@ func (r Report) Fault(release Release, fault []postrender.Finding) string {
 		lines = append(lines, "fix: "+steps.Replace(Plain(fix)))
 	}
 	return strings.Join(lines, "\n  ") + "\n"
+}
+
+// sentences returns the messages of a fault. Those that differ only in the object
+// that is needed become one, such as "needs Role/a, RoleBinding/b (for ...), which ...".
+func sentences(fault []postrender.Finding) []string {
+	const needs = " and needs "
+	var all []string
+	objects := map[[2]string][]string{}
+	var frames [][2]string // what stands before and after the objects
+	for _, f := range fault {
+		before, rest, _ := strings.Cut(Plain(strings.TrimPrefix(f.Message, f.Object.String()+" ")), needs)
+		object, after, _ := strings.Cut(rest, " ")
+		frame := [2]string{before, after}
+		if objects[frame] == nil {
+			frames = append(frames, frame)
+		}
+		objects[frame] = append(objects[frame], object)
+	}
+	for _, frame := range frames {
+		if sentence := frame[0]; frame[1] == "" {
+			all = append(all, sentence)
+		} else {
+			all = append(all, sentence+needs+strings.Join(objects[frame], ", ")+" "+frame[1])
+		}
+	}
+	return all
 }
 
 func (r Report) paint(code, text string) string {

@@ -40,7 +40,7 @@ fuzz:
 	done
 
 bench: build
-	$(call with,$(RIVALS)) go run ./test/bench bin/hookorder
+	$(call with,$(RIVALS) $(lastword $(HELMS))) go run ./test/bench bin/hookorder
 	$(call with,$(CLUSTER) $(HELMS)) go test ./test -run '^$$' -bench . -benchtime 7x -timeout 30m
 
 dist:

@@ -11,6 +11,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/hookorder/hookorder/internal/early"
+	"github.com/hookorder/hookorder/internal/manifest"
 	"github.com/hookorder/hookorder/internal/report"
 	"github.com/hookorder/hookorder/internal/source"
 	"github.com/hookorder/hookorder/postrender"
@@ -114,6 +115,14 @@ func checkOne(ctx context.Context, in *inputs, s settings, load source.Loader) (
 	result, err := postrender.Renderer{Options: optionsFor(input, s.Options)}.Check(strings.NewReader(input.Manifests))
 	if errors.Is(err, postrender.ErrNoObjects) && (input.Chart != "" || input.Stored != nil || input.Part != "") { // Helm has not failed
 		result, err = &postrender.Result{}, nil
+	}
+	if fault, ok := errors.AsType[*manifest.Error](err); ok {
+		fault.Line += input.LinesBefore
+	}
+	if result != nil {
+		for i := range result.Findings {
+			result.Findings[i].Line += input.LinesBefore
+		}
 	}
 	release := report.NewRelease(input, result, s.SourceRoot)
 	if input.Stored != nil {

@@ -81,7 +81,7 @@ func joined(ctx context.Context, in *inputs, loaders []source.Loader) (source.Re
 	}
 	for _, load := range loaders[1:] {
 		part, _ := load(ctx) // it has been read already
-		whole.Manifests += "\n" + strings.TrimLeft(part.Manifests, "\n")
+		whole.Manifests += "\n" + part.Manifests
 	}
 	return whole, err
 }

@@ -121,25 +121,29 @@ func (v Value) TextMap() map[string]string {
 
 // Find yields every value that is not null at the pattern, with its path.
 func (v Value) Find(pattern Path) iter.Seq2[Path, Value] {
-	return func(yield func(Path, Value) bool) { find(v.node, pattern, 0, yield) }
+	return func(yield func(Path, Value) bool) { find(v.node, pattern, 0, make([]int, 0, 8), yield) }
 }
 
-func find(n *yaml.Node, path Path, at int, yield func(Path, Value) bool) bool {
-	for ; at < len(path) && path[at] != "[]" && n != nil; at++ {
-		n = child(n, path[at])
+// find goes on from step at of the pattern. It has taken the items of those indexes.
+func find(n *yaml.Node, pattern Path, at int, indexes []int, yield func(Path, Value) bool) bool {
+	for ; at < len(pattern) && pattern[at] != "[]" && n != nil; at++ {
+		n = child(n, pattern[at])
 	}
 	if n = resolve(n); isNull(n) {
 		return true
 	}
-	if at == len(path) {
-		return yield(slices.Clone(path), Value{n})
+	if at == len(pattern) {
+		path := slices.Clone(pattern)
+		for _, i := range indexes {
+			path[slices.Index(path, "[]")] = "[" + strconv.Itoa(i) + "]"
+		}
+		return yield(path, Value{n})
 	}
 	if n.Kind != yaml.SequenceNode {
 		return true
 	}
-	path = slices.Clone(path)
 	for i, item := range n.Content {
-		if path[at] = "[" + strconv.Itoa(i) + "]"; !find(item, path, at+1, yield) {
+		if !find(item, pattern, at+1, append(indexes, i), yield) {
 			return false
 		}
 	}

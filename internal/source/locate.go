@@ -29,6 +29,9 @@ func (r Release) Locator(root string) Locator {
 		if err != nil {
 			return nil
 		}
+		for _, o := range stream.Objects {
+			o.Line += r.LinesBefore
+		}
 		return stream.Objects
 	})}
 }

@@ -13,7 +13,7 @@ import (
 )
 
 // Read returns the releases in a file, which may be what Helm or helmfile
-// printed. Each line of manifests keeps its number.
+// printed. Each line of manifests keeps its number, less LinesBefore.
 func Read(r io.Reader, file string) ([]Release, error) {
 	text, err := manifest.Decode(r)
 	if err != nil {
@@ -74,24 +74,29 @@ var chatter = []string{
 	"Pulled: ", "Digest: sha256:", "Templating release=", "Building dependency release=", "Adding repo ", "Pulling ",
 }
 
-// byChart splits a stream in which several top-level charts stand, as from
-// `helmfile template`. The lines of the other charts are left blank in each.
+// byChart splits a stream in which several top-level charts stand, as from `helmfile template`.
 func (r Release) byChart() []Release {
 	type part struct {
-		text  strings.Builder
-		lines int
+		text        strings.Builder
+		first, last int // how many lines of the stream come before it, and up to its end
 	}
 	var names []string
 	parts, name, heading, number := map[string]*part{}, "", "", 0
 	pending := "" // the document so far, while it has only a separator and comments
 	write := func(text string) {
-		if parts[name] == nil {
-			parts[name], names = &part{}, append(names, name)
+		p := parts[name]
+		if p == nil && len(names) == 1 && names[0] == "" { // what stands before the first template belongs to it
+			p, names[0] = parts[""], name
+			parts[name] = p
+		} else if p == nil {
+			p = &part{first: number, last: number}
+			parts[name], names = p, append(names, name)
 		}
-		p, count := parts[name], strings.Count(text, "\n")
-		p.text.WriteString(strings.Repeat("\n", number-p.lines) + text)
-		number += count
-		p.lines = number
+		p.text.WriteString(strings.Repeat("\n", number-p.last)) // in place of another chart's lines
+		p.text.WriteString(pending)
+		p.text.WriteString(text)
+		number += strings.Count(pending, "\n") + 1
+		p.last, pending = number, ""
 	}
 	for line := range strings.Lines(r.Manifests) {
 		source, named := strings.CutPrefix(line, "# Source: ")
@@ -101,32 +106,22 @@ func (r Release) byChart() []Release {
 			if chart != "crds" && strings.Contains(source, "/") { // as older Helms name that folder
 				name = cmp.Or(heading, chart)
 			}
-			write(pending + line)
-			pending = ""
+			write(line)
 		case strings.HasPrefix(line, "---") && strings.TrimSpace(line) == "---":
 			pending += line
 		case line[0] != ' ' && isChatter(line):
 			if release, ok := strings.CutPrefix(line, "Templating release="); ok {
 				heading, _, _ = strings.Cut(release, ",")
 			}
-			write(pending + "\n")
-			pending = ""
+			write("\n")
 		default:
-			write(pending + line)
-			pending = ""
+			write(line)
 		}
 	}
-	write(pending)
-	if len(names) > 1 && names[0] == "" { // what stands before the first template belongs to it
-		first := parts[names[1]]
-		joined := parts[""].text.String() + first.text.String()[parts[""].lines:]
-		first.text.Reset()
-		first.text.WriteString(joined)
-		names = names[1:]
-	}
+	write("")
 	releases := make([]Release, len(names))
 	for i, name := range names {
-		releases[i] = Release{File: r.File, Manifests: parts[name].text.String()}
+		releases[i] = Release{File: r.File, Manifests: parts[name].text.String(), LinesBefore: parts[name].first}
 		if len(names) > 1 {
 			releases[i].Part = name
 		}

@@ -22,6 +22,8 @@ type Release struct {
 	Chart  string   // the folder or archive that was rendered
 	Values []string // the values files that it was rendered with
 	Part   string   // the chart's name, if the file held several releases
+	// LinesBefore is how many lines of the file come before the manifests.
+	LinesBefore int
 	// Stored is Helm's record, for a live release.
 	Stored *helm.Release
 }

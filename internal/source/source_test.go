@@ -18,7 +18,7 @@ func TestEachChartOfAStreamKeepsItsLines(t *testing.T) {
 	for _, r := range releases {
 		for i, line := range strings.Split(r.Manifests, "\n") {
 			if line != "" && line[0] != '#' && line[0] != '-' {
-				got += fmt.Sprintf("%s:%d %s, ", r.Part, i+1, line)
+				got += fmt.Sprintf("%s:%d %s, ", r.Part, r.LinesBefore+i+1, line)
 			}
 		}
 	}

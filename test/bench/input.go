@@ -8,7 +8,6 @@ import (
 	"fmt"
 	"io"
 	"os"
-	"path/filepath"
 )
 
 func create(name string, fill func(io.Writer) error) error {
@@ -20,21 +19,13 @@ func create(name string, fill func(io.Writer) error) error {
 	return errors.Join(fill(w), w.Flush(), file.Close())
 }
 
-func concatenate(w io.Writer, pattern string) error {
-	names, _ := filepath.Glob(pattern)
-	if len(names) == 0 {
-		return fmt.Errorf("no file matches %s", pattern)
+func copyFile(w io.Writer, name string) error {
+	file, err := os.Open(name)
+	if err != nil {
+		return err
 	}
-	for _, name := range names {
-		file, err := os.Open(name)
-		if err != nil {
-			return err
-		}
-		if _, err = io.Copy(w, file); errors.Join(err, file.Close()) != nil {
-			return fmt.Errorf("reading %s: %w", name, err)
-		}
-	}
-	return nil
+	_, err = io.Copy(w, file)
+	return errors.Join(err, file.Close())
 }
 
 // A shape is a release in which a step that is quadratic would show.

@@ -23,7 +23,7 @@ func main() {
 	}
 	dir, err := os.MkdirTemp("", "hookorder-bench-")
 	if err == nil {
-		err = errors.Join(compare(os.Args[1], dir), scale(os.Args[1], dir), os.RemoveAll(dir))
+		err = errors.Join(compare(os.Args[1], dir), againstHelm(os.Args[1]), scale(os.Args[1], dir), os.RemoveAll(dir))
 	}
 	if err != nil {
 		log.Fatal(err)
@@ -38,68 +38,6 @@ func tool(name string) string {
 		}
 	}
 	return name
-}
-
-// The rivals add the annotations that --target annotate adds, and do not sort.
-var weights = [][2]string{{"^(Cluster)?Role$", "-30"}, {"^(Cluster)?RoleBinding$", "-20"}, {"^ServiceAccount$", "-10"}}
-
-func yqExpression() string {
-	var steps []string
-	for _, w := range weights {
-		steps = append(steps, fmt.Sprintf(`with(select(.kind // "" | test(%q)).metadata.annotations; .["helm.sh/hook"] = "pre-install" | .["helm.sh/hook-weight"] = %q)`, w[0], w[1]))
-	}
-	return strings.Join(steps, " | ")
-}
-
-func kustomization() string {
-	text := "resources: [input.yaml]\npatches:\n"
-	for _, w := range weights {
-		text += fmt.Sprintf("- target: {kind: %q}\n  patch: |\n    kind: Any\n    metadata: {name: any, annotations: {helm.sh/hook: pre-install, helm.sh/hook-weight: %q}}\n", w[0], w[1])
-	}
-	return text
-}
-
-func compare(hookorder, dir string) error {
-	inputs := []string{"*.yaml", "kyverno.yaml", "ingress-nginx.yaml"}
-	corpus := os.Getenv("HOOKORDER_CORPUS")
-	if corpus == "" {
-		fmt.Println("HOOKORDER_CORPUS is not set, so the comparison uses a generated release.")
-		inputs = []string{"generated"}
-	}
-	input := filepath.Join(dir, "input.yaml")
-	if err := os.WriteFile(filepath.Join(dir, "kustomization.yaml"), []byte(kustomization()), 0o600); err != nil {
-		return err
-	}
-	fmt.Println("| Input | Program | CPU | Wall | Peak memory | CPU against hookorder |\n|---|---|--:|--:|--:|--:|")
-	for _, name := range inputs {
-		err := create(input, func(w io.Writer) error {
-			if corpus == "" {
-				return generate(w, "group", 200)
-			}
-			return concatenate(w, filepath.Join(corpus, "charts", name))
-		})
-		if err != nil {
-			return err
-		}
-		commands := []command{
-			{input, []string{hookorder, "--target", "annotate"}},
-			{input, []string{tool("yq"), yqExpression()}},
-			{input, []string{tool("kustomize"), "build", dir}},
-			{input, []string{"cat"}},
-		}
-		costs := measure(commands)
-		for i, c := range costs {
-			program := filepath.Base(commands[i].args[0])
-			if c.err != nil && program != "kustomize" { // it cannot take two objects of one name
-				return c.err
-			} else if c.err != nil {
-				fmt.Printf("| %s | %s | refuses the input | | | |\n", name, program)
-				continue
-			}
-			fmt.Printf("| %s | %s | %s | %.1fx |\n", name, program, c, c.cpu/costs[0].cpu)
-		}
-	}
-	return nil
 }
 
 func scale(hookorder, dir string) error {
@@ -124,6 +62,25 @@ func scale(hookorder, dir string) error {
 				return c.err
 			}
 			fmt.Printf("| `%s` | %s | %d | %s | %.1fx, %.1fx, %.1fx |\n", args, shape, sizes[i], c, c.cpu/costs[0].cpu, c.wall/costs[0].wall, c.memory/costs[0].memory)
+		}
+	}
+	return nil
+}
+
+// againstHelm shows what `check CHART` adds to the `helm template` that it runs.
+func againstHelm(hookorder string) error {
+	fmt.Println("\n| Chart | Command | CPU | Wall | Peak memory | Wall against Helm |\n|---|---|--:|--:|--:|--:|")
+	charts := append([]string{"charts/testchart"}, filepath.SplitList(os.Getenv("HOOKORDER_BENCH_CHARTS"))...)
+	for _, chart := range charts {
+		costs := measure([]command{
+			{os.DevNull, []string{tool("helm"), "template", chart, "--include-crds", "--skip-schema-validation"}},
+			{os.DevNull, []string{hookorder, "check", chart, "--fail-on", "none", "--helm", tool("helm"), "--helm-flag", "--skip-schema-validation"}},
+		})
+		for i, name := range []string{"helm template", "hookorder check"} {
+			if costs[i].err != nil {
+				return costs[i].err
+			}
+			fmt.Printf("| %s | `%s` | %s | %.2fx |\n", filepath.Base(chart), name, costs[i], costs[i].wall/costs[0].wall)
 		}
 	}
 	return nil

@@ -30,6 +30,11 @@ func (c cost) String() string {
 	return fmt.Sprintf("%.1f ms | %.1f ms | %.0f MB", c.cpu, c.wall, c.memory)
 }
 
+// plus is the cost of two runs, one after the other.
+func (c cost) plus(next cost) cost {
+	return cost{cpu: c.cpu + next.cpu, wall: c.wall + next.wall, memory: max(c.memory, next.memory)}
+}
+
 // measure runs the commands in turn, round after round, so that any load on the
 // machine falls on all of them. It returns the medians.
 func measure(commands []command) []cost {

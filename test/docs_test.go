@@ -1,6 +1,7 @@
 package test
 
 import (
+	"cmp"
 	"os"
 	"path/filepath"
 	"regexp"
@@ -44,22 +45,37 @@ func TestCommandsOfTheManual(t *testing.T) {
 	}
 }
 
-func TestReadmeShowsRealOutput(t *testing.T) {
-	u, readme := newUser(t), readFile(t, root, "README.md")
+func TestThePictureOfAPlanIsReal(t *testing.T) {
+	u, page := newUser(t), readFile(t, root, "docs/targets.md")
 	u.borrow("test/testdata")
-	equal(t, "the picture", blocks(readme, "mermaid")[0], u.run(blocks(readme, "sh")[1]))
-	command, output, _ := strings.Cut(strings.TrimPrefix(blocks(readme, "console")[0], "$ "), "\n")
-	equal(t, "the finding", output, u.expect(1, command, "").stdout)
+	equal(t, "the picture", blocks(page, "mermaid")[0], u.run(blocks(page, "sh")[1]))
+}
+
+func TestTheTranscriptIsReal(t *testing.T) {
+	onHelm(t, "3.19", func(r *release) {
+		shown := blocks(readFile(r, root, "README.md"), "console")[0]
+		var real strings.Builder
+		for line := range strings.Lines(shown) {
+			if command, ok := strings.CutPrefix(line, "$ "); ok {
+				real.WriteString(line + strings.TrimRight(r.try("exec 2>&1\n"+command, "").stdout, "\n") + "\n\n")
+			}
+		}
+		date := regexp.MustCompile("LAST DEPLOYED: .*")
+		if date.ReplaceAllString(shown+"\n", "") != date.ReplaceAllString(real.String(), "") {
+			r.Errorf("the commands print:\n%s", &real)
+		}
+	})
 }
 
 func TestLinksOfTheManual(t *testing.T) {
+	asAnchors := strings.NewReplacer(" ", "-", "'", "")
 	for _, path := range pages(t) {
-		for _, link := range regexp.MustCompile(`\]\(([^)#]+)(?:#([^)]+))?\)`).FindAllStringSubmatch(readFile(t, path), -1) {
-			target := filepath.Join(filepath.Dir(path), link[1])
+		for _, link := range regexp.MustCompile(`\]\(([^)#]*)(?:#([^)]+))?\)`).FindAllStringSubmatch(readFile(t, path), -1) {
+			target := filepath.Join(filepath.Dir(path), cmp.Or(link[1], filepath.Base(path)))
 			if _, err := os.Stat(target); err != nil {
 				t.Error(path, err)
-			} else if link[2] != "" {
-				contains(t, strings.ReplaceAll(strings.ToLower(readFile(t, target)), " ", "-"), "##-"+link[2]+"\n")
+			} else if link[2] != "" && !strings.Contains(asAnchors.Replace(strings.ToLower(readFile(t, target))), "##-"+link[2]+"\n") {
+				t.Errorf("%s: no heading for %s", path, link[0])
 			}
 		}
 	}

@@ -48,9 +48,9 @@ func TestBaseline(t *testing.T) {
 	u.pipe(known, "hookorder check --fail-on none --format json > known.json")
 	moved := manyAccounts(2) + strings.ReplaceAll(known, "templates/", "templates/moved/")
 	contains(t, u.pipe(moved, "hookorder check --baseline known.json"), "no findings")
-	grown := strings.ReplaceAll(known, "rel-orchard-overrides", "rel-new") + "---\n{apiVersion: v1, kind: ConfigMap, metadata: {name: rel-new}}\n"
+	grown := strings.ReplaceAll(known, "rel-orchard-overrides", "rel-new") + "---\n{apiVersion: v1, kind: Secret, metadata: {name: rel-new}}\n"
 	out := u.expect(1, "hookorder check --baseline known.json", grown).stdout
-	contains(t, out, "ConfigMap/rel-new")
+	contains(t, out, "Secret/rel-new")
 	lacks(t, out, "needs Secret/rel-orchard-keys")
 	contains(t, u.expect(2, "echo '{}' > other.json; hookorder check --baseline other.json", known).stderr, "is no report")
 }
@@ -162,4 +162,11 @@ func TestPreCommit(t *testing.T) {
 	u.run("git init -q; git config --global user.name test; git config --global user.email test@example.com; git config --global safe.directory '*'")
 	u.run("sed -i.old 's/earlyMigration: false/earlyMigration: true/' charts/testchart/values.yaml; git add charts/testchart/values.yaml unrelated.yaml")
 	contains(t, u.expect(1, "pre-commit try-repo "+root+" hookorder", "").stdout, "late-dependency", "charts/testchart/templates/migration.yaml:2")
+}
+
+func TestCheckCountsLinesThroughSeveralCharts(t *testing.T) {
+	const stream = "# Source: a/t.yaml\n{apiVersion: v1, kind: Secret, metadata: {name: a}}\n---\n# Source: b/t.yaml\n"
+	u := newUser(t)
+	contains(t, u.pipe(stream+"{apiVersion: batch/v1, kind: Job, metadata: {name: b}}\n", "hookorder check --format json"), `"line": 5`)
+	contains(t, u.expect(2, "hookorder check", stream+"kind: Job\n").stderr, "line 5 (b/t.yaml)")
 }

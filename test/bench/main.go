@@ -70,11 +70,14 @@ func scale(hookorder, dir string) error {
 // againstHelm shows what `check CHART` adds to the `helm template` that it runs.
 func againstHelm(hookorder string) error {
 	fmt.Println("\n| Chart | Command | CPU | Wall | Peak memory | Wall against Helm |\n|---|---|--:|--:|--:|--:|")
+	if err := os.Setenv("HELM_BIN", tool("helm")); err != nil {
+		return err
+	}
 	charts := append([]string{"charts/testchart"}, filepath.SplitList(os.Getenv("HOOKORDER_BENCH_CHARTS"))...)
 	for _, chart := range charts {
 		costs := measure([]command{
 			{os.DevNull, []string{tool("helm"), "template", chart, "--include-crds", "--skip-schema-validation"}},
-			{os.DevNull, []string{hookorder, "check", chart, "--fail-on", "none", "--helm", tool("helm"), "--helm-flag", "--skip-schema-validation"}},
+			{os.DevNull, []string{hookorder, "check", chart, "--fail-on", "none", "--skip-schema-validation"}},
 		})
 		for i, name := range []string{"helm template", "hookorder check"} {
 			if costs[i].err != nil {

@@ -28,8 +28,8 @@ const (
 	unrepaired = "parameters: []"
 )
 
-func newApplication(t testing.TB, argo string) *application {
-	a := &application{newRelease(t, programs(t, "helm-3.19")[0]), argo}
+func newApplication(t testing.TB) *application {
+	a := &application{newRelease(t, programs(t, "helm-3.19")[0]), optIn}
 	a.run("git init -q -b main; git config user.name test; git config user.email test@example.com; echo helm > .gitignore")
 	return a
 }

@@ -51,7 +51,7 @@ func TestArgoCD(t *testing.T) {
 	for name, test := range argoTests() {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
-			test(newApplication(t, optIn))
+			test(newApplication(t))
 		})
 	}
 }
@@ -89,7 +89,7 @@ const volume = `{apiVersion: v1, kind: PersistentVolume, metadata: {name: NAME},
 
 // repairsAHang checks that a chart hangs on its own, and with the repair syncs twice and is deleted.
 func (a *application) repairsAHang(missing, helm string, use func(*application)) {
-	plain := newApplication(a.TB, optIn)
+	plain := newApplication(a.TB)
 	use(plain)
 	plain.declare(helm)
 	plain.hangs(missing)
@@ -136,7 +136,7 @@ func argoDatabase(a *application) {
 	use := func(a *application) {
 		a.useManifests(strings.Replace(readFile(a, "testdata", "database.yaml"), "randAlphaNum 16", `"fixed"`, 1))
 	}
-	plain := newApplication(a.TB, optIn)
+	plain := newApplication(a.TB)
 	use(plain)
 	plain.declare("")
 	plain.hangs(`-db" not found`)
@@ -149,7 +149,7 @@ func argoDatabase(a *application) {
 }
 
 func argoPostDelete(a *application) {
-	plain := newApplication(a.TB, optIn)
+	plain := newApplication(a.TB)
 	plain.useCase("post-delete-loses-rbac")
 	plain.declare("")
 	plain.sync()
@@ -166,7 +166,7 @@ func argoPostDelete(a *application) {
 		if len(a.live()) == 0 || tries == 1 {
 			break
 		}
-		a = newApplication(a.TB, optIn)
+		a = newApplication(a.TB)
 	}
 	a.holds()
 	a.ran("willow-tidy", 1)
@@ -277,7 +277,7 @@ func argoSources(a *application) {
 	equal(a, "the Job's database", a.ran("named-migrate", 2)[0].Env["DATABASE_URL"], "from-git")
 	a.ran("named-deployer-1", 0)
 
-	parent := newApplication(a.TB, optIn)
+	parent := newApplication(a.TB)
 	parent.useDependency(host)
 	parent.declare(repaired)
 	parent.sync()

@@ -54,15 +54,15 @@ func TestThePictureOfAPlanIsReal(t *testing.T) {
 func TestTheTranscriptIsReal(t *testing.T) {
 	onHelm(t, "3.19", func(r *release) {
 		shown := blocks(readFile(r, root, "README.md"), "console")[0]
-		var real strings.Builder
+		var printed strings.Builder
 		for line := range strings.Lines(shown) {
 			if command, ok := strings.CutPrefix(line, "$ "); ok {
-				real.WriteString(line + strings.TrimRight(r.try("exec 2>&1\n"+command, "").stdout, "\n") + "\n\n")
+				printed.WriteString(line + strings.TrimRight(r.try("exec 2>&1\n"+command, "").stdout, "\n") + "\n\n")
 			}
 		}
 		date := regexp.MustCompile("LAST DEPLOYED: .*")
-		if date.ReplaceAllString(shown+"\n", "") != date.ReplaceAllString(real.String(), "") {
-			r.Errorf("the commands print:\n%s", &real)
+		if date.ReplaceAllString(shown+"\n", "") != date.ReplaceAllString(printed.String(), "") {
+			r.Errorf("the commands print:\n%s", &printed)
 		}
 	})
 }

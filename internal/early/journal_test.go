@@ -31,6 +31,7 @@ type store struct {
 	sync.Mutex
 	objects map[string]*object // by "secrets/name"
 	writes  []string
+	locked  bool // by a run that is alive
 }
 
 func (s *store) ServeHTTP(w http.ResponseWriter, r *http.Request) {
@@ -43,10 +44,14 @@ func (s *store) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	switch {
 	case strings.HasSuffix(name, "/v1"):
 		var list metav1.APIResourceList
-		for _, kind := range []string{"Secret", "ServiceAccount", "PersistentVolumeClaim", "Lease"} {
+		for _, kind := range []string{"Secret", "ServiceAccount", "PersistentVolumeClaim", "Service", "StatefulSet", "Lease"} {
 			list.APIResources = append(list.APIResources, metav1.APIResource{Name: strings.ToLower(kind) + "s", Kind: kind, Namespaced: true})
 		}
 		_ = json.NewEncoder(w).Encode(list)
+	case s.locked && r.Method == http.MethodGet:
+		_, _ = io.WriteString(w, `{"apiVersion": "coordination.k8s.io/v1", "kind": "Lease", "metadata": {"name": "hookorder.rel"}}`)
+	case s.locked:
+		w.WriteHeader(http.StatusConflict)
 	case strings.Contains(name, "leases"):
 		w.WriteHeader(http.StatusForbidden)
 	case r.Method == http.MethodGet && live == nil:
@@ -85,14 +90,16 @@ func must(t *testing.T, err error) {
 	}
 }
 
-// newJournal is for the second revision of a release. The first holds the Secret s, and has that status.
+// newJournal is for the second revision of a release. The first holds the Secret s.
+// The status is that of the first revision, and of the second's hook.
 func newJournal(t *testing.T, s *store, event hooks.Event, status string) *journal {
 	server := httptest.NewServer(s)
 	t.Cleanup(server.Close)
 	program := filepath.Join(t.TempDir(), "helm")
 	must(t, os.WriteFile(program, fmt.Appendf(nil, `#!/bin/sh
 case "$*" in
-*history*) echo '[{"revision": 1, "status": %q}]' ;;
+*history*) echo '[{"revision": 1, "status": %[1]q}]' ;;
+*"revision 2"*) echo '{"hooks": [{"events": ["pre-upgrade"], "last_run": {"phase": %[1]q}}]}' ;;
 *) echo '{"manifest": "{apiVersion: v1, kind: Secret, metadata: {name: s}}"}' ;;
 esac`, status), 0o755))
 	command := helm.Parse(program, []string{"upgrade", "--kubeconfig", os.DevNull, "--kube-apiserver", server.URL})
@@ -134,11 +141,20 @@ func TestWhatTheJournalWritesAndTakesBack(t *testing.T) {
 			release: "ServiceAccount/a [keep]\n" + job + "{serviceAccountName: a}",
 			event:   hooks.PreInstall, want: []string{"apply serviceaccounts/a at version 1"},
 		},
+		"nor is the password of a database that has started": {
+			release: "Secret/s\nService/db spec: {selector: {app: db}}\n" + job + "{containers: [env: [{name: PGHOST, value: db}]]}\n" +
+				"StatefulSet/db spec: {replicas: 0, template: {metadata: {labels: {app: db}}, spec: {imagePullSecrets: [name: s]}}}",
+			want: []string{"apply secrets/s at version 1", "apply services/db at version 1", "apply statefulsets/db at version 1"},
+		},
+		"a hook that comes too late is stood in for": {
+			release: "ServiceAccount/a [hook: pre-upgrade, weight: 5]\n" + job + "{serviceAccountName: a}",
+			want:    []string{"apply serviceaccounts/a at version 1", "delete serviceaccounts/a"},
+		},
 		"what is marked to be skipped is not created": {
 			release: "ServiceAccount/a [hookorder/skip: \"true\"]\n" + job + "{serviceAccountName: a}",
 		},
-		"nor is what a hook would replace": {
-			release: "ServiceAccount/a\nServiceAccount/a [hook: pre-upgrade, weight: \"5\", policy: hook-succeeded]\n" + job + "{serviceAccountName: a}",
+		"nor is what Helm would then fail to create as a hook": {
+			release: "ServiceAccount/a\nServiceAccount/a [hook: pre-upgrade, weight: 5, helm.sh/hook-delete-policy: hook-succeeded]\n" + job + "{serviceAccountName: a}",
 		},
 	} {
 		t.Run(name, func(t *testing.T) {
@@ -147,7 +163,7 @@ func TestWhatTheJournalWritesAndTakesBack(t *testing.T) {
 				s.objects["secrets/s"] = liveSecret(t, c.owner)
 			}
 			j := newJournal(t, s, cmp.Or(c.event, hooks.PreUpgrade), cmp.Or(c.status, "failed"))
-			selector := selector{graph: graph.Options{Namespace: "demo"}}
+			selector := selector{graph: graph.Options{Namespace: "demo"}, databases: true}
 			release, err := selector.survey(fixture.Expand(c.release))
 			must(t, err)
 			must(t, j.provide(t.Context(), release, selector.choose(release, j.event)))
@@ -167,5 +183,27 @@ func TestTheJournalYieldsToARunThatWasFaster(t *testing.T) {
 	j.release.Version = 1
 	if err := j.checkTurn(t.Context()); err == nil || !strings.Contains(err.Error(), "another run") {
 		t.Errorf("got %v", err)
+	}
+}
+
+func TestTheJournalYieldsToARunThatHoldsTheLock(t *testing.T) {
+	abandonedAfter = 0
+	_, err := newJournal(t, &store{locked: true}, hooks.PreUpgrade, "failed").acquire(t.Context(), "rel", "demo")
+	if err == nil || !strings.Contains(err.Error(), "another run") {
+		t.Errorf("got %v", err)
+	}
+}
+
+func TestWritesAreTakenBackOnlyIfAnUpgradeEndedAtItsHooks(t *testing.T) {
+	for _, c := range []struct {
+		event hooks.Event
+		phase string // of the hook
+		want  bool
+	}{{hooks.PreUpgrade, "Failed", true}, {hooks.PreUpgrade, "Succeeded", false}, {hooks.PreInstall, "Failed", false}} {
+		j := newJournal(t, &store{}, c.event, c.phase)
+		j.entries = []*entry{{}}
+		if got := j.unclaimed(t.Context(), 1); got != c.want {
+			t.Errorf("%+v: got %t", c, got)
+		}
 	}
 }

@@ -65,14 +65,15 @@ func (c *cluster) setKeys(ctx context.Context, live *object, changes keys) error
 	}
 	patch, applies := map[string]map[string]*string{}, false
 	for k, value := range changes {
-		if applied != nil && value != nil {
+		switch {
+		case applied != nil && value != nil:
 			applies = true
 			if err := unstructured.SetNestedField(applied.Object, *value, k.field, k.name); err != nil {
 				return err
 			}
-		} else if patch[k.field] == nil {
+		case patch[k.field] == nil:
 			patch[k.field] = map[string]*string{k.name: value}
-		} else {
+		default:
 			patch[k.field][k.name] = value
 		}
 	}

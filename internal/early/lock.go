@@ -11,11 +11,10 @@ import (
 	"k8s.io/apimachinery/pkg/util/wait"
 )
 
-const (
-	renewInterval = time.Second
-	// abandonedAfter is how long a Lease must go unrenewed before its holder is taken for dead.
-	abandonedAfter = 6 * time.Second
-)
+const renewInterval = time.Second
+
+// abandonedAfter is how long a Lease must go unrenewed before its holder is taken for dead.
+var abandonedAfter = 6 * renewInterval
 
 // A lock is a Lease that keeps two runs from writing one release's objects at
 // once. Helm's own guard, the release record, comes only after our writes.

@@ -123,7 +123,7 @@ func (d *Deployers) Vet(t *timeline.Helm, _ *edit.Script) error {
 		return nil
 	}
 	for _, need := range t.Needs(timeline.Phase(hooks.PreInstall), d.Has) {
-		if need.Late && !(d.Early && t.Ordinary(need.Node)) {
+		if need.Late && (!d.Early || !t.Ordinary(need.Node)) {
 			return fmt.Errorf("%s cannot be a deployer: it needs %s (%s), which cannot be created before the hooks",
 				need.Pod, need.Node, need.Ref.Field)
 		}

@@ -30,7 +30,8 @@ func Read(r io.Reader, file string) ([]Release, error) {
 
 // asRecord reads what `-o json` and `-o yaml` print.
 func asRecord(text string) (record helm.Release, ok bool) {
-	if !strings.HasPrefix(text, `{"name":`) && !(strings.Contains(text, "\nmanifest: ") && strings.Contains(text, "\ninfo:")) {
+	asYAML := strings.Contains(text, "\nmanifest: ") && strings.Contains(text, "\ninfo:")
+	if !strings.HasPrefix(text, `{"name":`) && !asYAML {
 		return record, false
 	}
 	return record, yaml.Unmarshal([]byte(text), &record) == nil && record.Info.Status != ""

@@ -150,6 +150,9 @@ func TestWhatTheJournalWritesAndTakesBack(t *testing.T) {
 			release: "ServiceAccount/a [hook: pre-upgrade, weight: 5]\n" + job + "{serviceAccountName: a}",
 			want:    []string{"apply serviceaccounts/a at version 1", "delete serviceaccounts/a"},
 		},
+		"but not if Helm would not replace it": {
+			release: "ServiceAccount/a [hook: pre-upgrade, weight: 5, helm.sh/hook-delete-policy: hook-succeeded]\n" + job + "{serviceAccountName: a}",
+		},
 		"what is marked to be skipped is not created": {
 			release: "ServiceAccount/a [hookorder/skip: \"true\"]\n" + job + "{serviceAccountName: a}",
 		},

@@ -145,7 +145,7 @@ func (helm) postpone(p *pass, needs []timeline.Need) string {
 		}
 	}
 	for _, need := range p.NeedsOf(pod, timeline.Phase(from)) {
-		if hook := p.Hook(need.Node); hook.RunsAt(from) && hook.Deletes(hooks.Succeeded) && !p.HasOrdinaryNamesake(need.Node) {
+		if hook := p.Hook(need.Node); hook.RunsAt(from) && hook.Deletes(hooks.Succeeded) && !p.HasOrdinaryTwin(need.Node) {
 			move(need.Node, true)
 		}
 	}

@@ -22,7 +22,7 @@ var leftoverHook = Rule{
 			if !n.Key.IsAccess() && !n.IsWebhook() && !n.Is(graph.Secret) || hook.Ordinary() || hook.Dropped() || hook.Deletes(hooks.Succeeded) || timeline.Kept(n) {
 				continue
 			}
-			if slices.ContainsFunc(p.Namesakes(n), func(m *graph.Node) bool { return p.goesAtUninstall(m, hook) }) {
+			if slices.ContainsFunc(p.Twins(n), func(m *graph.Node) bool { return p.goesAtUninstall(m, hook) }) {
 				continue
 			}
 			f := Finding{Object: n, Field: annotationField(hooks.PolicyAnnotation)}
@@ -52,8 +52,8 @@ var leftoverHook = Rule{
 }
 
 // goesAtUninstall reports whether an object of the same name takes the hook with it.
-func (p *pass) goesAtUninstall(namesake *graph.Node, hook hooks.Hook) bool {
-	other := p.Hook(namesake)
+func (p *pass) goesAtUninstall(twin *graph.Node, hook hooks.Hook) bool {
+	other := p.Hook(twin)
 	return !hook.RunsAt(hooks.PostDelete) && (other.Ordinary() || other.RunsAt(hooks.PreDelete, hooks.PostDelete) && other.Deletes(hooks.Succeeded))
 }
 

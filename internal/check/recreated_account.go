@@ -45,7 +45,7 @@ func (p *pass) deletion(account, workload *graph.Node) string {
 	switch {
 	case timeline.IsCopy(account):
 		return ""
-	case hook.Deletes(hooks.Succeeded) && (!p.HasOrdinaryNamesake(account) || hook.RunsAt(hooks.PostInstall)):
+	case hook.Deletes(hooks.Succeeded) && (!p.HasOrdinaryTwin(account) || hook.RunsAt(hooks.PostInstall)):
 		return "Helm deletes once the hooks succeed"
 	case hook.RunsAt(upgrade...) && (hook.Deletes(hooks.Succeeded) || hook.Deletes(hooks.BeforeCreation) && !recreatedToo):
 		return "every upgrade deletes and creates anew"

@@ -115,7 +115,7 @@ func (s *selection) awaitMadeSecrets(pod *graph.Node) {
 
 func (s *selection) addDatabases(t *timeline.Helm, pod *graph.Node, event hooks.Event) {
 	for _, db := range t.Databases(pod) {
-		if i := slices.IndexFunc(db.Objects, func(n *graph.Node) bool { return t.HasHookNamesake(n, event) && !hasOnlyCopies(t, n) }); i >= 0 {
+		if i := slices.IndexFunc(db.Objects, func(n *graph.Node) bool { return t.HasHookTwin(n, event) && !hasOnlyCopies(t, n) }); i >= 0 {
 			db.Obstacle = fmt.Sprintf("a hook has the name of %s", db.Objects[i])
 		}
 		if db.Obstacle != "" {
@@ -125,7 +125,7 @@ func (s *selection) addDatabases(t *timeline.Helm, pod *graph.Node, event hooks.
 			continue
 		}
 		for _, n := range db.Objects {
-			if !t.HasHookNamesake(n, event) {
+			if !t.HasHookTwin(n, event) {
 				s.add(n, pod)
 				s.database[n] = true
 			}
@@ -134,5 +134,5 @@ func (s *selection) addDatabases(t *timeline.Helm, pod *graph.Node, event hooks.
 }
 
 func hasOnlyCopies(t *timeline.Helm, n *graph.Node) bool {
-	return !slices.ContainsFunc(t.Namesakes(n), func(m *graph.Node) bool { return !t.Ordinary(m) && !timeline.IsCopy(m) })
+	return !slices.ContainsFunc(t.Twins(n), func(m *graph.Node) bool { return !t.Ordinary(m) && !timeline.IsCopy(m) })
 }

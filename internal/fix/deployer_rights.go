@@ -16,7 +16,7 @@ func exclusiveAccess(t *timeline.Helm, jobs []*graph.Node) []*graph.Node {
 	}
 	take := func(class graph.Class, exclusive func(*graph.Node) bool) {
 		for _, n := range t.Nodes {
-			mayBeHook := t.Ordinary(n) && !timeline.Kept(n) && !timeline.LeftAlone(n) && n.List == nil && len(t.Namesakes(n)) == 1
+			mayBeHook := t.Ordinary(n) && !timeline.Kept(n) && !timeline.LeftAlone(n) && n.List == nil && len(t.Twins(n)) == 1
 			if n.Class() == class && mayBeHook && exclusive(n) {
 				own[n] = true
 			}

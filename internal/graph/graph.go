@@ -176,8 +176,8 @@ func key(t Type, namespace, name string) Key {
 // Find returns the objects that a key may stand for.
 func (g *Graph) Find(k Key) []*Node { return g.named.find(k) }
 
-// Namesakes returns the objects that may be the same as n in the cluster, n included.
-func (g *Graph) Namesakes(n *Node) []*Node { return g.Find(n.Key) }
+// Twins returns the objects that may have the name of n in the cluster, n included.
+func (g *Graph) Twins(n *Node) []*Node { return g.Find(n.Key) }
 
 func (g *Graph) referent(k Key) *Referent {
 	t := g.referents[k]

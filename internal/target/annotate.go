@@ -33,7 +33,7 @@ var Annotate = Target{
 // annotate turns RBAC, accounts and what pre-install pods need into hooks.
 func (o Options) annotate(t *timeline.Helm, script *edit.Script) error {
 	eligible := func(n *graph.Node) bool {
-		return t.Ordinary(n) && n.Key.Stateless() && !timeline.LeftAlone(n) && !t.HasHookNamesake(n, hooks.Events()...)
+		return t.Ordinary(n) && n.Key.Stateless() && !timeline.LeftAlone(n) && !t.HasHookTwin(n, hooks.Events()...)
 	}
 	needs := slices.DeleteFunc(lateNeeds(t, hooks.PreInstall), func(need timeline.Need) bool { return !eligible(need.Node) })
 	nodes, cause := timeline.Causes(needs)

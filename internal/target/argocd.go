@@ -64,11 +64,11 @@ func (s syncer) needsIn(phase timeline.SyncPhase) []timeline.Need {
 func (s syncer) dropHookTwins() {
 	dropped, ahead := map[*manifest.Object]bool{}, map[*manifest.Object][]*manifest.Object{}
 	for _, n := range s.Nodes {
-		i := slices.IndexFunc(s.Namesakes(n), func(m *graph.Node) bool { return m.Key == n.Key && !s.Task(m).Hook })
+		i := slices.IndexFunc(s.Twins(n), func(m *graph.Node) bool { return m.Key == n.Key && !s.Task(m).Hook })
 		if i < 0 || !s.Task(n).Hook || n.List != nil || timeline.LeftAlone(n) {
 			continue
 		}
-		switch ordinary := s.Namesakes(n)[i]; {
+		switch ordinary := s.Twins(n)[i]; {
 		case !s.Task(n).In(timeline.PostDelete) || s.Task(n).Synced():
 			dropped[n.Object] = true
 			s.script.Do(edit.Change{Action: edit.Omit, Object: n.Object, Detail: "Argo CD would apply this hook in place of the ordinary object"})

@@ -208,7 +208,7 @@ func (s *staging) writeStage(n *graph.Node, proposed int) error {
 	annotate := func(key, value string) { ops = append(ops, edit.Annotate{Object: n.Object, Key: key, Value: value}) }
 	annotate(timeline.StageAnnotation, strconv.Itoa(stage))
 	hook := s.Hook(n)
-	if hook.Deletes(hooks.Succeeded) && !s.HasOrdinaryNamesake(n) && !n.Is(graph.CRD) {
+	if hook.Deletes(hooks.Succeeded) && !s.HasOrdinaryTwin(n) && !n.Is(graph.CRD) {
 		annotate(timeline.DeleteAfterAnnotation, strconv.Itoa(max(stage, s.until[n])))
 	}
 	if _, stated := n.Annotation(timeline.WaitAnnotation); !stated && !hook.Ordinary() && n.Awaited() && !timeline.HoldsStage(n) {

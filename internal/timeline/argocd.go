@@ -71,7 +71,7 @@ func (t *ArgoCD) Task(n *graph.Node) Task { return t.tasks[n.Index] }
 
 // Winner returns the object that a sync applies under n's name: of several, only the last.
 func (t *ArgoCD) Winner(n *graph.Node) *graph.Node {
-	for _, m := range t.Namesakes(n) {
+	for _, m := range t.Twins(n) {
 		if m.Key == n.Key && m.Index > n.Index {
 			n = m
 		}
@@ -96,9 +96,9 @@ func (t *ArgoCD) Steps(phase Phase) []*graph.Node { return t.steps[phase] }
 // HelmHook implements [Timeline]. A step's wave is in the name of its phase.
 func (t *ArgoCD) HelmHook(*graph.Node) hooks.Hook { return hooks.Hook{} }
 
-// Provider returns the one of some namesakes that a pod finds at a position, or nil.
-func (t *ArgoCD) Provider(namesakes []*graph.Node, pod *graph.Node, at Position) *graph.Node {
-	for _, n := range namesakes {
+// Provider returns the one of some twins that a pod finds at a position, or nil.
+func (t *ArgoCD) Provider(twins []*graph.Node, pod *graph.Node, at Position) *graph.Node {
+	for _, n := range twins {
 		task := t.Task(n)
 		if at.Phase.Deletion() && task.In(at.Phase) { // these are created all at once
 			return n

@@ -59,14 +59,14 @@ func (t *Helm) Hook(n *graph.Node) hooks.Hook { return t.entries[n.Index].hook }
 // Ordinary reports whether the object is no hook.
 func (t *Helm) Ordinary(n *graph.Node) bool { return t.Hook(n).Ordinary() }
 
-// HasOrdinaryNamesake reports whether an ordinary object has n's name.
-func (t *Helm) HasOrdinaryNamesake(n *graph.Node) bool {
-	return slices.ContainsFunc(t.Namesakes(n), t.Ordinary)
+// HasOrdinaryTwin reports whether an ordinary object has n's name.
+func (t *Helm) HasOrdinaryTwin(n *graph.Node) bool {
+	return slices.ContainsFunc(t.Twins(n), t.Ordinary)
 }
 
-// HasHookNamesake reports whether a hook of n's name runs at one of the events.
-func (t *Helm) HasHookNamesake(n *graph.Node, events ...hooks.Event) bool {
-	return slices.ContainsFunc(t.Namesakes(n), func(m *graph.Node) bool { return t.Hook(m).RunsAt(events...) })
+// HasHookTwin reports whether a hook of n's name runs at one of the events.
+func (t *Helm) HasHookTwin(n *graph.Node, events ...hooks.Event) bool {
+	return slices.ContainsFunc(t.Twins(n), func(m *graph.Node) bool { return t.Hook(m).RunsAt(events...) })
 }
 
 // Outlives reports whether a hook's pods go on running after the event's hooks.
@@ -158,18 +158,18 @@ var precedes = map[hooks.Event][]hooks.Event{
 	hooks.PostDelete:   {hooks.PreInstall, hooks.PostInstall, hooks.PreDelete},
 }
 
-// Provider returns the one of some namesakes that exists when the hook user is
+// Provider returns the one of some twins that exists when the hook user is
 // created in the phase, or nil if none does.
-func (t *Helm) Provider(namesakes []*graph.Node, user *graph.Node, phase Phase) *graph.Node {
+func (t *Helm) Provider(twins []*graph.Node, user *graph.Node, phase Phase) *graph.Node {
 	event := hooks.Event(phase)
 	var ordinary, leftover *graph.Node
-	for _, n := range namesakes {
+	for _, n := range twins {
 		switch hook := t.Hook(n); {
 		case hook.Ordinary() && Preinstalled(n):
 			return n
 		case hook.Ordinary():
 			ordinary = n
-		case event == hooks.PreUpgrade && IsCopy(n) && t.HasOrdinaryNamesake(n): // made only if that is absent
+		case event == hooks.PreUpgrade && IsCopy(n) && t.HasOrdinaryTwin(n): // made only if that is absent
 		case hook.RunsAt(event) && t.compare(n, user) < 0:
 			return n
 		case hook.RunsAt(precedes[event]...) && (!hook.Deletes(hooks.Succeeded) || n.Is(graph.CRD)): // Helm deletes no CRD hook
@@ -203,7 +203,7 @@ var sinceApply = map[hooks.Event][]hooks.Event{
 // DeletingTwin returns a hook of an ordinary object's name whose deletion has
 // taken that object with it by the time of the phase, or nil.
 func (t *Helm) DeletingTwin(ordinary *graph.Node, phase Phase) *graph.Node {
-	for _, n := range t.Namesakes(ordinary) {
+	for _, n := range t.Twins(ordinary) {
 		if hook := t.Hook(n); hook.Deletes(hooks.Succeeded) && hook.RunsAt(sinceApply[hooks.Event(phase)]...) && !n.Is(graph.CRD) {
 			return n
 		}

@@ -53,12 +53,12 @@ func (t *Helm) Definer(ref graph.Ref) *graph.Node {
 	return ref.To.Nodes[max(0, slices.IndexFunc(ref.To.Nodes, t.Ordinary))]
 }
 
-// candidates picks, from namesakes that are all late, those to repair: a hook
+// candidates picks, from twins that are all late, those to repair: a hook
 // of this event, else the ordinary ones, else a hook of another event.
-func (t *Helm) candidates(namesakes []*graph.Node, event hooks.Event) []*graph.Node {
+func (t *Helm) candidates(twins []*graph.Node, event hooks.Event) []*graph.Node {
 	var ordinary []*graph.Node
 	seen := map[graph.Key]bool{}
-	for _, n := range slices.Backward(namesakes) {
+	for _, n := range slices.Backward(twins) {
 		if t.Hook(n).RunsAt(event) {
 			return []*graph.Node{n}
 		}
@@ -69,7 +69,7 @@ func (t *Helm) candidates(namesakes []*graph.Node, event hooks.Event) []*graph.N
 	if len(ordinary) > 0 {
 		return ordinary
 	}
-	return namesakes[:1]
+	return twins[:1]
 }
 
 // usesOutside returns, for each account, when the hook pods that do not run at

@@ -17,13 +17,13 @@ func (t *Helm) Movable(n *graph.Node) bool {
 
 // Repeatable reports whether the hook may be created at one more event.
 func (t *Helm) Repeatable(n *graph.Node) bool {
-	return t.Movable(n) && n.Key.Stateless() && !t.HasOrdinaryNamesake(n)
+	return t.Movable(n) && n.Key.Stateless() && !t.HasOrdinaryTwin(n)
 }
 
 // Copyable reports whether a hook may stand in for the object at the event.
 func (t *Helm) Copyable(n *graph.Node, event hooks.Event) bool {
 	return t.Ordinary(n) && n.Key.Stateless() && n.Name != "" && !LeftAlone(n) &&
-		!t.InOwnNamespace(n) && !t.HasHookNamesake(n, event)
+		!t.InOwnNamespace(n) && !t.HasHookTwin(n, event)
 }
 
 // Renamable returns the ordinary Secret or ConfigMap that a renamed copy can
@@ -46,7 +46,7 @@ func (t *Helm) Renamable(ref graph.Ref) *graph.Node {
 // time, for Helm to adopt.
 func (t *Helm) CreatableEarly(need Need) bool {
 	n, event := need.Node, hooks.Event(need.Phase)
-	return comesFirst(need.Phase) && t.Ordinary(n) && n.Name != "" && !LeftAlone(n) && !LeftAlone(need.Pod) && !t.HasHookNamesake(n, event)
+	return comesFirst(need.Phase) && t.Ordinary(n) && n.Name != "" && !LeftAlone(n) && !LeftAlone(need.Pod) && !t.HasHookTwin(n, event)
 }
 
 // StandInEarly reports whether a hook that comes too late may be created once

@@ -19,12 +19,12 @@ func (t *Helm) After(previous *Helm) *Helm {
 
 // before returns what the previous revision has left in the cluster under n's name, or nil.
 func (t *Helm) before(n *graph.Node) *graph.Node {
-	namesakes := t.Previous.Find(n.Key)
-	if i := slices.IndexFunc(namesakes, t.Previous.Ordinary); i >= 0 {
-		return namesakes[i]
+	twins := t.Previous.Find(n.Key)
+	if i := slices.IndexFunc(twins, t.Previous.Ordinary); i >= 0 {
+		return twins[i]
 	}
-	if i := slices.IndexFunc(namesakes, func(m *graph.Node) bool { return !t.Previous.Hook(m).Deletes(hooks.Succeeded) }); i >= 0 {
-		return namesakes[i]
+	if i := slices.IndexFunc(twins, func(m *graph.Node) bool { return !t.Previous.Hook(m).Deletes(hooks.Succeeded) }); i >= 0 {
+		return twins[i]
 	}
 	return nil
 }

@@ -18,10 +18,11 @@ func TestEarlyAfterAFailedHook(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			onEachHelmEarly(t, func(r *release) {
 				r.early()
+				flag := c.flag
 				if r.is("4") {
-					c.flag = strings.Replace(c.flag, "atomic", "rollback-on-failure", 1)
+					flag = strings.Replace(flag, "atomic", "rollback-on-failure", 1)
 				}
-				contains(r, r.helmFails("install"+c.flag+earlyMigration+failingImage), "pre-install")
+				contains(r, r.helmFails("install"+flag+earlyMigration+failingImage), "pre-install")
 				r.holds(c.left...)
 				r.helm("upgrade --install" + earlyMigration)
 				r.leavesOnly()

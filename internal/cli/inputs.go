@@ -9,7 +9,6 @@ import (
 	"io"
 	"os"
 	"slices"
-	"strings"
 
 	"github.com/spf13/cobra"
 
@@ -132,7 +131,7 @@ func (a *app) previous(ctx context.Context, in *inputs, cluster source.Cluster, 
 			return nil, err
 		}
 		return &releases[0], nil
-	case in.live != "" && hasInput && (in.allNamespaces || strings.ContainsAny(in.live, "*?[")):
+	case in.live != "" && hasInput && !cluster.NamesOne(in.live):
 		return nil, errors.New("with another input, --live must name one release")
 	case in.live != "" && hasInput:
 		installed, err := cluster.Installed(ctx, in.live)

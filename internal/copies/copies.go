@@ -42,10 +42,12 @@ func (f Fate) Policies() []hooks.Policy {
 	}
 }
 
-// onlyIfAbsent makes server-side apply refuse an object that exists, as a plain
-// create does. No live object has this resourceVersion, and a new one ignores it.
+// OnlyIfAbsent is a resourceVersion that makes server-side apply refuse an object that
+// exists, as a plain create does. No live object has it, and a new one ignores it.
+const OnlyIfAbsent = "1"
+
 func onlyIfAbsent(o *manifest.Object) edit.Op {
-	return edit.Set{Object: o, Field: manifest.Path{"metadata", "resourceVersion"}, Value: manifest.Text("1")}
+	return edit.Set{Object: o, Field: manifest.Path{"metadata", "resourceVersion"}, Value: manifest.Text(OnlyIfAbsent)}
 }
 
 // baseNameAnnotation is the name under which helm-diff compares an object. Of

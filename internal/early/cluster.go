@@ -156,8 +156,8 @@ func (c *cluster) clientFor(ctx context.Context, o *object) (dynamic.ResourceInt
 // our fields would conflict with Helm's at a later upgrade.
 const fieldManager = "helm"
 
-// apply writes an object if its resourceVersion is still the given one. The
-// version "1" is no live object's, so it only creates.
+// apply writes an object if its resourceVersion is still the given one.
+// With copies.OnlyIfAbsent, it only creates.
 func (c *cluster) apply(ctx context.Context, o *object, version string) (*object, error) {
 	client, err := c.clientFor(ctx, o)
 	if err != nil {
@@ -167,8 +167,6 @@ func (c *cluster) apply(ctx context.Context, o *object, version string) (*object
 	o.SetResourceVersion(version)
 	return client.Apply(ctx, o.GetName(), o, metav1.ApplyOptions{FieldManager: fieldManager, Force: true})
 }
-
-const onlyIfAbsent = "1"
 
 // delete removes that very object, and no later one of its name.
 func (c *cluster) delete(ctx context.Context, live *object) error {

@@ -196,7 +196,7 @@ func (j *journal) createOwnNamespace(ctx context.Context, t *timeline.Helm) erro
 		}
 	}
 	// If we may not, it may be there all the same, and the first object will tell.
-	if _, err = j.cluster.apply(context.WithoutCancel(ctx), namespace, onlyIfAbsent); err == nil {
+	if _, err = j.cluster.apply(context.WithoutCancel(ctx), namespace, copies.OnlyIfAbsent); err == nil {
 		j.sayf("created Namespace/%s", name)
 	} else if !apierrors.IsConflict(err) && !apierrors.IsForbidden(err) {
 		return fmt.Errorf("creating Namespace/%s: %w", name, err)
@@ -210,7 +210,7 @@ func (j *journal) write(ctx context.Context, e *entry) error {
 	switch {
 	case e.before == nil:
 		var created *object
-		if created, err = j.cluster.apply(ctx, e.wanted, onlyIfAbsent); err == nil {
+		if created, err = j.cluster.apply(ctx, e.wanted, copies.OnlyIfAbsent); err == nil {
 			e.uid = created.GetUID()
 			j.sayf("created %s early, for %s", e.node, e.cause)
 		}

@@ -59,7 +59,7 @@ type Renderer struct {
 // Chart returns a loader for the chart with the given values. With none given, each
 // ci/*-values.yaml makes one more release, as in chart-testing.
 func (r Renderer) Chart(path string) ([]Loader, error) {
-	if info, err := os.Stat(path); err == nil && info.IsDir() && !isChartFolder(path) {
+	if isFolder(path) && !isChartFolder(path) {
 		return nil, fmt.Errorf("%s is a folder with no %s: name a chart, or files of manifests", path, chartFile)
 	}
 	load := func(command helm.Command, values ...string) Loader {

@@ -22,7 +22,7 @@ type Cluster struct {
 
 // Releases returns a loader for each release whose name matches a glob.
 func (c Cluster) Releases(ctx context.Context, glob string) ([]Loader, error) {
-	if !c.AllNamespaces && !strings.ContainsAny(glob, "*?[") {
+	if c.NamesOne(glob) {
 		return []Loader{load(c.Helm, glob)}, nil
 	}
 	if _, err := path.Match(glob, ""); err != nil {
@@ -48,9 +48,9 @@ func (c Cluster) Releases(ctx context.Context, glob string) ([]Loader, error) {
 // it is judged as the upgrade that it is.
 func load(command helm.Command, name string) Loader {
 	return func(ctx context.Context) (Release, error) {
-		stored, err := command.Status(ctx, name, 0)
+		stored, err := latestRevision(ctx, command, name)
 		if err != nil {
-			return Release{}, fmt.Errorf("--live %s: %w", name, err)
+			return Release{}, err
 		}
 		r := Release{Manifests: stored.Stream(), Name: stored.Name, Namespace: stored.Namespace, Stored: &stored}
 		if status := stored.Info.Status; stored.Version > 1 && (status == release.StatusPendingUpgrade || status == release.StatusFailed) {
@@ -62,9 +62,9 @@ func load(command helm.Command, name string) Loader {
 
 // Installed returns the release as an upgrade would find it.
 func (c Cluster) Installed(ctx context.Context, name string) (Release, error) {
-	stored, err := c.Helm.Status(ctx, name, 0)
+	stored, err := latestRevision(ctx, c.Helm, name)
 	if err != nil {
-		return Release{}, fmt.Errorf("--live %s: %w", name, err)
+		return Release{}, err
 	}
 	manifests, err := installed(ctx, c.Helm, stored)
 	if err != nil {
@@ -86,4 +86,17 @@ func installed(ctx context.Context, command helm.Command, latest helm.Release) (
 		}
 	}
 	return new(deployed.Stream()), err
+}
+
+// NamesOne reports whether a glob can match only the release of that name.
+func (c Cluster) NamesOne(glob string) bool {
+	return !c.AllNamespaces && !strings.ContainsAny(glob, "*?[")
+}
+
+func latestRevision(ctx context.Context, command helm.Command, name string) (helm.Release, error) {
+	stored, err := command.Status(ctx, name, 0)
+	if err != nil {
+		err = fmt.Errorf("--live %s: %w", name, err)
+	}
+	return stored, err
 }

@@ -11,6 +11,8 @@ const (
 	CopyAnnotation = "hookorder/copy"
 )
 
+const resourcePolicyAnnotation = "helm.sh/resource-policy"
+
 // Skipped reports whether the user has exempted the object from every edit.
 func Skipped(o *manifest.Object) bool { return o.Flagged(SkipAnnotation) }
 
@@ -26,10 +28,9 @@ func IsCopy(n *graph.Node) bool {
 // Kept reports whether Helm leaves the object behind at uninstall. It does so
 // for any resource policy, not only for "keep".
 func Kept(n *graph.Node) bool {
-	const policy = "helm.sh/resource-policy"
-	_, kept := n.Annotation(policy)
+	_, kept := n.Annotation(resourcePolicyAnnotation)
 	if n.List != nil && !kept {
-		_, kept = n.List.Annotation(policy)
+		_, kept = n.List.Annotation(resourcePolicyAnnotation)
 	}
 	return kept
 }

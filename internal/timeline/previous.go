@@ -47,9 +47,12 @@ type Key struct {
 
 // NewKeys returns the keys without which a pre-upgrade pod cannot start, and that only this revision has.
 func (t *Helm) NewKeys(pod *graph.Node) []Key {
+	if t.Previous == nil || !t.Hook(pod).RunsAt(hooks.PreUpgrade) {
+		return nil
+	}
 	var keys []Key
 	for _, ref := range pod.Refs {
-		if t.Previous == nil || !t.Hook(pod).RunsAt(hooks.PreUpgrade) || !ref.Blocks() || ref.To.Key.Class() != graph.Config {
+		if !ref.Blocks() || ref.To.Key.Class() != graph.Config {
 			continue
 		}
 		n := t.Provider(ref.To.Nodes, pod, Phase(hooks.PreUpgrade))

@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -31,7 +32,21 @@ const (
 func newApplication(t testing.TB) *application {
 	a := &application{newRelease(t, programs(t, "helm-3.19")[0]), optIn}
 	a.run("git init -q -b main; git config user.name test; git config user.email test@example.com; echo helm > .gitignore")
+	t.Cleanup(func() {
+		if t.Failed() {
+			log := a.log()
+			t.Logf("the controller's last words on %s:\n%s", a.name, strings.Join(log[max(0, len(log)-15):], "\n"))
+		}
+	})
 	return a
+}
+
+// log returns what the controller has logged about the Application.
+func (a *application) log() []string {
+	a.Helper()
+	messages, err := a.ArgoCDLog(a.argo, a.name)
+	must(a, err)
+	return messages
 }
 
 func (a *application) client() dynamic.ResourceInterface {
@@ -92,13 +107,27 @@ func (a *application) state() *applicationState {
 	return &state
 }
 
+// await touches the Application every few seconds while it waits. The controller
+// stores the answers to its own patches in its cache, also over a newer version.
+// It then misses a sync or a deletion until the next change, or for minutes.
 func (a *application) await(what string, reached func(*applicationState) bool) {
 	a.Helper()
+	touch := time.NewTicker(3 * time.Second)
+	defer touch.Stop()
 	eventually(a, func() string {
-		if state := a.state(); !reached(state) {
-			return fmt.Sprintf("not %s: %+v", what, state)
+		state := a.state()
+		if reached(state) {
+			return ""
 		}
-		return ""
+		select {
+		case now := <-touch.C:
+			patch := fmt.Appendf(nil, `{"metadata": {"annotations": {"touched": %q}}}`, now)
+			if _, err := a.client().Patch(a.Context(), a.name, types.MergePatchType, patch, metav1.PatchOptions{}); !apierrors.IsNotFound(err) {
+				must(a, err)
+			}
+		default:
+		}
+		return fmt.Sprintf("not %s: %+v", what, state)
 	})
 }
 
@@ -112,6 +141,7 @@ func (a *application) startSync() {
 	a.Helper()
 	a.refresh()
 	a.patch(types.MergePatchType, "{operation: {sync: {prune: true}}, status: {operationState: null}}")
+	a.await("started", func(s *applicationState) bool { return s.Status.OperationState.Phase != "" })
 }
 
 func (a *application) endSync() (phase string) {
@@ -143,6 +173,7 @@ func (a *application) startDelete() {
 	a.Helper()
 	a.refresh()
 	must(a, a.client().Delete(a.Context(), a.name, metav1.DeleteOptions{}))
+	a.await("being deleted", func(s *applicationState) bool { return s == nil || s.Status.Sync.Status != "Synced" })
 }
 
 // deleteWhole checks that a cascading delete leaves nothing.

@@ -156,20 +156,22 @@ func argoPostDelete(a *application) {
 	plain.startDelete()
 	plain.waitsFor(`-willow" not found`)
 
-	// If Argo CD's cache lacks a hook that it has just created, it takes all hooks for done and leaves them.
-	for tries := 3; ; tries-- {
+	// A controller that tries to create its hooks twice may take them for done, and leave
+	// them behind: argoproj/argo-cd#29100. Such a deletion says nothing about the repair.
+	raced := func(message string) bool { return strings.Contains(message, "already exists, skipping") }
+	for range 10 {
 		a.useCase("post-delete-loses-rbac")
 		a.declare(repaired)
 		a.syncsTwice()
 		a.startDelete()
 		a.await("gone", func(s *applicationState) bool { return s == nil })
-		if len(a.live()) == 0 || tries == 1 {
+		if !slices.ContainsFunc(a.log(), raced) {
 			break
 		}
 		a = newApplication(a.TB)
 	}
-	a.holds()
 	a.ran("willow-tidy", 1)
+	a.holds()
 }
 
 func argoWaitingWorkload(a *application) {

@@ -1,7 +1,9 @@
 package cluster
 
 import (
+	"bytes"
 	"context"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"net"
@@ -55,6 +57,7 @@ func (c *Cluster) StartArgoCD(bin, namespace, plugin string, env ...string) erro
 	}
 	env = append(env, kubeconfig, "HOME="+home, "TMPDIR="+home,
 		"ARGOCD_FAKE_IN_CLUSTER=true", "ARGOCD_GPG_ENABLED=false", "ARGOCD_SYNC_WAVE_DELAY=1",
+		"ARGOCD_CLUSTER_CACHE_BATCH_EVENTS_PROCESSING=false", // a cache that lags makes the controller lose track of hooks
 		"ARGOCD_ASK_PASS_SOCK="+home+"/ask.sock", "ARGOCD_PLUGINSOCKFILEPATH="+home+"/plugins", "ARGOCD_CMP_WORKDIR="+home)
 	start := func(name string, args ...string) error {
 		return c.start(namespace+"-"+name, filepath.Join(bin, "argocd"), append(slices.Clip(env), "ARGOCD_BINARY_NAME=argocd-"+name), args...)
@@ -75,4 +78,17 @@ func (c *Cluster) StartArgoCD(bin, namespace, plugin string, env ...string) erro
 		}),
 		start("application-controller", redis, "--namespace="+namespace, "--repo-server="+repoServer, "--repo-server-plaintext", "--metrics-port="+ports[3]),
 	)
+}
+
+// ArgoCDLog returns the messages of a namespace's controller about one Application.
+func (c *Cluster) ArgoCDLog(namespace, application string) ([]string, error) {
+	log, err := os.ReadFile(filepath.Join(c.dir, namespace+"-application-controller.log"))
+	var messages []string
+	for line := range bytes.Lines(log) {
+		var entry struct{ Application, Msg string }
+		if json.Unmarshal(line, &entry) == nil && entry.Application == application {
+			messages = append(messages, entry.Msg)
+		}
+	}
+	return messages, err
 }

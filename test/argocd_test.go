@@ -61,7 +61,7 @@ func argoTests() map[string]func(*application) {
 		"test chart": argoTestChart, "database": argoDatabase, "post-delete": argoPostDelete, "waiting workload": argoWaitingWorkload,
 		"on and off": argoOnAndOff, "self-heal": argoSelfHeal, "failed Job": argoFailedJob, "upgrades": argoUpgrades,
 		"own waves": argoOwnWaves, "sources": argoSources, "plugin": argoPlugin,
-		"cures":             argoCures,
+		"cures": argoCures, "waiting chain": argoWaitingChain,
 		"hook-sa-recreated": func(a *application) { argoHookAccount(a, "hook-sa-recreated") },
 		"twin":              func(a *application) { argoHookAccount(a, "same-name-hook-twin") },
 	}
@@ -176,6 +176,22 @@ func argoPostDelete(a *application) {
 
 func argoWaitingWorkload(a *application) {
 	a.repairsAHang("waits for job/", "", func(a *application) { a.useCase("post-install-wait-deadlock") })
+}
+
+// argoWaitingChain has a Job before the one that a workload waits for. The repair and the finding's cure keep their order.
+func argoWaitingChain(a *application) {
+	const pod = "restartPolicy: Never, containers: [{name: c, image: i}]"
+	manifests := fixture.Expand(`ServiceAccount/rel-a [hook: post-install]
+Job/rel-first [hook: post-install, weight: 1] pod: {serviceAccountName: rel-a, ` + pod + `}
+Job/rel-second [hook: post-install, weight: 2] pod: {` + pod + `}
+Deployment/rel-d spec: {selector: {matchLabels: {a: b}}, template: {metadata: {labels: {a: b}}, spec: {initContainers: [{name: i, image: i, args: [wait, job/rel-second]}], containers: [{name: c, image: i}]}}}`)
+	for helm, manifests := range map[string]string{repaired: manifests, unrepaired: a.follow(manifests, "wait-deadlock", "--target argocd")} {
+		a := newApplication(a.TB)
+		a.useManifests(manifests)
+		a.declare(helm)
+		a.sync()
+		equal(a, "in order with "+helm, a.ran("first", 1)[0].Time.Before(a.ran("second", 1)[0].Time), true)
+	}
 }
 
 func argoHookAccount(a *application, input string) {

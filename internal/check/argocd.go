@@ -71,11 +71,7 @@ func (argoCD) cureLate(p *pass, needs []timeline.Need) string {
 	var r recipe
 	if at.Phase == timeline.PreSync && slices.ContainsFunc(needs, func(need timeline.Need) bool { return !t.Task(need.Node).Hook }) {
 		at = timeline.Position{Phase: timeline.Sync, Wave: min(at.Wave, -1)}
-		phases := string(timeline.Sync)
-		if t.Task(pod).In(timeline.PostSync) {
-			phases += "," + string(timeline.PostSync)
-		}
-		r.annotate(pod.String(), timeline.ArgoHookAnnotation, phases, timeline.ArgoWaveAnnotation, strconv.Itoa(at.Wave))
+		r.annotate(pod.String(), timeline.ArgoHookAnnotation, timeline.JoinPhases(t.Task(pod).SyncFor(timeline.PreSync)), timeline.ArgoWaveAnnotation, strconv.Itoa(at.Wave))
 	}
 	route := useArgoTarget
 	for _, need := range needs {
@@ -184,14 +180,23 @@ func argoRecreated(p *pass) {
 
 func argoWaits(p *pass) {
 	t := p.argoCD()
-	for _, w := range t.Waits() {
+	waits := t.Waits()
+	var r recipe
+	for _, m := range t.Unblock(waits) {
+		pairs := []string{timeline.ArgoWaveAnnotation, strconv.Itoa(m.Wave)}
+		if task := t.Task(m.Node); task.Hook {
+			pairs = slices.Insert(pairs, 0, timeline.ArgoHookAnnotation, timeline.JoinPhases(task.SyncFor(timeline.PostSync)))
+		}
+		r.annotate(m.Node.String(), pairs...)
+	}
+	for _, w := range waits {
 		if slices.Contains(t.Find(w.For), w.Hook) { // a late-dependency
 			continue
 		}
 		p.report(Finding{
 			Object: w.Workload, Severity: Error, Field: w.Field, other: w.Hook,
 			Message: fmt.Sprintf("%s, a PostSync hook: Argo CD starts that only when this is healthy, so %s.", waitsFor(w), syncHangs),
-			Fix:     either(useArgoTarget, annotating(w.Hook, timeline.ArgoHookAnnotation, string(timeline.Sync), timeline.ArgoWaveAnnotation, strconv.Itoa(t.Task(w.Workload).Wave))),
+			Fix:     either(useArgoTarget, r.String()),
 		})
 	}
 }

@@ -148,34 +148,11 @@ func (s syncer) reorderHooks() {
 	}
 }
 
-// joinWaitingWorkloads runs a PostSync hook in the wave of the first workload
-// that waits for it, along with what it needs.
+// joinWaitingWorkloads runs the PostSync hooks that workloads wait for within the sync.
 func (s syncer) joinWaitingWorkloads() {
-	waits := slices.DeleteFunc(s.Waits(), func(w timeline.Wait) bool { return timeline.LeftAlone(w.Hook) })
-	slices.SortStableFunc(waits, func(a, b timeline.Wait) int { return cmp.Compare(s.Task(a.Workload).Wave, s.Task(b.Workload).Wave) })
-	moved := map[*graph.Node]bool{}
-	for _, w := range waits {
-		if moved[w.Hook] {
-			continue
-		}
-		at := s.First(w.Workload)
-		join := func(n *graph.Node, cause graph.Ref) {
-			if task := s.Task(n); !moved[n] && task.Synced() && s.First(n).Compare(at) > 0 && !timeline.LeftAlone(n) {
-				moved[n] = true
-				s.place(n, replacePhase(task.Phases, timeline.PostSync), at.Wave, cause)
-			}
-		}
-		for _, need := range s.Needs(s.First(w.Hook).Name(), func(pod *graph.Node) bool { return pod == w.Hook }) {
-			join(need.Node, need.Ref)
-		}
-		join(w.Hook, graph.Ref{From: w.Workload, Field: w.Field})
+	for _, m := range s.Unblock(slices.DeleteFunc(s.Waits(), func(w timeline.Wait) bool { return timeline.LeftAlone(w.Hook) })) {
+		s.place(m.Node, s.Task(m.Node).SyncFor(timeline.PostSync), m.Wave, m.Cause)
 	}
-}
-
-// replacePhase returns the phases with Sync in the place of one.
-func replacePhase(phases []timeline.SyncPhase, old timeline.SyncPhase) []timeline.SyncPhase {
-	others := slices.DeleteFunc(slices.Clone(phases), func(p timeline.SyncPhase) bool { return p == old || p == timeline.Sync })
-	return slices.Insert(others, 0, timeline.Sync)
 }
 
 // place gives an object phases and a wave, and writes only what differs.
@@ -184,12 +161,8 @@ func (s syncer) place(n *graph.Node, phases []timeline.SyncPhase, wave int, caus
 	var ops []edit.Op
 	annotate := func(key, value string) { ops = append(ops, edit.Annotate{Object: n.Object, Key: key, Value: value}) }
 	if !slices.Equal(phases, task.Phases) {
-		names := make([]string, len(phases))
-		for i, phase := range phases {
-			names[i] = string(phase)
-		}
-		annotate(timeline.ArgoHookAnnotation, strings.Join(names, ","))
-		detail = strings.Join(names, ",") + " hook, " + detail
+		annotate(timeline.ArgoHookAnnotation, timeline.JoinPhases(phases))
+		detail = timeline.JoinPhases(phases) + " hook, " + detail
 	}
 	if wave != task.Wave {
 		annotate(timeline.ArgoWaveAnnotation, strconv.Itoa(wave))

@@ -33,7 +33,7 @@ func (s syncer) moveIntoSync(databases bool) {
 	for _, n := range s.Nodes {
 		wave, renumbered := waves[n]
 		if moves(n) {
-			s.place(n, replacePhase(s.Task(n).Phases, timeline.PreSync), wave, graph.Ref{})
+			s.place(n, s.Task(n).SyncFor(timeline.PreSync), wave, graph.Ref{})
 		} else if renumbered {
 			s.place(n, s.Task(n).Phases, wave, graph.Ref{})
 		}

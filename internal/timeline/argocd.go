@@ -164,14 +164,6 @@ func (t *ArgoCD) withheld(binding *graph.Node, ref graph.Ref, account *graph.Ref
 	})
 }
 
-// Waits returns the workloads that wait for a PostSync hook, which Argo CD starts only once they are healthy.
-func (t *ArgoCD) Waits() []Wait {
-	early := func(n *graph.Node) bool { return t.Task(n).In(PreSync, Sync) }
-	return waits(t.Graph,
-		func(n *graph.Node) bool { return !t.Task(n).Hook && n.HasHealth() }, early,
-		func(n *graph.Node) bool { return t.Task(n).In(PostSync) && !early(n) })
-}
-
 // LateDatabases returns the databases of the release that a hook pod connects to before they exist.
 func (t *ArgoCD) LateDatabases(pod *graph.Node) []graph.Connection {
 	if !t.Task(pod).Synced() || !pod.Awaited() {

@@ -106,3 +106,18 @@ func readTask(n *graph.Node) Task {
 	t.Recreated = has("BeforeHookCreation", hooks.BeforeCreation) || !t.Brief && !has("HookFailed", hooks.Failed)
 	return t
 }
+
+// SyncFor returns the task's phases with Sync in the place of one.
+func (t Task) SyncFor(old SyncPhase) []SyncPhase {
+	others := slices.DeleteFunc(slices.Clone(t.Phases), func(p SyncPhase) bool { return p == old || p == Sync })
+	return slices.Insert(others, 0, Sync)
+}
+
+// JoinPhases writes phases as the value of their annotation.
+func JoinPhases(phases []SyncPhase) string {
+	names := make([]string, len(phases))
+	for i, phase := range phases {
+		names[i] = string(phase)
+	}
+	return strings.Join(names, ",")
+}

@@ -69,6 +69,9 @@ func TestTargetAndSettings(t *testing.T) {
 func TestFailuresWriteNothingToStdout(t *testing.T) {
 	u := newUser(t)
 	u.write("typo.yaml", "taget: order\n")
+	u.write("fence.yaml", "```yaml\ntarget: order\n```\n")
+	u.write("tab.yaml", "fix:\n\t- finalizers\n")
+	u.write("space.yaml", "target:\u00a0order\n")
 	faulty := readCase(t, "sa-shared-with-app")
 	for _, c := range []struct {
 		script, in string
@@ -78,6 +81,10 @@ func TestFailuresWriteNothingToStdout(t *testing.T) {
 		{"hookorder", faulty + "---\n# Source: c/t.yaml\nkind: [\n", 2, "(c/t.yaml): invalid YAML"},
 		{"hookorder --target order --fail-on error", faulty, 1, "error  late-dependency  Job/rel-ledger-schema  (ledger/templates/schema.yaml)"},
 		{"hookorder --config typo.yaml", faulty, 2, `line 1: unknown field "taget"; the keys here are baseline, client-side,`},
+		{"hookorder --config fence.yaml", faulty, 2, "remove the Markdown fence"},
+		{"hookorder --config tab.yaml", faulty, 2, "a tab is used to indent"},
+		{"hookorder --config space.yaml", faulty, 2, "no-break space"},
+		{"hookorder plan", "---\n# Source: a/t.yaml\n{apiVersion: v1, kind: A}\n---\n# Source: b/t.yaml\na: b: c\n---\n# Source: a/u.yaml\n{apiVersion: v1, kind: A}\n", 2, "line 6 (b/t.yaml)"},
 		{"hookorder --report no/such/folder", faulty, 2, "writing the report"},
 		{"hookorder --scope some", faulty, 2, `scope "some" is not one of all, needed`},
 		{"hookorder", "{apiVersion: &v v1, kind: Secret}\n---\n{apiVersion: *v, kind: Pod}\n", 2, "its anchor in another document"},

@@ -7,6 +7,7 @@ import (
 	"strconv"
 
 	"github.com/hookorder/hookorder/internal/graph"
+	"github.com/hookorder/hookorder/internal/manifest"
 	"github.com/hookorder/hookorder/internal/timeline"
 )
 
@@ -37,7 +38,7 @@ func (argoCD) version(rule Rule) func(*pass) {
 	case immutableJob.Name:
 		return argoImmutableJob
 	case lateDependency.Name:
-		return rule.run
+		return (*pass).lateNeeds // any ordinary object is late for a PreSync pod, not just its new keys
 	}
 	if rule.aboutHelm {
 		return func(*pass) {}
@@ -111,7 +112,7 @@ func argoAnnotations(p *pass) {
 		for _, phase := range timeline.Listed[timeline.SyncPhase](n, timeline.ArgoHookAnnotation) {
 			if !phase.Known() && len(t.Task(n).Phases) == 0 {
 				p.report(Finding{
-					Object: n, Severity: Error, Field: annotationField(timeline.ArgoHookAnnotation),
+					Object: n, Severity: Error, Field: manifest.AnnotationField(timeline.ArgoHookAnnotation),
 					Message: fmt.Sprintf("has the unknown hook type %q: Argo CD will never apply the object.", phase),
 					Fix:     "use one of PreSync, Sync, PostSync, SyncFail, PreDelete, PostDelete and Skip",
 				})
@@ -119,7 +120,7 @@ func argoAnnotations(p *pass) {
 		}
 		if winner := t.Winner(n); !t.Task(n).Hook && t.Task(winner).Hook {
 			p.report(Finding{
-				Object: winner, Field: annotationField(timeline.ArgoHookAnnotation), other: n,
+				Object: winner, Field: manifest.AnnotationField(timeline.ArgoHookAnnotation), other: n,
 				Message: "is a hook with the name of an ordinary object: Argo CD applies only the last of the two, which is the hook.",
 				Fix:     useArgoTarget + ", or give the hook another name",
 			})

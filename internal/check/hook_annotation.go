@@ -33,8 +33,6 @@ var hookAnnotation = Rule{
 
 var knownHookKeys = []string{hooks.EventAnnotation, hooks.WeightAnnotation, hooks.PolicyAnnotation, hooks.LogAnnotation}
 
-func annotationField(key string) manifest.Path { return manifest.Path{"metadata", "annotations", key} }
-
 // looksLikeHookKey also takes the usual slips, such as helm.sh/hooks and helm.io/hook.
 func looksLikeHookKey(key string) bool {
 	domain, name, _ := strings.Cut(key, "/")
@@ -89,13 +87,13 @@ func (p *pass) hookKeys(n *graph.Node) {
 			case !looksLikeHookKey(key):
 			case !slices.Contains(knownHookKeys, key):
 				p.report(Finding{
-					Object: n, Field: annotationField(key),
+					Object: n, Field: manifest.AnnotationField(key),
 					Message: "has the annotation " + key + ", which Helm does not know and ignores.",
 					Fix:     "use one of " + strings.Join(knownHookKeys, ", "),
 				})
 			case slices.Contains(seen, key):
 				p.report(Finding{
-					Object: n, Field: annotationField(key),
+					Object: n, Field: manifest.AnnotationField(key),
 					Message: "repeats the annotation " + key + ": only the last one counts.",
 					Fix:     "write it once; events and policies take a comma-separated list",
 				})
@@ -117,7 +115,7 @@ func (p *pass) hookValues(n *graph.Node) {
 			severity = Warning
 		}
 		p.report(Finding{
-			Object: n, Severity: severity, Field: annotationField(hooks.EventAnnotation),
+			Object: n, Severity: severity, Field: manifest.AnnotationField(hooks.EventAnnotation),
 			Message: fmt.Sprintf("has the unknown hook event %q: Helm will drop the object.", event),
 			Fix:     "use one of " + hooks.Join(hooks.Events()...),
 		})
@@ -125,7 +123,7 @@ func (p *pass) hookValues(n *graph.Node) {
 	for _, policy := range hook.Policies {
 		if !policy.Known() {
 			p.report(Finding{
-				Object: n, Field: annotationField(hooks.PolicyAnnotation),
+				Object: n, Field: manifest.AnnotationField(hooks.PolicyAnnotation),
 				Message: fmt.Sprintf("has the unknown delete policy %q: it deletes nothing, and switches off the default.", policy),
 				Fix:     "use one of " + hooks.Join(hooks.BeforeCreation, hooks.Succeeded, hooks.Failed),
 			})
@@ -136,11 +134,11 @@ func (p *pass) hookValues(n *graph.Node) {
 
 // integer looks at an annotation that holds a number.
 func (p *pass) integer(n *graph.Node, key, otherwise string) {
-	value := n.Get(annotationField(key)...)
+	value := n.Get(manifest.AnnotationField(key)...)
 	if !value.Exists() {
 		return
 	}
-	f := Finding{Object: n, Field: annotationField(key), Fix: `write an integer in quotes, such as "-5"`}
+	f := Finding{Object: n, Field: manifest.AnnotationField(key), Fix: `write an integer in quotes, such as "-5"`}
 	if !value.IsString() && !value.IsNull() {
 		f.Severity, f.Message = Error, "has a "+key+" without quotes: annotations are strings, so the API server will refuse it."
 		p.report(f)

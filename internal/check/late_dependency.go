@@ -15,22 +15,26 @@ var lateDependency = Rule{
 	Help:      "Helm creates ordinary objects only after the pre-install and pre-upgrade hooks. Put `hookorder` in front of your helm command, or write the annotations that the finding gives.",
 	aboutHelm: true,
 	run: func(p *pass) {
-		reported := map[[2]*graph.Node]bool{}
-		for _, phase := range p.timeline.Phases() {
-			for _, needs := range p.lateByPod(phase, reported) {
-				fix := p.installer.cureLate(p, needs)
-				for _, need := range needs {
-					f := Finding{Object: need.Pod, other: need.Node, Fix: fix}
-					if need.Ref.From == need.Pod {
-						f.Field = need.Ref.Field
-					}
-					f.Message = fmt.Sprintf("runs at %s %s, which %s: %s.", phase, howNeeded(need), p.installer.whyLate(p, need), p.consequence(need))
-					p.report(f)
-				}
-			}
-		}
+		p.lateNeeds()
 		p.newKeys()
 	},
+}
+
+func (p *pass) lateNeeds() {
+	reported := map[[2]*graph.Node]bool{}
+	for _, phase := range p.timeline.Phases() {
+		for _, needs := range p.lateByPod(phase, reported) {
+			fix := p.installer.cureLate(p, needs)
+			for _, need := range needs {
+				f := Finding{Object: need.Pod, other: need.Node, Fix: fix}
+				if need.Ref.From == need.Pod {
+					f.Field = need.Ref.Field
+				}
+				f.Message = fmt.Sprintf("runs at %s %s, which %s: %s.", phase, howNeeded(need), p.installer.whyLate(p, need), p.consequence(need))
+				p.report(f)
+			}
+		}
+	}
 }
 
 // lateByPod returns the late needs of a phase that have not been reported, for each pod.
@@ -62,9 +66,6 @@ func (p *pass) lateByPod(phase timeline.Phase, reported map[[2]*graph.Node]bool)
 
 // newKeys reports the keys that a pre-upgrade pod reads and the previous revision lacks.
 func (p *pass) newKeys() {
-	if p.installer == ArgoCD { // where any ordinary object is late for a PreSync pod
-		return
-	}
 	for _, pod := range p.Nodes {
 		for _, key := range p.NewKeys(pod) {
 			p.report(Finding{

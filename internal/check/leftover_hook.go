@@ -6,6 +6,7 @@ import (
 
 	"github.com/hookorder/hookorder/hooks"
 	"github.com/hookorder/hookorder/internal/graph"
+	"github.com/hookorder/hookorder/internal/manifest"
 	"github.com/hookorder/hookorder/internal/timeline"
 )
 
@@ -25,7 +26,7 @@ var leftoverHook = Rule{
 			if slices.ContainsFunc(p.Twins(n), func(m *graph.Node) bool { return p.goesAtUninstall(m, hook) }) {
 				continue
 			}
-			f := Finding{Object: n, Field: annotationField(hooks.PolicyAnnotation)}
+			f := Finding{Object: n, Field: manifest.AnnotationField(hooks.PolicyAnnotation)}
 			f.Message = "is a " + hooks.Join(hook.Events...) + " hook without the delete policy hook-succeeded: it stays in the cluster after uninstall"
 			// A copy that is created and deleted at the very end takes it along, and changes nothing before.
 			var sweep recipe
@@ -33,7 +34,7 @@ var leftoverHook = Rule{
 			events, byWorkload := later()[n].events, later()[n].workload
 			switch {
 			case n.Is(graph.Secret):
-				f.Severity, f.Fix = Note, "if it is meant to stay, "+annotating(n, "helm.sh/resource-policy", "keep")
+				f.Severity, f.Fix = Note, "if it is meant to stay, "+annotating(n, timeline.ResourcePolicyAnnotation, "keep")
 			case n.IsWebhook():
 				f.Message, f.Fix = f.Message+", and is still called when its server has gone", either("", sweep.String())
 			case byWorkload && !hook.RunsAt(hooks.PostDelete):

@@ -22,7 +22,7 @@ func (marketplace) refusals(p *pass, n *graph.Node) {
 	const fix = "run hookorder --target marketplace in the deployer image"
 	if events, ok := n.Annotation(hooks.EventAnnotation); ok && !slices.Contains([]string{"test", "test-success", "test-failure"}, events) {
 		p.report(Finding{
-			Object: n, Severity: Error, Field: annotationField(hooks.EventAnnotation), Fix: fix,
+			Object: n, Severity: Error, Field: manifest.AnnotationField(hooks.EventAnnotation), Fix: fix,
 			Message: fmt.Sprintf("is a %s hook: the Marketplace deployer aborts on any hook but a test.", events),
 		})
 	}

@@ -5,6 +5,7 @@ import (
 
 	"github.com/hookorder/hookorder/hooks"
 	"github.com/hookorder/hookorder/internal/graph"
+	"github.com/hookorder/hookorder/internal/manifest"
 	"github.com/hookorder/hookorder/internal/timeline"
 )
 
@@ -23,7 +24,7 @@ var recreatedAccount = Rule{
 				for _, account := range pod.Account.To.Nodes {
 					if fate := p.deletion(account, workload); fate != "" {
 						p.report(Finding{
-							Object: account, Field: annotationField(hooks.EventAnnotation), other: workload,
+							Object: account, Field: manifest.AnnotationField(hooks.EventAnnotation), other: workload,
 							Message: fmt.Sprintf("is the account of %s (%s), and a hook that %s: the API server then rejects the tokens of running pods.",
 								workload, pod.Account.Field, fate),
 							Fix: "make the account ordinary and let hookorder copy it, or give the hooks an account of their own. " +

@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"github.com/hookorder/hookorder/hooks"
+	"github.com/hookorder/hookorder/internal/manifest"
 )
 
 var stuckHook = Rule{
@@ -20,7 +21,7 @@ var stuckHook = Rule{
 				continue
 			}
 			p.report(Finding{
-				Object: n, Field: annotationField(hooks.PolicyAnnotation),
+				Object: n, Field: manifest.AnnotationField(hooks.PolicyAnnotation),
 				Message: "has a fixed name and the delete policy " + hooks.Join(hook.Policies...) + ": after a failure it stays, and the next run collides with it.",
 				Fix:     either("", annotating(n, hooks.PolicyAnnotation, hooks.Join(slices.Insert(slices.Clone(hook.Policies), 0, hooks.BeforeCreation)...))),
 			})

@@ -59,7 +59,7 @@ func readConfig(file string) (settings, error) {
 	if err := yaml.UnmarshalStrict(data, &c); err != nil {
 		var root tree.Node
 		_ = tree.Unmarshal(data, &root) // if it does not parse, err says why
-		return settings{}, fmt.Errorf("config %s: %w", file, cmp.Or(unknownKey(&root, reflect.TypeFor[config]()), err))
+		return settings{}, fmt.Errorf("config %s: %w%s", file, cmp.Or(unknownKey(&root, reflect.TypeFor[config]()), err), manifest.LikelyCause(string(data)))
 	}
 	c.Options.Deployers, c.Options.Fixes, c.Options.HelmFlags, c.IgnoreIn = c.Deployers, c.Fixes, c.HelmFlags, c.Ignore
 	return c.settings, nil

@@ -30,6 +30,7 @@ type inputs struct {
 	allNamespaces  bool
 	forHelm        map[string]*[]string // by the flag's name
 	skipSchema     bool
+	whole          bool // a stream of several charts is one release, as for the post-renderer
 }
 
 // The flags that are passed on to Helm.
@@ -96,7 +97,7 @@ func (a *app) loaders(ctx context.Context, in *inputs, s settings, args []string
 		args = []string{stdinName}
 	}
 	for _, arg := range args {
-		loaders = append(loaders, a.loadersOf(arg, renderer)...)
+		loaders = append(loaders, a.loadersOf(in, arg, renderer)...)
 	}
 	for i, load := range loaders {
 		loaders[i] = func(ctx context.Context) (source.Release, error) {
@@ -123,7 +124,7 @@ func (in *inputs) helm(namespace string) (helm.Command, error) {
 func (a *app) previous(ctx context.Context, in *inputs, cluster source.Cluster, hasInput bool) (*source.Release, error) {
 	switch {
 	case in.previous != "":
-		releases, err := a.read(in.previous)
+		releases, err := a.read(in, in.previous)
 		if err == nil && len(releases) > 1 {
 			err = fmt.Errorf("--previous %s holds %d releases", in.previous, len(releases))
 		}
@@ -169,14 +170,14 @@ func (a *app) renderer(in *inputs, base helm.Command, s settings, previous *sour
 }
 
 // loadersOf returns the loaders for one argument. If that cannot be read, its one loader says so.
-func (a *app) loadersOf(arg string, renderer source.Renderer) []source.Loader {
+func (a *app) loadersOf(in *inputs, arg string, renderer source.Renderer) []source.Loader {
 	var loaders []source.Loader
 	var err error
 	if source.IsChart(arg) {
 		loaders, err = renderer.Chart(arg)
 	} else {
 		var releases []source.Release
-		releases, err = a.read(arg)
+		releases, err = a.read(in, arg)
 		for _, r := range releases {
 			loaders = append(loaders, func(context.Context) (source.Release, error) { return r, nil })
 		}
@@ -187,19 +188,19 @@ func (a *app) loadersOf(arg string, renderer source.Renderer) []source.Loader {
 	return loaders
 }
 
-func (a *app) read(name string) ([]source.Release, error) {
+func (a *app) read(in *inputs, name string) ([]source.Release, error) {
 	if name == stdinName {
 		if isTerminal(a.stdin) {
 			return nil, errNoInput
 		}
-		return source.Read(a.input, "")
+		return source.Read(a.input, "", in.whole)
 	}
 	file, err := os.Open(name)
 	if err != nil {
 		return nil, err
 	}
 	defer file.Close()
-	releases, err := source.Read(file, name)
+	releases, err := source.Read(file, name, in.whole)
 	if err != nil {
 		err = fmt.Errorf("%s: %w", name, err)
 	}

@@ -16,7 +16,7 @@ import (
 
 func (a *app) planCommand() *cobra.Command {
 	formats := []string{"text", "json", "mermaid"}
-	var in inputs
+	in := inputs{whole: true}
 	cmd := &cobra.Command{
 		Use:   "plan [CHART|FILE]",
 		Short: "Show what is created when, and what hookorder changes",
@@ -68,20 +68,7 @@ func (a *app) loadOne(ctx context.Context, in *inputs, s settings, args []string
 		return source.Release{}, err
 	}
 	if len(loaders) > 1 && !slices.ContainsFunc(args, source.IsChart) {
-		return joined(ctx, in, loaders)
+		return source.Release{}, fmt.Errorf("plan shows one release, and --live %q matches %d", in.live, len(loaders))
 	}
 	return loaders[0](ctx)
-}
-
-// joined returns the charts of one stream as one release, as the post-renderer would take them.
-func joined(ctx context.Context, in *inputs, loaders []source.Loader) (source.Release, error) {
-	whole, err := loaders[0](ctx)
-	if whole.Part == "" {
-		return whole, fmt.Errorf("plan shows one release, and --live %q matches %d", in.live, len(loaders))
-	}
-	for _, load := range loaders[1:] {
-		part, _ := load(ctx) // it has been read already
-		whole.Manifests += "\n" + part.Manifests
-	}
-	return whole, err
 }

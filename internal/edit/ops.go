@@ -96,7 +96,7 @@ func AsHook(o *manifest.Object, hook hooks.Hook) []Op {
 func AsOrdinary(o *manifest.Object) []Op {
 	var ops []Op
 	for _, key := range []string{hooks.EventAnnotation, hooks.WeightAnnotation, hooks.PolicyAnnotation, hooks.LogAnnotation} {
-		ops = append(ops, Delete{o, Annotation(key)})
+		ops = append(ops, Delete{o, manifest.AnnotationField(key)})
 	}
 	return ops
 }
@@ -105,6 +105,3 @@ func AsOrdinary(o *manifest.Object) []Op {
 func Describe(hook hooks.Hook) string {
 	return hooks.Join(hook.Events...) + " hook, weight " + strconv.Itoa(hook.Weight)
 }
-
-// Annotation is the field that holds an annotation.
-func Annotation(key string) manifest.Path { return manifest.Path{"metadata", "annotations", key} }

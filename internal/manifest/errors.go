@@ -44,17 +44,22 @@ func explain(err error, text, stream string) (line int, reason string) {
 	case strings.HasPrefix(reason, "did not find expected") && !strings.Contains(reason, "':'") && line > 1:
 		line++ // the parser, unlike its scanner, counts from zero
 	}
-	return line, "invalid YAML: " + reason + likelyCause(text, line)
+	return line, "invalid YAML: " + reason + LikelyCause(around(text, line))
 }
 
-// likelyCause names what an editor or a paste leaves in or just above a line,
-// and the eye does not see.
-func likelyCause(text string, line int) string {
+// around returns a line with the one above and the one below.
+func around(text string, line int) string {
 	at := 0
 	for range line - 2 {
 		at = nextLine(text, at)
 	}
-	for l := range strings.Lines(text[at:nextLine(text, nextLine(text, nextLine(text, at)))]) {
+	return text[at:nextLine(text, nextLine(text, nextLine(text, at)))]
+}
+
+// LikelyCause names what an editor or a paste has left in some YAML, and the eye
+// does not see. It is worded to follow an error, or is "".
+func LikelyCause(text string) string {
+	for l := range strings.Lines(text) {
 		switch {
 		case strings.HasPrefix(l[indentAt(l, 0):], "\t"):
 			return " (a tab is used to indent)"

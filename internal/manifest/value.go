@@ -13,6 +13,9 @@ import (
 // such as "[2]", or, in a pattern, "[]" for every item.
 type Path []string
 
+// AnnotationField is the field that holds an annotation.
+func AnnotationField(key string) Path { return Path{"metadata", "annotations", key} }
+
 // ParsePath reads a path such as "spec.containers[].env".
 func ParsePath(path string) Path {
 	return strings.FieldsFunc(strings.ReplaceAll(path, "[", ".["), func(r rune) bool { return r == '.' })

@@ -14,7 +14,8 @@ import (
 
 // Read returns the releases in a file, which may be what Helm or helmfile
 // printed. Each line of manifests keeps its number, less LinesBefore.
-func Read(r io.Reader, file string) ([]Release, error) {
+// Several top-level charts are several releases, unless it is to be read whole.
+func Read(r io.Reader, file string, whole bool) ([]Release, error) {
 	text, err := manifest.Decode(r)
 	if err != nil {
 		return nil, err
@@ -23,7 +24,7 @@ func Read(r io.Reader, file string) ([]Release, error) {
 	if stored, ok := asRecord(text); ok {
 		release.Manifests, release.Name, release.Namespace = stored.Stream(), stored.Name, stored.Namespace
 	} else if !release.cutReport() {
-		return release.byChart(), nil
+		return release.byChart(whole), nil
 	}
 	return []Release{release}, nil
 }
@@ -76,7 +77,8 @@ var chatter = []string{
 }
 
 // byChart splits a stream in which several top-level charts stand, as from `helmfile template`.
-func (r Release) byChart() []Release {
+// It leaves out the chatter, also of one that stays whole.
+func (r Release) byChart(whole bool) []Release {
 	type part struct {
 		text        strings.Builder
 		first, last int // how many lines of the stream come before it, and up to its end
@@ -104,7 +106,7 @@ func (r Release) byChart() []Release {
 		switch {
 		case named && (pending != "" || number == 0):
 			chart, _, _ := strings.Cut(strings.TrimSpace(source), "/")
-			if chart != "crds" && strings.Contains(source, "/") { // as older Helms name that folder
+			if !whole && chart != "crds" && strings.Contains(source, "/") { // as older Helms name that folder
 				name = cmp.Or(heading, chart)
 			}
 			write(line)

@@ -10,7 +10,7 @@ import (
 
 func TestEachChartOfAStreamKeepsItsLines(t *testing.T) {
 	const stream = "Pulled: registry.example/a:1\n---\n# Source: a/t.yaml\nkind: A\n---\n# Source: b/t.yaml\nkind: B\n---\nkind: C\n---\n# Source: a/charts/b/t.yaml\nkind: D"
-	releases, err := Read(strings.NewReader(stream), "")
+	releases, err := Read(strings.NewReader(stream), "", false)
 	if err != nil {
 		t.Fatal(err)
 	}

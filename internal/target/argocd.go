@@ -106,8 +106,8 @@ func (s syncer) keepAccounts() {
 		done[account] = true
 		s.script.Do(edit.Change{Action: edit.Rewrite, Object: account.Object, Cause: use, Detail: "ordinary, no longer a hook"},
 			append(edit.AsOrdinary(account.Object),
-				edit.Delete{Object: account.Object, Field: edit.Annotation(timeline.ArgoHookAnnotation)},
-				edit.Delete{Object: account.Object, Field: edit.Annotation(timeline.ArgoPolicyAnnotation)})...)
+				edit.Delete{Object: account.Object, Field: manifest.AnnotationField(timeline.ArgoHookAnnotation)},
+				edit.Delete{Object: account.Object, Field: manifest.AnnotationField(timeline.ArgoPolicyAnnotation)})...)
 	}
 }
 

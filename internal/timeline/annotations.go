@@ -11,7 +11,8 @@ const (
 	CopyAnnotation = "hookorder/copy"
 )
 
-const resourcePolicyAnnotation = "helm.sh/resource-policy"
+// ResourcePolicyAnnotation makes Helm keep an object that it would delete.
+const ResourcePolicyAnnotation = "helm.sh/resource-policy"
 
 // Skipped reports whether the user has exempted the object from every edit.
 func Skipped(o *manifest.Object) bool { return o.Flagged(SkipAnnotation) }
@@ -28,9 +29,9 @@ func IsCopy(n *graph.Node) bool {
 // Kept reports whether Helm leaves the object behind at uninstall. It does so
 // for any resource policy, not only for "keep".
 func Kept(n *graph.Node) bool {
-	_, kept := n.Annotation(resourcePolicyAnnotation)
+	_, kept := n.Annotation(ResourcePolicyAnnotation)
 	if n.List != nil && !kept {
-		_, kept = n.List.Annotation(resourcePolicyAnnotation)
+		_, kept = n.List.Annotation(ResourcePolicyAnnotation)
 	}
 	return kept
 }

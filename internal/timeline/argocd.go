@@ -120,7 +120,7 @@ func (t *ArgoCD) Provider(twins []*graph.Node, pod *graph.Node, at Position) *gr
 }
 
 func outlivesApplication(n *graph.Node) bool {
-	policy, _ := n.Annotation(resourcePolicyAnnotation)
+	policy, _ := n.Annotation(ResourcePolicyAnnotation)
 	return n.Is(graph.CRD) || policy == "keep" || slices.Contains(Listed[string](n, ArgoOptionsAnnotation), "Delete=false")
 }
 

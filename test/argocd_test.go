@@ -180,10 +180,9 @@ func argoWaitingWorkload(a *application) {
 
 // argoWaitingChain has a Job before the one that a workload waits for. The repair and the finding's cure keep their order.
 func argoWaitingChain(a *application) {
-	const pod = "restartPolicy: Never, containers: [{name: c, image: i}]"
 	manifests := fixture.Expand(`ServiceAccount/rel-a [hook: post-install]
-Job/rel-first [hook: post-install, weight: 1] pod: {serviceAccountName: rel-a, ` + pod + `}
-Job/rel-second [hook: post-install, weight: 2] pod: {` + pod + `}
+Job/rel-first [hook: post-install, weight: 1] pod: {serviceAccountName: rel-a, ` + finishingPod + `}
+Job/rel-second [hook: post-install, weight: 2] pod: {` + finishingPod + `}
 Deployment/rel-d spec: {selector: {matchLabels: {a: b}}, template: {metadata: {labels: {a: b}}, spec: {initContainers: [{name: i, image: i, args: [wait, job/rel-second]}], containers: [{name: c, image: i}]}}}`)
 	for helm, manifests := range map[string]string{repaired: manifests, unrepaired: a.follow(manifests, "wait-deadlock", "--target argocd")} {
 		a := newApplication(a.TB)

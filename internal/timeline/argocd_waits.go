@@ -67,19 +67,25 @@ func (t *ArgoCD) Unblock(waits []Wait) []Move {
 
 // moveNeeds takes along what a pod needs. A database that would come after the pod goes before it.
 func (t *ArgoCD) moveNeeds(m Move, waits []Wait, move func(*graph.Node, int, graph.Ref)) {
-	for _, need := range t.Needs(t.First(m.Node).Name(), func(pod *graph.Node) bool { return pod == m.Node }) {
-		if !LeftAlone(need.Node) {
-			move(need.Node, m.Wave, need.Ref)
+	takeAlong := func(pod *graph.Node, wave int) {
+		for _, need := range t.Needs(t.First(pod).Name(), func(n *graph.Node) bool { return n == pod }) {
+			if !LeftAlone(need.Node) {
+				move(need.Node, wave, need.Ref)
+			}
 		}
+	}
+	takeAlong(m.Node, m.Wave)
+	stays := func(n *graph.Node) bool {
+		return LeftAlone(n) || !t.Task(n).Synced() || slices.ContainsFunc(waits, func(w Wait) bool { return w.Workload == n })
 	}
 	for _, db := range t.Databases(m.Node) {
 		late := slices.ContainsFunc(db.Objects, func(n *graph.Node) bool { return t.Task(n).Wave > m.Wave })
-		waiting := slices.ContainsFunc(waits, func(w Wait) bool { return slices.Contains(db.Objects, w.Workload) })
-		if !late || waiting || db.Obstacle != "" {
+		if !late || slices.ContainsFunc(db.Objects, stays) {
 			continue
 		}
 		for _, n := range db.Objects {
 			move(n, m.Wave-1, graph.Ref{From: m.Node, Field: db.Field})
+			takeAlong(n, m.Wave-1)
 		}
 	}
 }

@@ -11,7 +11,7 @@ import (
 
 const (
 	finishingPod = "restartPolicy: Never, containers: [{name: c, image: i}]"
-	noFlowHooks = "it takes a hook in flow style for JSON"
+	noFlowHooks  = "it takes a hook in flow style for JSON"
 )
 
 func TestRollbackWithoutHooks(t *testing.T) {

@@ -95,7 +95,8 @@ func (r Release) byChart(whole bool) []Release {
 			p = &part{first: number, last: number}
 			parts[name], names = p, append(names, name)
 		}
-		p.text.Grow(len(text))                                  // which doubles its room, where writing adds only a quarter
+		// Growing doubles the room, where writing adds only a quarter.
+		p.text.Grow(len(text))
 		p.text.WriteString(strings.Repeat("\n", number-p.last)) // in place of another chart's lines
 		p.text.WriteString(pending)
 		p.text.WriteString(text)

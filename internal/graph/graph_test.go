@@ -91,3 +91,32 @@ func TestPodsInsideCustomResources(t *testing.T) {
 		}
 	}
 }
+
+func TestReferencesBeyondThePodSpec(t *testing.T) {
+	const volume = "{secret: {secretName: s}}"
+	taskRun, pipelineRun := Type{"tekton.dev", "TaskRun"}, Type{"tekton.dev", "PipelineRun"}
+	for _, c := range []struct {
+		Type
+		spec, want string
+	}{
+		{Type{"monitoring.coreos.com", "Prometheus"}, "secrets: [s]", "spec.secrets[0]"},
+		{Type{"argoproj.io", "Workflow"}, "templates: [script: {envFrom: [secretRef: {name: s}]}]", "spec.templates[0].script.envFrom[0].secretRef.name"},
+		{taskRun, "workspaces: [" + volume + "]", "spec.workspaces[0].secret.secretName"},
+		{taskRun, "podTemplate: {envFrom: [secretRef: {name: s}]}", "spec.podTemplate.envFrom[0].secretRef.name"},
+		{pipelineRun, "workspaces: [" + volume + "]", "spec.workspaces[0].secret.secretName"},
+		{pipelineRun, "podTemplate: {volumes: [" + volume + "]}", "spec.podTemplate.volumes[0].secret.secretName"},
+		{pipelineRun, "taskRunTemplate: {podTemplate: {imagePullSecrets: [name: s]}}", "spec.taskRunTemplate.podTemplate.imagePullSecrets[0].name"},
+		{pipelineRun, "taskRunSpecs: [podTemplate: {volumes: [" + volume + "]}]", "spec.taskRunSpecs[0].podTemplate.volumes[0].secret.secretName"},
+	} {
+		g := New(read(t, object(c.Type, "n", "spec: {"+c.spec+"}"), object(Secret, "s", "")), Options{})
+		var got []string
+		for _, ref := range g.Nodes[0].Refs {
+			if slices.Contains(ref.To.Nodes, g.Nodes[1]) {
+				got = append(got, ref.Field.String())
+			}
+		}
+		if !slices.Equal(got, []string{c.want}) {
+			t.Errorf("%s {%s}: got %v, want %s", c.Kind, c.spec, got, c.want)
+		}
+	}
+}

@@ -131,7 +131,9 @@ func (g *Graph) linkPod(n *Node, path manifest.Path, spec manifest.Value) {
 		n.Refs = append(n.Refs, Ref{From: n, Field: pod.Account.Field, To: g.pullSecretsOf(pod.Account.To)})
 	}
 	g.linkFields(n, path, podFields)
-	g.linkFields(n, path, kind.fields)
+	if kind.fields != nil {
+		g.linkFields(n, path, kind.fields())
+	}
 	if len(path) > 0 {
 		required := path[:len(path)-1].Join("metadata", "annotations", "openshift.io/required-scc")
 		if scc := n.Get(required...).Text(); scc != "" {

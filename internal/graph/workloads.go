@@ -2,6 +2,7 @@ package graph
 
 import (
 	"slices"
+	"sync"
 
 	"github.com/hookorder/hookorder/internal/manifest"
 )
@@ -10,15 +11,16 @@ import (
 type workload struct {
 	paths    []manifest.Path
 	finishes bool
-	// fields are references that a pod spec does not have, from each of the paths.
-	fields []field
+	// fields returns references that a pod spec does not have, from each of the paths.
+	// Few releases hold such a type, so its table is not built at start-up.
+	fields func() []field
 	// accountFrom is a field whose presence means that an unnamed account is
 	// chosen elsewhere, and need not be default. An empty path means always.
 	accountFrom manifest.Path
 }
 
-func (w workload) with(fields ...[]field) workload {
-	w.fields = slices.Concat(fields...)
+func (w workload) with(fields func() []field) workload {
+	w.fields = sync.OnceValue(fields)
 	return w
 }
 
@@ -69,8 +71,8 @@ var workloads = map[Type]workload{
 	{"monitoring.coreos.com", "Prometheus"}:   runs("spec").with(prometheusFields),
 	{"monitoring.coreos.com", "Alertmanager"}: runs("spec").with(prometheusFields),
 	{"monitoring.coreos.com", "ThanosRuler"}:  runs("spec"),
-	{"tekton.dev", "TaskRun"}:                 finishes("spec").with(workspaceFields, under("podTemplate", tektonPodFields)),
-	{"tekton.dev", "PipelineRun"}:             finishes("spec").with(workspaceFields, pipelineFields).inheriting(""),
+	{"tekton.dev", "TaskRun"}:                 finishes("spec").with(taskRunFields),
+	{"tekton.dev", "PipelineRun"}:             finishes("spec").with(pipelineRunFields).inheriting(""),
 	{"kmm.sigs.k8s.io", "Module"}:             runs("spec.moduleLoader", "spec.devicePlugin"),
 	{"kmm.sigs.x-k8s.io", "Module"}:           runs("spec.moduleLoader", "spec.devicePlugin"),
 }
@@ -84,22 +86,33 @@ func under(path string, fields []field) []field {
 	return moved
 }
 
-var (
-	prometheusFields = []field{at("secrets[]", Secret), at("configMaps[]", ConfigMap)}
+func prometheusFields() []field {
+	return []field{at("secrets[]", Secret), at("configMaps[]", ConfigMap)}
+}
 
-	workflowFields = slices.Concat(
+func workflowFields() []field {
+	return slices.Concat(
 		[]field{at("podPriorityClassName", priorityClass), at("executor.serviceAccountName", ServiceAccount)},
 		under("templates[]", slices.Concat(
 			[]field{at("serviceAccountName", ServiceAccount)}, podFields,
 			containerFields("container"), containerFields("script"), containerFields("sidecars[]"), containerFields("containerSet.containers[]"),
 		)),
 	)
+}
 
-	workspaceFields = under("workspaces[]", volumeFields)
-	tektonPodFields = slices.Concat(podFields, containerFields(""))
-	pipelineFields  = slices.Concat(
+func taskRunFields() []field {
+	return slices.Concat(under("workspaces[]", volumeFields), tektonPodFields("podTemplate"))
+}
+
+func pipelineRunFields() []field {
+	return slices.Concat(
+		under("workspaces[]", volumeFields),
 		[]field{at("taskRunTemplate.serviceAccountName", ServiceAccount), at("taskRunSpecs[].serviceAccountName", ServiceAccount)},
-		under("taskRunTemplate.podTemplate", tektonPodFields), under("taskRunSpecs[].podTemplate", tektonPodFields),
-		under("podTemplate", tektonPodFields), // v1beta1
+		tektonPodFields("taskRunTemplate.podTemplate"), tektonPodFields("taskRunSpecs[].podTemplate"),
+		tektonPodFields("podTemplate"), // v1beta1
 	)
-)
+}
+
+func tektonPodFields(path string) []field {
+	return under(path, slices.Concat(podFields, containerFields("")))
+}

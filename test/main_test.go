@@ -10,9 +10,11 @@ import (
 	"log"
 	"os"
 	"os/exec"
+	"os/signal"
 	"path/filepath"
 	"strings"
 	"sync"
+	"syscall"
 	"testing"
 
 	"github.com/hookorder/hookorder/test/cluster"
@@ -38,9 +40,20 @@ func TestMain(m *testing.M) {
 	if out, err := exec.Command("go", "build", "-o", binary, root).CombinedOutput(); err != nil {
 		log.Panicf("building hookorder: %v\n%s", err, out)
 	}
+	letChildrenBeInterrupted()
 	m.Run()
 	if running != nil {
 		running.Stop()
+	}
+}
+
+// letChildrenBeInterrupted undoes, for the programs that the tests start, what nohup or a
+// shell's & did to the tests: a child inherits an ignored signal, but not a caught one.
+func letChildrenBeInterrupted() {
+	for _, s := range []os.Signal{syscall.SIGHUP, syscall.SIGINT} {
+		if signal.Ignored(s) {
+			signal.Notify(make(chan os.Signal, 1), s)
+		}
 	}
 }
 

@@ -40,6 +40,7 @@ func TestAnInterruptedApplyTakesItsRightsBack(t *testing.T) {
 			onHelm(t, "3.19", func(r *release) {
 				r.write("in.yaml", r.own(readCase(r, "harm/stage-interrupted")))
 				r.run("set -m; (cat in.yaml" + staged + " 2>&1 | tee log) &\n" + untilRunning + "; kill -" + signal + " -- -$!")
+				lacks(r, readFile(r, r.home, "log"), "timed out") // which takes the rights back too
 				eventually(r, func() string {
 					if live := r.live(); len(live) != 1 || live["Job/j"] == nil {
 						return "more than the Job is left"
@@ -49,6 +50,15 @@ func TestAnInterruptedApplyTakesItsRightsBack(t *testing.T) {
 			})
 		})
 	}
+}
+
+func TestApplyOutlastsAHangupUnderNohup(t *testing.T) {
+	onHelm(t, "3.19", func(r *release) {
+		r.write("in.yaml", r.pipe(r.own(readCase(r, "harm/stage-interrupted")), "hookorder --target marketplace -n $REL"))
+		r.run("nohup hookorder apply -- -n $REL <in.yaml >log 2>&1 &\n" + untilRunning + `
+			kill -HUP $!; kubectl -n $REL delete job $REL-j; if wait $!; then exit 1; fi`)
+		contains(r, readFile(r, r.home, "log"), "it was deleted before it finished")
+	})
 }
 
 func TestApplySparesMarketplacesOwnJob(t *testing.T) {

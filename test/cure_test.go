@@ -13,7 +13,11 @@ import (
 	"github.com/hookorder/hookorder/postrender"
 )
 
-var cureStep = regexp.MustCompile(`annotate ((?:a copy of )?\w+/\S+(?: and (?:a copy of )?\w+/\S+)*) with (\{[^}]*\})`)
+var (
+	cureStep     = regexp.MustCompile(`annotate ((?:a renamed copy of )?\w+/\S+(?: and (?:a renamed copy of )?\w+/\S+)*) with (\{[^}]*\})`)
+	renameStep   = regexp.MustCompile(`use the new names in (.*?) and the copies`)
+	ordinaryStep = regexp.MustCompile(`remove the hook annotations of (\w+/[^\s;]+)`)
+)
 
 // follow writes the annotations that the findings of a rule give, as a chart's
 // author would, and checks that the findings are gone.
@@ -34,29 +38,49 @@ func (u *user) follow(manifests, rule, args string) string {
 	for _, f := range of(manifests) {
 		fixes = append(fixes, f.Fix)
 	}
-	steps := cureStep.FindAllStringSubmatch(strings.Join(slices.Compact(fixes), "\n"), -1)
-	if len(steps) == 0 {
-		u.Fatalf("no annotations in %q", fixes)
+	cure := strings.Join(slices.Compact(fixes), "\n")
+	find := func(name string) *unstructured.Unstructured {
+		return objects[slices.IndexFunc(objects, func(o *unstructured.Unstructured) bool { return o.GetKind()+"/"+o.GetName() == name })]
 	}
-	for _, step := range steps {
+	if !cureStep.MatchString(cure) && !ordinaryStep.MatchString(cure) {
+		u.Fatalf("no steps in %q", fixes)
+	}
+	var oldNames []string
+	renaming := map[*unstructured.Unstructured]bool{}
+	for _, step := range cureStep.FindAllStringSubmatch(cure, -1) {
 		for named := range strings.SplitSeq(step[1], " and ") {
-			name, isCopy := strings.CutPrefix(named, "a copy of ")
-			o := objects[slices.IndexFunc(objects, func(o *unstructured.Unstructured) bool { return o.GetKind()+"/"+o.GetName() == name })]
+			name, isCopy := strings.CutPrefix(named, "a renamed copy of ")
+			o := find(name)
 			if isCopy {
 				o = o.DeepCopy()
-				objects = append(objects, o)
+				objects, oldNames, renaming[o] = append(objects, o), append(oldNames, regexp.QuoteMeta(o.GetName())), true
 			}
 			annotations := o.GetAnnotations()
 			must(u, yaml.Unmarshal([]byte(step[2]), &annotations))
 			o.SetAnnotations(annotations)
 		}
 	}
+	for _, step := range renameStep.FindAllStringSubmatch(cure, -1) {
+		for name := range strings.SplitSeq(step[1], ", ") {
+			renaming[find(name)] = true
+		}
+	}
+	for _, step := range ordinaryStep.FindAllStringSubmatch(cure, -1) {
+		find(step[1]).SetAnnotations(nil)
+	}
 	var cured strings.Builder
 	for _, o := range objects {
 		text, err := yaml.Marshal(o)
 		must(u, err)
+		if renaming[o] {
+			text = regexp.MustCompile(`(?m)([nN]ame: (?:`+strings.Join(oldNames, "|")+`))$`).ReplaceAll(text, []byte("$1-hook"))
+		}
 		cured.WriteString("---\n" + string(text))
 	}
+	twins := slices.DeleteFunc(u.findings(cured.String(), "-n demo --target argocd"), func(f postrender.Finding) bool {
+		return !strings.Contains(f.Message, "the name of an ordinary object")
+	})
+	equal(u, "twins, which Argo CD would delete", twins, nil)
 	equal(u, "findings after the cure", of(cured.String()), nil)
 	return cured.String()
 }

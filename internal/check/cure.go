@@ -13,7 +13,7 @@ import (
 // A recipe is the annotations that a chart's author has to write. Tests read
 // its text back and apply it, so it keeps to one form:
 //
-//	annotate Job/a and a copy of Secret/b with {key: "value"}; annotate ...
+//	annotate Job/a and a renamed copy of Secret/b with {key: "value"}; annotate ...
 type recipe struct {
 	annotations []string // each set once, in order
 	objects     map[string][]string
@@ -57,5 +57,9 @@ func either(route, inChart string) string {
 	}
 	return route + ", or in the chart, " + inChart
 }
+
+// renamedCopy stands before an object in a recipe. No cure advises a copy with its original's
+// name: Argo CD deletes the live object with it, and kustomize refuses the two.
+const renamedCopy = "a renamed copy of "
 
 var transientPolicy = hooks.Join(hooks.BeforeCreation, hooks.Succeeded)

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"slices"
 	"strconv"
+	"strings"
 
 	"github.com/hookorder/hookorder/hooks"
 	"github.com/hookorder/hookorder/internal/graph"
@@ -96,14 +97,18 @@ func (h helm) cureLate(p *pass, needs []timeline.Need) string {
 
 // bringForward is the recipe that has hooks provide all that a pod needs, just ahead of it.
 // An ordinary object gets a copy: made a hook itself, it would be deleted by the next upgrade.
+// The copy has a name of its own, or Argo CD would delete the original with it. The pod
+// then uses that name at each of its events, so the copy runs at all of them.
 func (helm) bringForward(p *pass, needs []timeline.Need) string {
 	nodes, _ := timeline.Causes(needs)
-	event, weights := hooks.Event(needs[0].Phase), weight.Scale{Order: p.Options, PartsFirst: true}.Weigh(nodes).Below(weight.Deadline(p.Helm, needs))
+	pod, event := needs[0].Pod, hooks.Event(needs[0].Phase)
+	weights := weight.Scale{Order: p.Options, PartsFirst: true}.Weigh(nodes).Below(weight.Deadline(p.Helm, needs))
 	var r recipe
 	for _, n := range graph.ByClass(nodes) {
 		switch hook := p.Hook(n); {
 		case hook.Ordinary():
-			r.annotate("a copy of "+n.String(), hooks.EventAnnotation, string(event), hooks.WeightAnnotation, strconv.Itoa(weights[n]), hooks.PolicyAnnotation, string(hooks.Succeeded))
+			r.annotate(renamedCopy+n.String(), hooks.EventAnnotation, hooks.Join(p.Hook(pod).Events...),
+				hooks.WeightAnnotation, strconv.Itoa(weights[n]), hooks.PolicyAnnotation, transientPolicy)
 		case hook.RunsAt(event):
 			r.annotate(n.String(), hooks.WeightAnnotation, strconv.Itoa(weights[n]))
 		default:
@@ -111,7 +116,16 @@ func (helm) bringForward(p *pass, needs []timeline.Need) string {
 				hooks.WeightAnnotation, strconv.Itoa(min(weights[n], hook.Weight)))
 		}
 	}
-	return r.String()
+	if !slices.ContainsFunc(nodes, p.Ordinary) {
+		return r.String()
+	}
+	users := []string{pod.String()}
+	for _, need := range p.NeedsOf(pod, needs[0].Phase) {
+		if n := need.Node; !p.Ordinary(n) && len(n.Refs) > 0 && !slices.Contains(users, n.String()) {
+			users = append(users, n.String())
+		}
+	}
+	return r.String() + "; use the new names in " + strings.Join(users, ", ") + " and the copies"
 }
 
 // postpone is the recipe that runs a pod while the ordinary objects exist. The

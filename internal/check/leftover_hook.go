@@ -28,19 +28,14 @@ var leftoverHook = Rule{
 			}
 			f := Finding{Object: n, Field: manifest.AnnotationField(hooks.PolicyAnnotation)}
 			f.Message = "is a " + hooks.Join(hook.Events...) + " hook without the delete policy hook-succeeded: it stays in the cluster after uninstall"
-			// A copy that is created and deleted at the very end takes it along, and changes nothing before.
-			var sweep recipe
-			sweep.annotate("a copy of "+n.String(), hooks.EventAnnotation, string(hooks.PostDelete), hooks.PolicyAnnotation, transientPolicy)
 			events, byWorkload := later()[n].events, later()[n].workload
 			switch {
 			case n.Is(graph.Secret):
 				f.Severity, f.Fix = Note, "if it is meant to stay, "+annotating(n, timeline.ResourcePolicyAnnotation, "keep")
 			case n.IsWebhook():
-				f.Message, f.Fix = f.Message+", and is still called when its server has gone", either("", sweep.String())
-			case byWorkload && !hook.RunsAt(hooks.PostDelete):
-				f.Fix = either("", sweep.String())
+				f.Message, f.Fix = f.Message+", and is still called when its server has gone", either("", p.makeOrdinary(n))
 			case byWorkload:
-				f.Fix = "make it ordinary, since a workload uses it"
+				f.Fix = either("", p.makeOrdinary(n))
 			case len(events) > 0:
 				f.Fix = either("", annotating(n, hooks.EventAnnotation, hooks.Join(timeline.Union(hook.Events, events)...), hooks.PolicyAnnotation, transientPolicy))
 			default:
@@ -50,6 +45,18 @@ var leftoverHook = Rule{
 			p.report(f)
 		}
 	},
+}
+
+// makeOrdinary is the cure for a hook that has to last. Helm refuses to adopt the live object unasked.
+func (p *pass) makeOrdinary(n *graph.Node) string {
+	cure := "remove the hook annotations of " + n.String() + "; upgrade each live release once with --take-ownership"
+	for _, event := range []hooks.Event{hooks.PreInstall, hooks.PostDelete} {
+		needs := p.Needs(timeline.Phase(event), nil)
+		if i := slices.IndexFunc(needs, func(need timeline.Need) bool { return need.Node == n }); i >= 0 {
+			return cure + "; give " + needs[i].Pod.String() + " a hook of its own, under another name"
+		}
+	}
+	return cure
 }
 
 // goesAtUninstall reports whether an object of the same name takes the hook with it.

@@ -27,7 +27,7 @@ var recreatedAccount = Rule{
 							Object: account, Field: manifest.AnnotationField(hooks.EventAnnotation), other: workload,
 							Message: fmt.Sprintf("is the account of %s (%s), and a hook that %s: the API server then rejects the tokens of running pods.",
 								workload, pod.Account.Field, fate),
-							Fix: "make the account ordinary and let hookorder copy it, or give the hooks an account of their own. " +
+							Fix: "make the account ordinary, and give the hooks an account of their own, under another name. " +
 								"Just removing the hook annotations breaks a fresh install, where a pre-install hook needs the account, " +
 								"and the next upgrade, since the live account lacks Helm's ownership metadata: upgrade once with --take-ownership",
 						})

@@ -75,7 +75,7 @@ func (r Report) Fault(release Release, fault []postrender.Finding) string {
 	}
 	lines := []string{fmt.Sprintf("%s  %s  %s%s", r.paint(colors[f.Severity], string(f.Severity)), f.Rule, r.paint("1", Plain(f.Object.String())), where)}
 	var fixes []string
-	steps := strings.NewReplacer("in the chart, annotate ", "in the chart,\n    annotate ", "; annotate ", "\n    annotate ")
+	steps := strings.NewReplacer("in the chart, annotate ", "in the chart,\n    annotate ", "; annotate ", "\n    annotate ", "; use the new ", "\n    use the new ")
 	lines = append(lines, sentences(fault)...)
 	for _, f := range fault {
 		if !slices.Contains(fixes, f.Fix) {

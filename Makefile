@@ -30,13 +30,13 @@ test test-matrix:
 lint:
 	sh scripts/tools.sh "$(TOOLS)" $(LINTER)
 	go vet ./...
-	GOOS=darwin go vet ./internal/caller ./internal/helm
-	GOOS=windows go vet ./internal/caller ./internal/helm
+	GOOS=darwin go vet ./internal/caller ./internal/host/helm
+	GOOS=windows go vet ./internal/caller ./internal/host/helm
 	"$(TOOLS)/$(LINTER)/bin/golangci-lint" run
 
 fuzz:
 	for target in FuzzSplit FuzzHeader FuzzEdit; do \
-		go test ./internal/manifest -run '^$$' -fuzz "^$$target$$" -fuzztime $(FUZZTIME) || exit; \
+		go test ./internal/release/manifest -run '^$$' -fuzz "^$$target$$" -fuzztime $(FUZZTIME) || exit; \
 	done
 
 bench: build

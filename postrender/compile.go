@@ -7,13 +7,13 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/hookorder/hookorder/internal/check"
-	"github.com/hookorder/hookorder/internal/copies"
-	"github.com/hookorder/hookorder/internal/graph"
-	"github.com/hookorder/hookorder/internal/helm"
-	"github.com/hookorder/hookorder/internal/manifest"
+	"github.com/hookorder/hookorder/internal/host/helm"
+	"github.com/hookorder/hookorder/internal/release/check"
+	"github.com/hookorder/hookorder/internal/release/graph"
+	"github.com/hookorder/hookorder/internal/release/manifest"
 	"github.com/hookorder/hookorder/internal/repair"
-	"github.com/hookorder/hookorder/internal/target"
+	"github.com/hookorder/hookorder/internal/repair/copies"
+	"github.com/hookorder/hookorder/internal/repair/target"
 )
 
 // Validate reports every option that is wrong.

@@ -8,8 +8,8 @@ import (
 	"testing"
 
 	"github.com/hookorder/hookorder/hooks"
-	"github.com/hookorder/hookorder/internal/manifest"
-	"github.com/hookorder/hookorder/internal/timeline"
+	"github.com/hookorder/hookorder/internal/release/manifest"
+	"github.com/hookorder/hookorder/internal/release/timeline"
 )
 
 func objects(t *testing.T, text string) []*manifest.Object {

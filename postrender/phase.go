@@ -2,7 +2,7 @@ package postrender
 
 import (
 	"github.com/hookorder/hookorder/hooks"
-	"github.com/hookorder/hookorder/internal/timeline"
+	"github.com/hookorder/hookorder/internal/release/timeline"
 )
 
 // A Phase is a run of objects that the installer creates in order.

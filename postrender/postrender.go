@@ -16,12 +16,12 @@ import (
 
 	helm "helm.sh/helm/v3/pkg/postrender"
 
-	"github.com/hookorder/hookorder/internal/check"
-	"github.com/hookorder/hookorder/internal/graph"
-	"github.com/hookorder/hookorder/internal/manifest"
+	"github.com/hookorder/hookorder/internal/release/check"
+	"github.com/hookorder/hookorder/internal/release/graph"
+	"github.com/hookorder/hookorder/internal/release/manifest"
+	"github.com/hookorder/hookorder/internal/release/timeline"
 	"github.com/hookorder/hookorder/internal/repair"
-	"github.com/hookorder/hookorder/internal/target"
-	"github.com/hookorder/hookorder/internal/timeline"
+	"github.com/hookorder/hookorder/internal/repair/target"
 )
 
 // A Renderer is a post-renderer for the SDK of Helm 3 or Helm 4. The zero

@@ -7,9 +7,9 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/hookorder/hookorder/internal/check"
-	"github.com/hookorder/hookorder/internal/edit"
-	"github.com/hookorder/hookorder/internal/manifest"
+	"github.com/hookorder/hookorder/internal/release/check"
+	"github.com/hookorder/hookorder/internal/release/manifest"
+	"github.com/hookorder/hookorder/internal/repair/edit"
 )
 
 // A Result is what was written, changed and found. No field holds the data of

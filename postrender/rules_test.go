@@ -6,7 +6,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/hookorder/hookorder/internal/check"
+	"github.com/hookorder/hookorder/internal/release/check"
 )
 
 func TestIgnores(t *testing.T) {

@@ -16,11 +16,11 @@ func TestTheProgramLinksNoAPITypes(t *testing.T) {
 
 func TestReadersImportNothingThatEdits(t *testing.T) {
 	const internal = "github.com/hookorder/hookorder/internal/"
-	for _, reader := range []string{"check", "apply", "timeline"} {
+	for _, reader := range []string{"release/check", "live/apply", "release/timeline"} {
 		imports, err := exec.Command("go", "list", "-deps", internal+reader).Output()
 		must(t, err)
-		contains(t, string(imports), internal+"graph")
-		if strings.Contains(string(imports), internal+"edit\n") { // which every pass imports
+		contains(t, string(imports), internal+"release/graph")
+		if strings.Contains(string(imports), internal+"repair/edit\n") { // which every pass imports
 			t.Errorf("%s imports edit", reader)
 		}
 	}

@@ -9,7 +9,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/hookorder/hookorder/internal/helm"
+	"github.com/hookorder/hookorder/internal/host/helm"
 )
 
 const (

@@ -4,8 +4,8 @@ import (
 	"cmp"
 	"os"
 
-	"github.com/hookorder/hookorder/internal/helm"
-	"github.com/hookorder/hookorder/internal/plugin"
+	"github.com/hookorder/hookorder/internal/host/helm"
+	"github.com/hookorder/hookorder/internal/host/plugin"
 	"github.com/hookorder/hookorder/internal/repair"
 	"github.com/hookorder/hookorder/postrender"
 )

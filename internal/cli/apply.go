@@ -6,8 +6,8 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/hookorder/hookorder/internal/apply"
-	"github.com/hookorder/hookorder/internal/manifest"
+	"github.com/hookorder/hookorder/internal/live/apply"
+	"github.com/hookorder/hookorder/internal/release/manifest"
 )
 
 func (a *app) applyCommand() *cobra.Command {

@@ -10,9 +10,9 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/hookorder/hookorder/internal/chart"
-	"github.com/hookorder/hookorder/internal/manifest"
+	"github.com/hookorder/hookorder/internal/release/manifest"
 	"github.com/hookorder/hookorder/internal/repair"
+	"github.com/hookorder/hookorder/internal/repair/chart"
 	"github.com/hookorder/hookorder/postrender"
 )
 

@@ -10,10 +10,10 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/hookorder/hookorder/internal/early"
-	"github.com/hookorder/hookorder/internal/manifest"
+	"github.com/hookorder/hookorder/internal/live/standin"
+	"github.com/hookorder/hookorder/internal/release/manifest"
+	"github.com/hookorder/hookorder/internal/release/source"
 	"github.com/hookorder/hookorder/internal/report"
-	"github.com/hookorder/hookorder/internal/source"
 	"github.com/hookorder/hookorder/postrender"
 )
 
@@ -127,7 +127,7 @@ func checkOne(ctx context.Context, in *inputs, s settings, load source.Loader) (
 	release := report.NewRelease(input, result, s.SourceRoot)
 	if input.Stored != nil {
 		if command, err := in.helm(input.Namespace); err == nil {
-			release.Notices = early.ExplainStatus(ctx, command, *input.Stored)
+			release.Notices = standin.ExplainStatus(ctx, command, *input.Stored)
 		}
 	}
 	return release, named(input, err)

@@ -15,7 +15,7 @@ import (
 	"golang.org/x/term"
 
 	"github.com/hookorder/hookorder/internal/caller"
-	"github.com/hookorder/hookorder/internal/relay"
+	"github.com/hookorder/hookorder/internal/host/relay"
 	"github.com/hookorder/hookorder/internal/report"
 )
 

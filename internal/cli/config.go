@@ -14,7 +14,7 @@ import (
 	tree "go.yaml.in/yaml/v3"
 	"sigs.k8s.io/yaml"
 
-	"github.com/hookorder/hookorder/internal/manifest"
+	"github.com/hookorder/hookorder/internal/release/manifest"
 	"github.com/hookorder/hookorder/postrender"
 )
 

@@ -13,11 +13,11 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/hookorder/hookorder/internal/caller"
-	"github.com/hookorder/hookorder/internal/early"
-	"github.com/hookorder/hookorder/internal/helm"
-	"github.com/hookorder/hookorder/internal/plugin"
-	"github.com/hookorder/hookorder/internal/relay"
-	"github.com/hookorder/hookorder/internal/source"
+	"github.com/hookorder/hookorder/internal/host/helm"
+	"github.com/hookorder/hookorder/internal/host/plugin"
+	"github.com/hookorder/hookorder/internal/host/relay"
+	"github.com/hookorder/hookorder/internal/live/standin"
+	"github.com/hookorder/hookorder/internal/release/source"
 	"github.com/hookorder/hookorder/postrender"
 )
 
@@ -73,7 +73,7 @@ func (a *app) runHelm(own *cobra.Command, args []string) (int, error) {
 		return 0, s.writeReport(nil, err)
 	}
 	j := &judge{app: a, settings: s}
-	return early.StandIn{Options: s.Options, Render: j.render, Check: j.check, Say: a.say, Signals: forwardSignals, Version: Version()}.Run(command)
+	return standin.StandIn{Options: s.Options, Render: j.render, Check: j.check, Say: a.say, Signals: forwardSignals, Version: Version()}.Run(command)
 }
 
 // A judge shows what `hookorder helm` cannot repair, and writes the report.

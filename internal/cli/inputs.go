@@ -12,10 +12,10 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/hookorder/hookorder/internal/early"
-	"github.com/hookorder/hookorder/internal/helm"
-	"github.com/hookorder/hookorder/internal/private"
-	"github.com/hookorder/hookorder/internal/source"
+	"github.com/hookorder/hookorder/internal/host/helm"
+	"github.com/hookorder/hookorder/internal/host/private"
+	"github.com/hookorder/hookorder/internal/live/standin"
+	"github.com/hookorder/hookorder/internal/release/source"
 	"github.com/hookorder/hookorder/postrender"
 )
 
@@ -161,7 +161,7 @@ func (a *app) renderer(in *inputs, base helm.Command, s settings, previous *sour
 	if !r.Template.ReadsOnce() {
 		return r, func() {}, nil
 	}
-	folder, err := private.New(os.TempDir(), early.FolderPrefix)
+	folder, err := private.New(os.TempDir(), standin.FolderPrefix)
 	if err != nil {
 		return r, func() {}, err
 	}

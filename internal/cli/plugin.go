@@ -7,7 +7,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/hookorder/hookorder/internal/plugin"
+	"github.com/hookorder/hookorder/internal/host/plugin"
 )
 
 func (a *app) pluginCommand() *cobra.Command {

@@ -9,8 +9,8 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/hookorder/hookorder/internal/caller"
+	"github.com/hookorder/hookorder/internal/release/source"
 	"github.com/hookorder/hookorder/internal/report"
-	"github.com/hookorder/hookorder/internal/source"
 	"github.com/hookorder/hookorder/postrender"
 )
 

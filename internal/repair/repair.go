@@ -4,12 +4,12 @@ package repair
 import (
 	"slices"
 
-	"github.com/hookorder/hookorder/internal/edit"
-	"github.com/hookorder/hookorder/internal/fix"
-	"github.com/hookorder/hookorder/internal/graph"
-	"github.com/hookorder/hookorder/internal/manifest"
-	"github.com/hookorder/hookorder/internal/target"
-	"github.com/hookorder/hookorder/internal/weight"
+	"github.com/hookorder/hookorder/internal/release/graph"
+	"github.com/hookorder/hookorder/internal/release/manifest"
+	"github.com/hookorder/hookorder/internal/repair/edit"
+	"github.com/hookorder/hookorder/internal/repair/fix"
+	"github.com/hookorder/hookorder/internal/repair/target"
+	"github.com/hookorder/hookorder/internal/repair/weight"
 )
 
 // Options say what to do.

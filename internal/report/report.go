@@ -12,7 +12,7 @@ import (
 	"strings"
 	"unicode"
 
-	"github.com/hookorder/hookorder/internal/source"
+	"github.com/hookorder/hookorder/internal/release/source"
 	"github.com/hookorder/hookorder/postrender"
 )
 

@@ -17,7 +17,7 @@ import (
 	"github.com/owenrumney/go-sarif/v3/pkg/report/v210/sarif"
 	"github.com/santhosh-tekuri/jsonschema/v6"
 
-	"github.com/hookorder/hookorder/internal/source"
+	"github.com/hookorder/hookorder/internal/release/source"
 	"github.com/hookorder/hookorder/postrender"
 	"github.com/hookorder/hookorder/test/fixture"
 )

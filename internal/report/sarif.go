@@ -7,7 +7,7 @@ import (
 	"path/filepath"
 	"strings"
 
-	"github.com/hookorder/hookorder/internal/check"
+	"github.com/hookorder/hookorder/internal/release/check"
 )
 
 // The parts of SARIF 2.1.0 that code scanning needs.

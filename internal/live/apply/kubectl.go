@@ -1,0 +1,169 @@
+package apply
+
+import (
+	"bytes"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"os/exec"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/hookorder/hookorder/internal/release/graph"
+	"github.com/hookorder/hookorder/internal/release/manifest"
+)
+
+// Kubectl runs the kubectl on PATH.
+type Kubectl struct {
+	globalFlags, applyFlags []string
+	dryRun                  bool
+	stdout, stderr          io.Writer
+}
+
+func (k *Kubectl) command(ctx context.Context, verb string, args ...string) *exec.Cmd {
+	cmd := exec.CommandContext(ctx, "kubectl", slices.Concat([]string{verb}, k.globalFlags, args)...)
+	cmd.WaitDelay = time.Second // kubectl may be a script whose child holds the pipes
+	return cmd
+}
+
+// send runs a verb on objects.
+func (k *Kubectl) send(ctx context.Context, nodes []*graph.Node, stdout, stderr io.Writer, verb string, args ...string) error {
+	var stream manifest.Stream
+	for _, n := range nodes {
+		stream.Objects = append(stream.Objects, n.Object)
+	}
+	input, err := stream.Text()
+	if err != nil {
+		return err
+	}
+	cmd := k.command(ctx, verb, append(slices.Clip(args), "--filename=-")...)
+	cmd.Stdin, cmd.Stdout, cmd.Stderr = strings.NewReader(strings.Join(input, "")), stdout, stderr
+	if err := cmd.Run(); err != nil {
+		return fmt.Errorf("kubectl %s: %w", verb, err)
+	}
+	return nil
+}
+
+func (k *Kubectl) apply(ctx context.Context, nodes []*graph.Node) error {
+	return k.send(ctx, nodes, k.stdout, k.stderr, "apply", k.applyFlags...)
+}
+
+func (k *Kubectl) delete(ctx context.Context, nodes []*graph.Node) error {
+	if len(nodes) == 0 {
+		return nil
+	}
+	// After Ctrl-C in a pipeline, writing to our stdout would end kubectl halfway.
+	var stdout, stderr bytes.Buffer
+	err := k.send(ctx, nodes, &stdout, &stderr, "delete", "--ignore-not-found")
+	_, _ = stdout.WriteTo(k.stdout)
+	_, _ = stderr.WriteTo(k.stderr)
+	return err
+}
+
+// serves reports whether the API server lists a resource, given as PLURAL.GROUP.
+func (k *Kubectl) serves(ctx context.Context, resource string) bool {
+	_, group, _ := strings.Cut(resource, ".")
+	out, _ := k.command(ctx, "api-resources", "--api-group="+group, "--output=name").Output() // it fails if any other group is down
+	return slices.Contains(strings.Fields(string(out)), resource)
+}
+
+// refusesChange reports whether the API server would not let the live object become n.
+func (k *Kubectl) refusesChange(ctx context.Context, n *graph.Node) bool {
+	var stderr strings.Builder
+	err := k.send(ctx, []*graph.Node{n}, io.Discard, &stderr, "apply", append(slices.Clip(k.applyFlags), "--dry-run=server")...)
+	return err != nil && (strings.Contains(stderr.String(), "field is immutable") || strings.Contains(stderr.String(), "pod updates may not change"))
+}
+
+// get returns the state of a Job or Pod.
+func (k *Kubectl) get(ctx context.Context, n *graph.Node) (live runStatus, found bool, err error) {
+	cmd := k.named(ctx, n)
+	cmd.Stderr = k.stderr
+	out, err := cmd.Output()
+	if err != nil {
+		return live, false, fmt.Errorf("kubectl get: %w", err)
+	}
+	var list struct{ Items []runStatus }
+	if err := json.Unmarshal(out, &list); err != nil || len(list.Items) == 0 {
+		return live, false, err
+	}
+	return list.Items[0], true, nil
+}
+
+// named makes a command that lists just one Job or Pod, which need not exist.
+func (k *Kubectl) named(ctx context.Context, n *graph.Node, args ...string) *exec.Cmd {
+	resource := "pods"
+	if n.Is(graph.Job) {
+		resource = "jobs.batch"
+	}
+	return k.list(ctx, n, append(args, resource, "--field-selector=metadata.name="+n.Name)...)
+}
+
+// list makes a command that gets objects of n's namespace, as JSON.
+func (k *Kubectl) list(ctx context.Context, n *graph.Node, args ...string) *exec.Cmd {
+	if n.Namespace != "" {
+		args = append(args, "--namespace="+n.Namespace)
+	}
+	return k.command(ctx, "get", append(args, "--output=json")...)
+}
+
+// watch calls see with each state of a Job or Pod, which need not exist yet,
+// until see returns false or the watch ends.
+func (k *Kubectl) watch(ctx context.Context, n *graph.Node, see func(deleted bool, live runStatus) bool) error {
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	cmd := k.named(ctx, n, "--watch", "--output-watch-events")
+	var stderr strings.Builder
+	cmd.Stderr = &stderr
+	stdout, err := cmd.StdoutPipe()
+	if err != nil {
+		return err
+	}
+	if err := cmd.Start(); err != nil {
+		return err
+	}
+	context.AfterFunc(ctx, func() { _ = stdout.Close() }) // ends the decoding below
+	for decoder := json.NewDecoder(stdout); ; {
+		var event struct {
+			Type   string
+			Object runStatus
+		}
+		if err := decoder.Decode(&event); err != nil || !see(event.Type == "DELETED", event.Object) {
+			if !errors.Is(err, io.EOF) {
+				cancel()
+			}
+			break
+		}
+	}
+	if err := cmd.Wait(); err != nil {
+		return fmt.Errorf("kubectl get: %w: %s", err, strings.TrimSpace(stderr.String()))
+	}
+	return nil
+}
+
+// lastWarning returns the newest warning about a Job or its pods, if one can be had.
+func (k *Kubectl) lastWarning(ctx context.Context, n *graph.Node) string {
+	const patience = 5 * time.Second
+	ctx, cancel := context.WithTimeout(ctx, patience)
+	defer cancel()
+	var events struct {
+		Items []struct {
+			Reason, Message string
+			InvolvedObject  struct{ Kind, Name string }
+		}
+	}
+	out, err := k.list(ctx, n, "events", "--field-selector=type=Warning", "--sort-by=.metadata.creationTimestamp").Output()
+	if err != nil || json.Unmarshal(out, &events) != nil {
+		return ""
+	}
+	for _, e := range slices.Backward(events.Items) {
+		about := e.InvolvedObject
+		owner := about.Name[:max(0, strings.LastIndexByte(about.Name, '-'))] // a Job's pods are JOB-xxxxx
+		if about.Kind == n.Kind && about.Name == n.Name || about.Kind == "Pod" && owner == n.Name {
+			return e.Reason + ": " + e.Message
+		}
+	}
+	return ""
+}

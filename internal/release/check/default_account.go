@@ -1,0 +1,45 @@
+package check
+
+import (
+	"fmt"
+	"slices"
+
+	"github.com/hookorder/hookorder/hooks"
+	"github.com/hookorder/hookorder/internal/release/graph"
+)
+
+var defaultAccount = Rule{
+	Name:     "default-account",
+	Severity: Note,
+	Summary:  "Workloads run as the account default, and share its rights with the whole namespace.",
+	Help:     "Whatever is granted to one pod that runs as default is granted to all. Give each an account of its own, or pass --fix default-account.",
+	run: func(p *pass) {
+		var first Finding
+		var others []string
+		fix := "name an account of its own in each, in place of default"
+		for _, n := range p.Nodes {
+			i := slices.IndexFunc(n.Pods, func(pod graph.Pod) bool { return pod.Account.To.Key.Name == "default" })
+			if i < 0 || p.Hook(n).RunsAt(hooks.Test) || p.ignores(n) {
+				continue
+			}
+			if n.Pods[i].Unnamed {
+				fix = "give each an account of its own, or pass --fix default-account"
+			}
+			if first.Object == nil {
+				first = Finding{Object: n, Field: n.Pods[i].Account.Field}
+			} else {
+				others = append(others, n.String())
+			}
+		}
+		if first.Object == nil {
+			return
+		}
+		also := ""
+		if len(others) > 0 {
+			also = ", like " + enumerate(others)
+		}
+		first.Fix = fix
+		first.Message = fmt.Sprintf("runs as the account default (%s)%s: whatever is granted to one pod that does is granted to all.", first.Field, also)
+		p.report(first)
+	},
+}

@@ -1,0 +1,40 @@
+package check
+
+import (
+	"fmt"
+
+	"github.com/hookorder/hookorder/hooks"
+	"github.com/hookorder/hookorder/internal/release/graph"
+	"github.com/hookorder/hookorder/internal/release/timeline"
+)
+
+var lateService = Rule{
+	Name:      "late-service",
+	Severity:  Warning,
+	Summary:   "A pre-install pod connects to a database that the release creates later.",
+	Help:      "The database does not exist until the hook has finished. Install with `hookorder --fix early-database helm`, or run the hook at post-install.",
+	aboutHelm: true,
+	run: func(p *pass) {
+		if p.options.EarlyDatabase || p.Previous != nil {
+			return
+		}
+		for _, pod := range p.Steps(timeline.Phase(hooks.PreInstall)) {
+			for _, c := range p.LateDatabases(pod) {
+				p.report(Finding{
+					Object: pod, Field: c.Field, other: c.Services[0],
+					Message: fmt.Sprintf("runs at pre-install and connects to %s, which Helm creates only later: a first install will fail or time out.", host(c)),
+					Fix: either("install with `hookorder --fix early-database helm`",
+						helm{}.postpone(p, []timeline.Need{{Pod: pod, Phase: timeline.Phase(hooks.PreInstall), Node: c.Services[0]}})),
+				})
+			}
+		}
+	},
+}
+
+// host names a Service, and where a pod is told of it. It never quotes the setting, which may hold a password.
+func host(c graph.Connection) string {
+	if c.Via != nil {
+		return fmt.Sprintf("%s (in %s, by %s)", c.Services[0], c.Via, c.Field)
+	}
+	return fmt.Sprintf("%s (%s)", c.Services[0], c.Field)
+}

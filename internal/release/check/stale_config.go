@@ -1,0 +1,64 @@
+package check
+
+import (
+	"fmt"
+
+	"github.com/hookorder/hookorder/hooks"
+	"github.com/hookorder/hookorder/internal/release/graph"
+)
+
+var staleConfig = Rule{
+	Name:      "stale-config",
+	Severity:  Note,
+	Summary:   "A pre-upgrade pod uses an ordinary object, so it gets the previous revision's.",
+	Help:      "Helm updates ordinary objects only after the pre-upgrade hooks. Pass --fix fresh-config, or change the object one upgrade earlier.",
+	aboutHelm: true,
+	run: func(p *pass) {
+		if p.Previous != nil {
+			p.changedSincePrevious()
+			return
+		}
+		for _, pod := range p.Nodes {
+			refs := p.StaleRefs(pod)
+			if len(refs) == 0 {
+				continue
+			}
+			event, fix := hooks.PreUpgrade, "add or change such an object one upgrade before the hook relies on it"
+			if !p.Hook(pod).RunsAt(event) {
+				event = hooks.PreRollback
+			}
+			var used []string
+			seen, renamable := map[*graph.Referent]bool{}, false
+			for _, ref := range refs {
+				if !seen[ref.To] {
+					used, seen[ref.To] = append(used, fmt.Sprintf("%s (%s)", ref.To.Key, ref.Field)), true
+				}
+				renamable = renamable || p.Renamable(ref) != nil
+			}
+			if renamable {
+				fix = "pass --fix fresh-config for Secrets and ConfigMaps, or " + fix
+			}
+			p.report(Finding{
+				Object: pod, Field: refs[0].Field, Fix: fix,
+				Message: fmt.Sprintf("runs at %s and uses %s, which Helm updates only afterwards: it gets the previous revision's, or none if the object is new.",
+					event, enumerate(used)),
+			})
+		}
+	},
+}
+
+// changedSincePrevious is the rule where it need not guess what the upgrade changes.
+func (p *pass) changedSincePrevious() {
+	for _, need := range p.Changed() {
+		f := Finding{
+			Object: need.Pod, Severity: Warning, other: need.Node, Fix: either("", "change it one upgrade before the hook relies on it"),
+			Message: fmt.Sprintf("runs at pre-upgrade and uses %s, which this revision changes and Helm updates only afterwards: it gets the previous revision's.", need.Node),
+		}
+		if need.Ref.From == need.Pod {
+			if f.Field = need.Ref.Field; p.Renamable(need.Ref) != nil {
+				f.Fix = "pass --fix fresh-config (Helm 4, or `hookorder chart`), or " + f.Fix
+			}
+		}
+		p.report(f)
+	}
+}

@@ -1,0 +1,41 @@
+package check
+
+import (
+	"fmt"
+	"slices"
+
+	"github.com/hookorder/hookorder/internal/release/graph"
+	"github.com/hookorder/hookorder/internal/release/manifest"
+	"github.com/hookorder/hookorder/internal/release/timeline"
+)
+
+var unknownKind = Rule{
+	Name:      "unknown-kind",
+	Severity:  Error,
+	Summary:   "An ordinary resource is of a kind whose CRD is among the release's templates.",
+	Help:      "Helm looks up every kind before it creates anything. Put `hookorder` in front of your helm command, or move the CRD to the chart's crds/ folder.",
+	aboutHelm: true,
+	run: func(p *pass) {
+		reported := map[*graph.Referent]bool{}
+		for _, n := range p.Nodes {
+			ref, defined := n.Definition()
+			_, staged := n.Annotation(timeline.StageAnnotation) // hookorder apply creates CRDs first
+			if !defined || !p.Ordinary(n) || staged || reported[ref.To] || slices.ContainsFunc(ref.To.Nodes, timeline.Preinstalled) || p.ignores(n) {
+				continue
+			}
+			crd, route := p.Definer(ref), ""
+			if p.Ordinary(crd) && !timeline.LeftAlone(crd) {
+				route = useStandIn
+			}
+			if p.options.Early && route != "" || p.Previous != nil && len(p.Previous.Find(crd.Key)) > 0 {
+				continue
+			}
+			reported[ref.To] = true
+			p.report(Finding{
+				Object: n, Field: manifest.Path{"kind"}, other: crd,
+				Message: fmt.Sprintf(`is defined by %s, which is a template of the same release: unless the cluster has that already, Helm stops with "no matches for kind".`, crd),
+				Fix:     either(route, "move the CRD to the folder crds/"),
+			})
+		}
+	},
+}

@@ -1,0 +1,63 @@
+package timeline
+
+import (
+	"slices"
+
+	"github.com/hookorder/hookorder/hooks"
+	"github.com/hookorder/hookorder/internal/release/graph"
+)
+
+// This file tells which changes to Helm's timeline lose nothing. Repairs keep
+// to them, and rules offer no others as cures.
+
+// Movable reports whether the hook may get a lower weight.
+func (t *Helm) Movable(n *graph.Node) bool {
+	return t.entries[n.Index].carrier == n.Object && len(n.Pods) == 0 && !LeftAlone(n) && !t.Hook(n).Dropped()
+}
+
+// Repeatable reports whether the hook may be created at one more event.
+func (t *Helm) Repeatable(n *graph.Node) bool {
+	return t.Movable(n) && n.Key.Stateless() && !t.HasOrdinaryTwin(n)
+}
+
+// Copyable reports whether a hook may stand in for the object at the event.
+func (t *Helm) Copyable(n *graph.Node, event hooks.Event) bool {
+	return t.Ordinary(n) && n.Key.Stateless() && n.Name != "" && !LeftAlone(n) &&
+		!t.InOwnNamespace(n) && !t.HasHookTwin(n, event)
+}
+
+// Renamable returns the ordinary Secret or ConfigMap that a renamed copy can
+// replace in the reference, or nil.
+func (t *Helm) Renamable(ref graph.Ref) *graph.Node {
+	if t.Outlives(ref.From) || LeftAlone(ref.From) { // the copy would go while the pod still runs
+		return nil
+	}
+	var found *graph.Node
+	for _, n := range ref.To.Nodes {
+		usable := t.Ordinary(n) && (n.Is(graph.Secret) || n.Is(graph.ConfigMap)) && !n.IsToken() && !LeftAlone(n) && !t.InOwnNamespace(n)
+		if usable && (found == nil || n.Key == ref.To.Key) {
+			found = n
+		}
+	}
+	return found
+}
+
+// CreatableEarly reports whether the object of a need may be created before its
+// time, for Helm to adopt.
+func (t *Helm) CreatableEarly(need Need) bool {
+	n, event := need.Node, hooks.Event(need.Phase)
+	return comesFirst(need.Phase) && t.Ordinary(n) && n.Name != "" && !LeftAlone(n) && !LeftAlone(need.Pod) && !t.HasHookTwin(n, event)
+}
+
+// StandInEarly reports whether a hook that comes too late may be created once
+// before its time. Helm must be willing to delete that and create its own, and
+// no pod may go on using the first.
+func (t *Helm) StandInEarly(need Need) bool {
+	hook := t.Hook(need.Node)
+	return comesFirst(need.Phase) && need.Late && need.Node.Key.Stateless() && !hook.Dropped() && hook.Deletes(hooks.BeforeCreation) && !t.Outlives(need.Pod)
+}
+
+// comesFirst reports whether the phase is the first of a Helm command, so that one can act before it.
+func comesFirst(phase Phase) bool {
+	return slices.Contains([]hooks.Event{hooks.PreInstall, hooks.PreUpgrade, hooks.PreDelete}, hooks.Event(phase))
+}

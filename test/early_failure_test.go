@@ -2,6 +2,8 @@ package test
 
 import (
 	"cmp"
+	"maps"
+	"slices"
 	"strings"
 	"testing"
 )
@@ -39,8 +41,8 @@ func TestEarlyUndoesAnUpgradeWhoseHookFailed(t *testing.T) {
 		before := r.identities()
 		second := readCase(r, "upgrade-new-secret-key") + readCase(r, "reports/account-new-in-upgrade.v2")
 		r.useManifests(strings.Replace(second, "marten-shift:1", "fail:1", 1))
-		contains(r, r.helmFails("upgrade"), "added the key queue-url", "took back")
-		equal(r, "identities", r.identities(), before)
+		contains(r, r.helmFails("upgrade"), "added the key queue-url", "took back ServiceAccount", "left the key queue-url") // the first hook has read it
+		equal(r, "objects", slices.Sorted(maps.Keys(r.identities())), slices.Sorted(maps.Keys(before)))
 		r.useManifests(second)
 		r.helm("upgrade")
 		r.leavesOnly()
@@ -100,7 +102,7 @@ func TestEarlyGoesOnWithoutADatabaseThatNeverTurnsReady(t *testing.T) {
 	})
 }
 
-// Each step is held open: by a Helm that waits for a file, a
+// Each step is held open: by a Helm or a write that waits for a file, a
 // database that is not ready, or a hook that hangs.
 func TestEarlyIsInterrupted(t *testing.T) {
 	t.Parallel()
@@ -108,7 +110,7 @@ func TestEarlyIsInterrupted(t *testing.T) {
 	steps := map[string]struct{ from, to, holdAt, reached string }{
 		"starting": {"", "", "--post-renderer", "until test -e held; do sleep 0.1; done"},
 		"dry run":  {"", "", "--dry-run", "until test -e held; do sleep 0.1; done"},
-		"writing":  {"", "", "history", "until test -e held; do sleep 0.1; done"},
+		"writing":  {"", "", "", "until test -e held; do sleep 0.1; done"},
 		"waiting":  {"slow:1", "unready:1", "", untilWaiting},
 		"hook":     {"migrate:1", "hang:1", "", `until kubectl -n $REL get job $REL-migrate -o jsonpath={.status.ready} | grep 1; do sleep 0.2; done`},
 	}
@@ -120,7 +122,9 @@ func TestEarlyIsInterrupted(t *testing.T) {
 					good := readFile(r, "testdata", "database.yaml")
 					r.useManifests(strings.Replace(good, step.from, step.to, 1))
 					r.write("slow/helm", "#!/bin/sh\ncase \"$*\" in *"+cmp.Or(step.holdAt, "nowhere")+"*) touch held; while test -e held; do sleep 0.1; done; esac\nexec "+binDir(r.helmName)+"/helm \"$@\"\n")
-					r.early("--fix early-database")
+					if r.early("--fix early-database"); name == "writing" {
+						r.holdFirstEarlyWrite()
+					}
 					r.run("set -m; HELM_BIN=$PWD/slow/helm " + r.command("install -f <(echo 'a: b')") + " >log 2>&1 &\n" +
 						step.reached + "; " + kill + "; if wait $!; then exit 1; fi; rm -f held")
 					if signal != "KILL" {
@@ -164,15 +168,15 @@ func TestEarlyTellsHowToGoOnAfterAKilledHelm(t *testing.T) {
 func TestEarlySaysWhyAHookIsStuck(t *testing.T) {
 	t.Parallel()
 	for missing, input := range map[string]string{
-		`-x-outside" not found`: readCase(t, "reports/uninstall-after-failed-install"),
-		`-ledger" not found`:    strings.Replace(readCase(t, "sa-shared-with-app"), "name: rel-ledger\n", "name: rel-other\n", 1),
+		`-x-outside does not exist`: readCase(t, "reports/uninstall-after-failed-install"),
+		`-ledger" not found`:        strings.Replace(readCase(t, "sa-shared-with-app"), "name: rel-ledger\n", "name: rel-other\n", 1),
 	} {
 		t.Run(missing, func(t *testing.T) {
 			onEachHelmEarly(t, func(r *release) {
 				r.useManifests(input)
 				r.early()
 				// Helm's own timeout is far off, so the line has come while it waits.
-				log := r.run(r.command("install") + ` 2>log & until grep -q "cannot start" log; do kill -0 $!; sleep 0.2; done; sleep 4; kill $!; wait $! || cat log`)
+				log := r.run(r.command("install") + ` 2>log & until grep -q "cannot start" log; do kill -0 $!; sleep 0.2; done; sleep 4; cat log; kill $!; ! wait $!`)
 				contains(r, log, missing)
 				equal(r, "times said", strings.Count(log, "cannot start"), 1)
 			})

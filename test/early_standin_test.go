@@ -84,7 +84,12 @@ func (r *release) serveChart() (host string) {
 		describe("config.v1+json", `{"apiVersion": "v2", "name": "testchart", "version": "0.1.0"}`),
 		describe("chart.content.v1.tar+gzip", readFile(r, r.home, "chart.tgz")))
 	mux := http.NewServeMux()
-	mux.Handle("/", http.FileServer(http.Dir(r.home+"/served")))
+	mux.HandleFunc("/", func(w http.ResponseWriter, request *http.Request) {
+		if strings.HasSuffix(request.URL.Path, ".tgz") {
+			r.run("printf 'once ' >> downloads")
+		}
+		http.FileServer(http.Dir(r.home+"/served")).ServeHTTP(w, request)
+	})
 	mux.HandleFunc("/v2/testchart/{what}/{name}", func(w http.ResponseWriter, request *http.Request) {
 		content := blobs[request.PathValue("name")]
 		if request.PathValue("what") == "manifests" {
@@ -105,11 +110,13 @@ func TestStandInInstallsChartsFromServers(t *testing.T) {
 		host := r.serveChart()
 		r.early()
 		r.run("hookorder helm repo add local http://" + host)
-		for _, r.chart = range []string{"local/testchart", "oci://" + host + "/testchart --version 0.1.0 --plain-http"} {
+		for _, r.chart = range []string{"local/testchart", "http://" + host + "/testchart-0.1.0.tgz", "testchart --repo http://" + host, "oci://" + host + "/testchart --version 0.1.0 --plain-http"} {
 			if r.is("3.9") && strings.HasPrefix(r.chart, "oci") { // it has no --plain-http
 				continue
 			}
+			r.run(": > downloads")
 			r.helm("install" + earlyMigration)
+			lacks(r, r.run("cat downloads"), "once once")
 			r.leavesOnly()
 		}
 	})
@@ -130,5 +137,22 @@ func TestStandInAsHelmfilesHelm(t *testing.T) {
 		}
 		r.run(helmfile + "destroy")
 		r.holds()
+	})
+}
+
+func TestStandInSaysThatItCannotRepairUnderHelmSecrets(t *testing.T) {
+	onHelm(t, "", func(r *release) {
+		r.write("helm/plugins/secrets/plugin.yaml", "{name: secrets, version: 1.0.0, command: echo the plugin ran}")
+		ended := r.expect(0, "hookorder helm secrets install $REL charts/testchart", "")
+		contains(r, ended.stdout+ended.stderr, "the plugin ran", "repairs and explains nothing")
+	})
+}
+
+func TestStandInLeavesKustomizeAlone(t *testing.T) {
+	onHelm(t, "3.19", func(r *release) {
+		r.write("kustomization.yaml", "helmCharts: [{name: testchart, releaseName: shop, valuesInline: {faults: {earlyMigration: true, lateCleanup: true}}}]")
+		const build = "kubectl kustomize --enable-helm ."
+		r.run("mkdir first; ln -s " + binary + " first/helm")
+		equal(r, "the output", r.run("PATH=$PWD/first:$PATH HOOKORDER_TARGET=argocd "+build), r.run(build))
 	})
 }

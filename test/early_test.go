@@ -201,13 +201,13 @@ func TestEarlyWritesNothingForAHealthyChart(t *testing.T) {
 	})
 }
 
-// ownWrites returns what hookorder itself has written in the namespace.
+// ownWrites returns what hookorder itself has written in the namespace, but for its Lease.
 func (r *release) ownWrites() []string {
 	all, err := r.Writes()
 	must(r, err)
 	var names []string
 	for _, w := range all {
-		if w.Agent == "hookorder" && (w.Namespace == r.name || w.Name == r.name) {
+		if w.Agent == "hookorder" && w.Resource != "leases" && (w.Namespace == r.name || w.Name == r.name) {
 			names = append(names, w.Resource+"/"+w.Name)
 		}
 	}

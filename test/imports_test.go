@@ -6,12 +6,12 @@ import (
 	"testing"
 )
 
-// k8s.io/api would slow every start of the post-renderer.
-func TestTheProgramLinksNoAPITypes(t *testing.T) {
+// The clientset would slow every start of the post-renderer.
+func TestTheProgramLinksNoClientset(t *testing.T) {
 	imports, err := exec.Command("go", "list", "-deps", root).Output()
 	must(t, err)
 	contains(t, string(imports), "k8s.io/client-go/dynamic")
-	lacks(t, string(imports), "k8s.io/api/")
+	lacks(t, string(imports), "k8s.io/client-go/kubernetes", "k8s.io/api/rbac/")
 }
 
 func TestReadersImportNothingThatEdits(t *testing.T) {

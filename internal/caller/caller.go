@@ -29,6 +29,8 @@ type Caller struct {
 	// SDK is set under Terraform, OpenTofu or Pulumi.
 	SDK    bool
 	ArgoCD bool
+	// Kustomize is set under `kustomize build` or `kubectl kustomize`, which run Helm for their helmCharts.
+	Kustomize bool
 }
 
 // A process is the part of a process table's entry that matters here.
@@ -63,6 +65,7 @@ func find(pid int, read func(pid int) (process, error)) Caller {
 		}
 		c.SDK = c.SDK || slices.ContainsFunc(sdkHosts, p.is)
 		c.ArgoCD = c.ArgoCD || p.is("argocd")
+		c.Kustomize = c.Kustomize || depth < maxHelmDepth && (p.is("kustomize") || p.is("kubectl") && slices.Contains(p.args, "kustomize"))
 		pid = p.parent
 	}
 	return c

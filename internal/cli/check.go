@@ -10,7 +10,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/hookorder/hookorder/internal/live/standin"
+	"github.com/hookorder/hookorder/internal/host/helm"
 	"github.com/hookorder/hookorder/internal/release/manifest"
 	"github.com/hookorder/hookorder/internal/release/source"
 	"github.com/hookorder/hookorder/internal/report"
@@ -126,9 +126,25 @@ func checkOne(ctx context.Context, in *inputs, s settings, load source.Loader) (
 	}
 	release := report.NewRelease(input, result, s.SourceRoot)
 	if input.Stored != nil {
-		if command, err := in.helm(input.Namespace); err == nil {
-			release.Notices = standin.ExplainStatus(ctx, command, *input.Stored)
-		}
+		release.Notices = liveNotices(ctx, in, s, *input.Stored)
 	}
 	return release, named(input, err)
+}
+
+// liveNotices tells in a line why a stored release is not deployed, and points to the whole account.
+func liveNotices(ctx context.Context, in *inputs, s settings, stored helm.Release) []string {
+	command, err := in.helm(stored.Namespace)
+	if err != nil || stored.Info.Status == "deployed" {
+		return nil
+	}
+	s.LogLines = new(0)
+	accounts, err := examine(ctx, s, command, []string{stored.Name}, false)
+	if err != nil {
+		return nil
+	}
+	line := accounts[0].Headline()
+	if causes := accounts[0].Causes; len(causes) > 0 {
+		line += ", and " + causes[0].Headline() + ": " + causes[0].Detail[0]
+	}
+	return []string{line, "For the whole account: hookorder why " + stored.Name + " " + command.Place(stored.Namespace)}
 }

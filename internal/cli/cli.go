@@ -52,6 +52,9 @@ func Main() int {
 	case isFindings(err): // they have been shown
 		return exitFailed
 	}
+	if silent, ok := errors.AsType[exitStatus](err); ok {
+		return int(silent)
+	}
 	lines := strings.Split(err.Error(), "\n")
 	for i, line := range lines {
 		lines[i] = report.Plain(line)
@@ -88,7 +91,7 @@ func (a *app) command() *cobra.Command {
 	root.SetFlagErrorFunc(func(cmd *cobra.Command, err error) error {
 		return fmt.Errorf("%w; see `%s --help`", err, cmd.CommandPath())
 	})
-	root.AddCommand(helmCommand(), a.checkCommand(), a.planCommand(), a.chartCommand(), a.applyCommand(), a.pluginCommand())
+	root.AddCommand(helmCommand(), a.whyCommand(), a.checkCommand(), a.planCommand(), a.chartCommand(), a.applyCommand(), a.pluginCommand())
 	return root
 }
 

@@ -9,6 +9,8 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"sync"
+	"time"
 
 	"github.com/spf13/cobra"
 
@@ -48,6 +50,7 @@ func (a *app) asHelm(args []string) (own *cobra.Command, helmArgs []string, ok b
 	}
 	own = &cobra.Command{}
 	a.sharedFlags(own)
+	a.deployFlags(own)
 	if linked {
 		return own, args[1:], true
 	}
@@ -73,7 +76,12 @@ func (a *app) runHelm(own *cobra.Command, args []string) (int, error) {
 		return 0, s.writeReport(nil, err)
 	}
 	j := &judge{app: a, settings: s}
-	return standin.StandIn{Options: s.Options, Render: j.render, Check: j.check, Say: a.say, Signals: forwardSignals, Version: Version()}.Run(command)
+	parents := sync.OnceValue(caller.Find)
+	return standin.StandIn{
+		Options: s.Options, Render: j.render, Check: j.check, Told: caller.Told, Console: a.console(), Signals: forwardSignals, Version: Version(),
+		ArgoCD: func() bool { return parents().ArgoCD }, Kustomize: func() bool { return parents().Kustomize },
+		LogLines: s.logLines(), FailFast: time.Duration(s.FailFast),
+	}.Run(command)
 }
 
 // A judge shows what `hookorder helm` cannot repair, and writes the report.

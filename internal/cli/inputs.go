@@ -161,7 +161,7 @@ func (a *app) renderer(in *inputs, base helm.Command, s settings, previous *sour
 	if !r.Template.ReadsOnce() {
 		return r, func() {}, nil
 	}
-	folder, err := private.New(os.TempDir(), standin.FolderPrefix)
+	folder, err := private.Anywhere(standin.FolderPrefix)
 	if err != nil {
 		return r, func() {}, err
 	}

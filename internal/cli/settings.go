@@ -10,17 +10,40 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/hookorder/hookorder/internal/live/explain"
 	"github.com/hookorder/hookorder/internal/report"
 	"github.com/hookorder/hookorder/postrender"
 )
 
+const maxLogLines = 1000
+
 // settings are the flags, and the keys of the config file.
 type settings struct {
 	postrender.Options
-	Report       string `json:"report"`
-	Format       string `json:"format"`
-	SourceRoot   string `json:"source-root"`
-	BaselineFile string `json:"baseline"`
+	Report       string   `json:"report"`
+	Format       string   `json:"format"`
+	SourceRoot   string   `json:"source-root"`
+	BaselineFile string   `json:"baseline"`
+	LogLines     *int     `json:"log-lines"`
+	FailFast     patience `json:"fail-fast"`
+}
+
+func (s settings) logLines() int {
+	if s.LogLines == nil {
+		return explain.DefaultLogLines
+	}
+	return *s.LogLines
+}
+
+func (a *app) logLinesFlag(cmd *cobra.Command) {
+	a.flags.LogLines = cmd.Flags().Int("log-lines", explain.DefaultLogLines, "how many `lines` of a container's log to show; 0 for none")
+}
+
+// deployFlags adds the flags that only `hookorder helm` has.
+func (a *app) deployFlags(cmd *cobra.Command) {
+	cmd.Flags().Var(&a.flags.FailFast, "fail-fast", "stop waiting once a cause that needs a person has lasted this long")
+	cmd.Flags().Lookup("fail-fast").NoOptDefVal = defaultPatience.String()
+	a.logLinesFlag(cmd)
 }
 
 // sharedFlags adds the flags of every command that reads a release.
@@ -69,6 +92,15 @@ func (a *app) settings(cmd *cobra.Command) (settings, error) {
 	s.HelmFlags = slices.Concat(s.HelmFlags, f.HelmFlags)
 	if cmd.Flags().Changed("client-side") {
 		s.ClientSide = f.ClientSide
+	}
+	if cmd.Flags().Changed("log-lines") {
+		s.LogLines = f.LogLines
+	}
+	if cmd.Flags().Changed("fail-fast") {
+		s.FailFast = f.FailFast
+	}
+	if lines := s.logLines(); lines < 0 || lines > maxLogLines {
+		err = errors.Join(err, fmt.Errorf("log-lines must be from 0 to %d", maxLogLines))
 	}
 	if s.Target == postrender.TargetAuto {
 		s.Target = ""

@@ -7,6 +7,7 @@ import (
 	"io"
 	"os"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -130,7 +131,8 @@ func (r Report) skipped() []string {
 	return slices.Compact(rules)
 }
 
-// Plain spells out whatever could end a line or steer a terminal.
+// Plain spells out whatever could end a line or steer a terminal. It breaks up ##[, ##vso[ and
+// the like, which CI systems obey anywhere in a line. Their :: counts only at a line's start.
 func Plain(text string) string {
 	var out strings.Builder
 	for _, r := range text {
@@ -140,7 +142,10 @@ func Plain(text string) string {
 			out.WriteString(strings.Trim(strconv.QuoteRune(r), "'"))
 		}
 	}
-	return out.String()
+	if !strings.Contains(text, "##") {
+		return out.String()
+	}
+	return regexp.MustCompile(`#(#\w*\[)`).ReplaceAllString(out.String(), "# $1")
 }
 
 func writeJSON[T any](w io.Writer, value T) error {

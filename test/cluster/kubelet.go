@@ -2,6 +2,7 @@ package cluster
 
 import (
 	"context"
+	"reflect"
 	"slices"
 	"strings"
 	"sync"
@@ -16,15 +17,17 @@ import (
 	"k8s.io/client-go/informers"
 )
 
-// A Kubelet stands in for the one part that cannot run here. It starts a pod
+// A Kubelet stands in for the real one, in tests that need no container. It starts a pod
 // only once all that the pod needs exists. A pod that can finish then succeeds,
 // unless its image has "fail" or "hang" in its name; any other becomes ready, after two
-// seconds if its image has "slow" in its name, and never if "unready".
+// seconds if its image has "slow" in its name, and never if "unready". The image
+// "hang" itself never starts. An image with no registry in its name needs no pull Secret.
 type Kubelet struct {
-	cluster *Cluster
-	mutex   sync.Mutex
-	runs    []Run
-	blocked map[string]string // by namespace: what a Job last waited for
+	cluster   *Cluster
+	mutex     sync.Mutex
+	runs      []Run
+	blocked   map[string]string // by namespace: what a Job last waited for
+	forgotten sync.Map          // namespaces
 }
 
 // A Run is what a pod found when it started.
@@ -57,6 +60,9 @@ func (k *Kubelet) Blocked(namespace string) string {
 	return k.blocked[namespace]
 }
 
+// Forget stops trying the pods of a namespace whose test has ended.
+func (k *Kubelet) Forget(namespace string) { k.forgotten.Store(namespace, true) }
+
 func (c *Cluster) startKubelet() {
 	k := &Kubelet{cluster: c, blocked: map[string]string{}}
 	ctx, cancel := context.WithCancel(context.Background())
@@ -68,7 +74,7 @@ func (c *Cluster) startKubelet() {
 	go wait.UntilWithContext(ctx, func(ctx context.Context) {
 		all, _ := pods.List(labels.Everything()) // from memory
 		for _, pod := range all {
-			if !started[pod.UID] && time.Now().After(retry[pod.UID]) && pod.DeletionTimestamp == nil {
+			if _, forgotten := k.forgotten.Load(pod.Namespace); !forgotten && !started[pod.UID] && time.Now().After(retry[pod.UID]) && pod.DeletionTimestamp == nil {
 				started[pod.UID], retry[pod.UID] = k.start(ctx, pod), time.Now().Add(time.Second)
 			}
 		}
@@ -86,7 +92,7 @@ func (k *Kubelet) start(ctx context.Context, pod *core.Pod) bool {
 		k.complain(ctx, pod, err)
 		return false
 	}
-	if image := pod.Spec.Containers[0].Image; strings.Contains(image, "unready") || strings.Contains(image, "slow") && time.Since(pod.CreationTimestamp.Time) < 2*time.Second {
+	if image := pod.Spec.Containers[0].Image; image == "hang" || strings.Contains(image, "unready") || strings.Contains(image, "slow") && time.Since(pod.CreationTimestamp.Time) < 2*time.Second {
 		return false
 	}
 	status := `{"phase": "Succeeded"}`
@@ -98,15 +104,22 @@ func (k *Kubelet) start(ctx context.Context, pod *core.Pod) bool {
 	}
 	run.Time = time.Now()
 	_, err = k.cluster.Client.CoreV1().Pods(pod.Namespace).
-		Patch(ctx, pod.Name, types.MergePatchType, []byte(`{"status": `+status+`}`), metav1.PatchOptions{}, "status")
+		Patch(ctx, pod.Name, types.MergePatchType, []byte(`{"status": {"containerStatuses": null, `+status[1:]+`}`), metav1.PatchOptions{}, "status")
 	if err == nil {
 		k.runs = append(k.runs, run)
 	}
 	return err == nil
 }
 
-// complain records, once, why a pod cannot start.
+// complain shows why a pod cannot start.
 func (k *Kubelet) complain(ctx context.Context, pod *core.Pod, reason error) {
+	waiting := &core.ContainerStateWaiting{Reason: "CreateContainerConfigError", Message: reason.Error()}
+	if statuses := pod.Status.ContainerStatuses; len(statuses) > 0 && reflect.DeepEqual(statuses[0].State.Waiting, waiting) {
+		return
+	}
+	pod = pod.DeepCopy()
+	pod.Status.ContainerStatuses = []core.ContainerStatus{{Name: pod.Spec.Containers[0].Name, State: core.ContainerState{Waiting: waiting}}}
+	_, _ = k.cluster.Client.CoreV1().Pods(pod.Namespace).UpdateStatus(ctx, pod, metav1.UpdateOptions{})
 	_, _ = k.cluster.Client.CoreV1().Events(pod.Namespace).Create(ctx, &core.Event{
 		ObjectMeta:     metav1.ObjectMeta{Name: string(pod.UID)},
 		InvolvedObject: core.ObjectReference{Kind: "Pod", Namespace: pod.Namespace, Name: pod.Name, UID: pod.UID},

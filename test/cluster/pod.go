@@ -24,7 +24,7 @@ func (k *Kubelet) prepare(ctx context.Context, pod *core.Pod) (Run, error) {
 	}
 	l := lookup{ctx: ctx, api: api, namespace: pod.Namespace}
 	for _, pull := range pod.Spec.ImagePullSecrets {
-		l.secret(pull.Name, nil)
+		l.secret(pull.Name, new(!strings.Contains(pod.Spec.Containers[0].Image, "/")))
 	}
 	for _, volume := range pod.Spec.Volumes {
 		l.volume(volume)

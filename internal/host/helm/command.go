@@ -148,13 +148,7 @@ func (c Command) ClientSide() bool {
 
 // Aside returns another command for the same cluster, user and namespace.
 func (c Command) Aside(args ...string) Command {
-	aside := Parse(c.Program, args)
-	for _, a := range c.args {
-		if a.flag == "namespace" || slices.Contains(clusterFlags, a.flag) {
-			aside.args = append(aside.args, a)
-		}
-	}
-	return aside
+	return c.Keeping().Only(args...)
 }
 
 // With returns the command with one more flag.
@@ -174,6 +168,34 @@ func (c Command) Without(flags ...string) Command {
 }
 
 func newFlag(name, value string) arg { return arg{name, value, []string{"--" + name + "=" + value}} }
+
+// WithWord returns the command with its nth word replaced, counted from 0.
+func (c Command) WithWord(n int, word string) Command {
+	c.args = slices.Clone(c.args)
+	for i, a := range c.args {
+		if a.flag != "" {
+			continue
+		} else if n--; n < 0 {
+			c.args[i] = arg{"", word, []string{word}}
+			break
+		}
+	}
+	return c
+}
+
+// Only returns the command with its flags, and no words but the given ones.
+func (c Command) Only(words ...string) Command {
+	c.args = slices.Concat(Parse("", words).args, c.Without("", endOfFlags).args)
+	return c
+}
+
+// Keeping returns the command with no other flags than some, and those for the cluster, user and namespace.
+func (c Command) Keeping(flags ...string) Command {
+	c.args = slices.DeleteFunc(slices.Clone(c.args), func(a arg) bool {
+		return a.flag != "" && a.flag != "namespace" && !slices.Contains(clusterFlags, a.flag) && !slices.Contains(flags, a.flag)
+	})
+	return c
+}
 
 // WithWords returns the command with more words.
 func (c Command) WithWords(words ...string) Command {

@@ -11,6 +11,7 @@ import (
 	"strings"
 
 	"helm.sh/helm/v3/pkg/release"
+	"helm.sh/helm/v3/pkg/time"
 
 	"github.com/hookorder/hookorder/hooks"
 )
@@ -25,6 +26,8 @@ type Release struct {
 	Info      struct {
 		Status      release.Status
 		Description string
+		// LastDeployed is when the command began, by the clock of the machine that ran it.
+		LastDeployed time.Time `json:"last_deployed"`
 	}
 }
 

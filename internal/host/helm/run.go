@@ -20,13 +20,20 @@ func (c Command) Output(ctx context.Context) ([]byte, error) {
 	cmd := exec.CommandContext(ctx, c.Program, c.Args()...)
 	cmd.Env, cmd.WaitDelay = slices.Concat(os.Environ(), []string{"HELM_DEBUG=false"}, c.Env), time.Second
 	out, err := cmd.Output()
-	if exit, ok := errors.AsType[*exec.ExitError](err); ok && len(exit.Stderr) > 0 {
-		err = errors.New(strings.TrimPrefix(strings.TrimSpace(string(exit.Stderr)), "Error: "))
-	}
-	if err != nil {
-		return out, fmt.Errorf("helm %s: %w", c.Verb(), err)
+	if exit, ok := errors.AsType[*exec.ExitError](err); ok {
+		return out, c.failure(err, exit.Stderr)
+	} else if err != nil {
+		return out, c.failure(err, nil)
 	}
 	return out, nil
+}
+
+// failure returns Helm's own words for an error, if it had any.
+func (c Command) failure(err error, stderr []byte) error {
+	if len(stderr) > 0 {
+		err = errors.New(strings.TrimPrefix(strings.TrimSpace(string(stderr)), "Error: "))
+	}
+	return fmt.Errorf("helm %s: %w", c.Verb(), err)
 }
 
 // ask returns Helm's answer to a question.

@@ -3,7 +3,9 @@ package plugin
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
+	"io/fs"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -60,4 +62,22 @@ func (d descriptor) command(ctx context.Context, folder string, extra []string) 
 	cmd := exec.CommandContext(ctx, line[0], append(line[1:], extra...)...)
 	cmd.Env = append(os.Environ(), "HELM_PLUGIN_NAME="+d.Name, "HELM_PLUGIN_DIR="+folder)
 	return cmd, nil
+}
+
+// Gather links the plugins of some folders into one. Helm 4 finds no downloader
+// plugin once HELM_PLUGINS lists two folders. Of two with one name, the first wins.
+func Gather(into string, dirs []string) error {
+	for _, dir := range dirs {
+		entries, _ := os.ReadDir(dir) // a folder that cannot be read holds nothing for Helm either
+		for _, entry := range entries {
+			folder, err := filepath.Abs(filepath.Join(dir, entry.Name()))
+			if err == nil {
+				err = os.Symlink(folder, filepath.Join(into, entry.Name()))
+			}
+			if err != nil && !errors.Is(err, fs.ErrExist) {
+				return err
+			}
+		}
+	}
+	return nil
 }

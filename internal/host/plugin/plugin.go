@@ -86,11 +86,12 @@ func Choose(dirs []string) (string, error) {
 	}
 	separate := filepath.Clean(dirs[0]) + "-helm4"
 	return "", fmt.Errorf(`%s holds plugins that Helm 3 can use (%s), and a Helm 4 plugin there would disable them all for Helm 3.
-Use a separate folder, and show it to Helm 4 only:
-  hookorder plugin install --dir %q
-  HELM_PLUGINS=%q helm ...
+Give Helm 4 a folder of its own, with links to the plugins that both use:
+  mkdir -p %[3]q && ln -s %[1]q/* %[3]q
+  hookorder plugin install --dir %[3]q
+  HELM_PLUGINS=%[3]q helm ...
 If you no longer use Helm 3, pass --force`,
-		dirs[0], strings.Join(legacyPlugins(dirs[0]), ", "), separate, strings.Join(append(dirs, separate), string(filepath.ListSeparator)))
+		dirs[0], strings.Join(legacyPlugins(dirs[0]), ", "), separate)
 }
 
 func legacyPlugins(dir string) []string {

@@ -3,7 +3,10 @@
 package private
 
 import (
+	"cmp"
 	"errors"
+	"fmt"
+	"io/fs"
 	"os"
 	"path/filepath"
 	"strings"
@@ -18,6 +21,26 @@ const lockFile = "lock"
 type Folder struct {
 	Path string
 	lock *flock.Flock
+}
+
+// Anywhere is [New] in the first of the usual places that can be written, and whose
+// name can stand in a list of paths and in a pattern, as HELM_PLUGINS must.
+func Anywhere(prefix string) (*Folder, error) {
+	cache, _ := os.UserCacheDir()
+	home, _ := os.UserHomeDir()
+	var errs []error
+	for _, parent := range []string{os.TempDir(), "/tmp", "/var/tmp", cache, home, "."} {
+		absolute, err := filepath.Abs(parent)
+		if err != nil || parent == "" || strings.ContainsAny(absolute, "*?[,"+string(filepath.ListSeparator)) {
+			continue
+		}
+		folder, err := New(absolute, prefix)
+		if err == nil {
+			return folder, nil
+		}
+		errs = append(errs, err)
+	}
+	return nil, fmt.Errorf("found no folder to work in; set TMPDIR to one: %w", cmp.Or(append(errs, fs.ErrInvalid)...))
 }
 
 // New makes a folder in parent, and removes those with the same prefix whose

@@ -11,6 +11,7 @@ import (
 	"net"
 	"os"
 	"path/filepath"
+	"runtime"
 	"sync"
 )
 
@@ -100,6 +101,10 @@ func within(socket string, use func(*net.UnixAddr) error) error {
 	const longest = 100
 	if len(socket) <= longest {
 		return use(&net.UnixAddr{Net: "unix", Name: socket})
+	}
+	if folder, err := os.Open(filepath.Dir(socket)); err == nil && runtime.GOOS == "linux" { // which other goroutines do not notice
+		defer folder.Close()
+		return use(&net.UnixAddr{Net: "unix", Name: fmt.Sprintf("/proc/self/fd/%d/%s", folder.Fd(), filepath.Base(socket))})
 	}
 	before, err := os.Getwd()
 	if err == nil {

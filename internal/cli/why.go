@@ -1,0 +1,144 @@
+package cli
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"path"
+	"slices"
+
+	"github.com/spf13/cobra"
+
+	"github.com/hookorder/hookorder/internal/host/helm"
+	"github.com/hookorder/hookorder/internal/live/explain"
+	"github.com/hookorder/hookorder/internal/live/kube"
+	"github.com/hookorder/hookorder/internal/live/mask"
+	"github.com/hookorder/hookorder/internal/live/record"
+	"github.com/hookorder/hookorder/internal/report"
+)
+
+// An exitStatus ends the program with no further word.
+type exitStatus int
+
+func (s exitStatus) Error() string { return fmt.Sprint("exit status ", int(s)) }
+
+func (a *app) whyCommand() *cobra.Command {
+	formats := []string{"text", "json"}
+	var everywhere bool
+	cmd := &cobra.Command{
+		Use:   "why RELEASE...",
+		Short: "Tell why a release hangs, has failed or is not ready",
+		Long: `Follow what Helm waits for to the cause of its trouble, and say what to do next.
+It only reads, and works for any release that has a Helm record: Terraform's and
+Flux's too. A name may be a glob.
+
+The exit status is 0 if each release is deployed and its workloads are ready,
+1 if one is not, and 2 if that cannot be told.`,
+		Example: `  hookorder why shop -n shop
+  hookorder why -A                  # a line for each release, and details for those in trouble`,
+		ValidArgsFunction: a.completeReleases,
+		RunE: func(cmd *cobra.Command, globs []string) error {
+			s, err := a.settings(cmd)
+			write, formatErr := choose(s.Format, formats, report.Accounts.Text, report.Accounts.JSON)
+			if err = errors.Join(err, formatErr); err != nil {
+				return err
+			} else if len(globs) == 0 && !everywhere {
+				return errors.New("why needs the name of a release, a glob such as '*', or -A")
+			}
+			accounts, err := examine(cmd.Context(), s, clusterCommand(cmd, s), globs, everywhere)
+			if err != nil {
+				return err
+			} else if err := write(accounts, a.stdout); err != nil {
+				return fmt.Errorf("writing the account: %w", err)
+			}
+			for _, verdict := range []explain.Health{explain.Unhealthy, explain.Unknown} {
+				if slices.ContainsFunc(accounts, func(a explain.Account) bool { return a.Health == verdict }) {
+					return map[explain.Health]exitStatus{explain.Unhealthy: exitFailed, explain.Unknown: exitBadInput}[verdict]
+				}
+			}
+			return nil
+		},
+	}
+	cmd.Flags().BoolVarP(&everywhere, "all-namespaces", "A", false, "look in every namespace")
+	a.formatFlag(cmd, formats)
+	a.logLinesFlag(cmd)
+	a.clusterFlags(cmd)
+	return cmd
+}
+
+// clusterFlags adds the flags of a command that works on live releases alone.
+func (a *app) clusterFlags(cmd *cobra.Command) {
+	f := cmd.Flags()
+	f.SortFlags = false
+	f.StringVarP(&a.flags.Namespace, "namespace", "n", "", "the release's `namespace` (default: as for Helm)")
+	for _, name := range clusterFlags {
+		f.String(name, "", "as for Helm")
+	}
+	f.StringVar(&a.configFile, "config", "", "read settings from the YAML `file`; flags win")
+}
+
+// clusterCommand returns a Helm command line with the flags that choose the cluster. Helm itself is needed only for an SQL driver.
+func clusterCommand(cmd *cobra.Command, s settings) helm.Command {
+	program, _ := helm.Find()
+	command := helm.Parse(program, nil)
+	for _, name := range clusterFlags {
+		if flag := cmd.Flags().Lookup(name); flag != nil && flag.Changed && flag.Value.Type() == "string" {
+			command = command.With(name, flag.Value.String())
+		}
+	}
+	if s.Namespace != "" {
+		command = command.With("namespace", s.Namespace)
+	}
+	return command
+}
+
+// examine gives the account of each release that a glob matches.
+func examine(ctx context.Context, s settings, command helm.Command, globs []string, everywhere bool) (report.Accounts, error) {
+	cluster := kube.Connect(command)
+	namespace, where := cluster.Namespace, "in the namespace "+cluster.Namespace+": name another with -n, or pass -A"
+	if everywhere {
+		namespace, where = "", "in any namespace"
+	}
+	histories, err := record.NewStore(cluster.Reader(), command).Histories(ctx, namespace)
+	if err != nil {
+		return nil, fmt.Errorf("reading Helm's records: %w", err)
+	}
+	matches := func(glob string) func(*record.History) bool {
+		return func(h *record.History) bool {
+			ok, _ := path.Match(glob, h.Name)
+			return ok && (glob == h.Name || h.Last().Status != "uninstalled")
+		}
+	}
+	if len(globs) == 0 {
+		globs = []string{"*"}
+	}
+	for _, glob := range globs {
+		if _, err := path.Match(glob, ""); err != nil {
+			return nil, fmt.Errorf("%q: %w", glob, err)
+		} else if !slices.ContainsFunc(histories, matches(glob)) {
+			return nil, fmt.Errorf("%q matches no release %s. A failed install under --atomic leaves none", glob, where)
+		}
+	}
+	var accounts report.Accounts
+	var examiner *explain.Examiner
+	for i, h := range histories {
+		if i == 0 || h.Namespace != histories[i-1].Namespace { // which lets go of the last one's pods
+			examiner = explain.NewExaminer(ctx, explain.Setting{Cluster: cluster.Reader(), Mask: &mask.Mask{}, Options: s.Options, Place: command.Place, LogLines: s.logLines()})
+		}
+		if histories[i] = (&record.History{Namespace: h.Namespace}); slices.ContainsFunc(globs, func(glob string) bool { return matches(glob)(h) }) {
+			accounts = append(accounts, examiner.Examine(h))
+		}
+	}
+	return accounts, nil
+}
+
+func (a *app) completeReleases(cmd *cobra.Command, _ []string, _ string) ([]string, cobra.ShellCompDirective) {
+	command := clusterCommand(cmd, a.flags)
+	cluster := kube.Connect(command)
+	histories, _ := record.NewStore(cluster.Reader(), command).Histories(cmd.Context(), cluster.Namespace)
+	var names []string
+	for _, h := range histories {
+		names = append(names, h.Name)
+	}
+	return names, cobra.ShellCompDirectiveNoFileComp
+}

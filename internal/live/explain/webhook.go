@@ -1,0 +1,112 @@
+package explain
+
+import (
+	"cmp"
+	"fmt"
+	"regexp"
+	"slices"
+	"strings"
+	"sync"
+
+	core "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/labels"
+
+	"github.com/hookorder/hookorder/internal/live/kube"
+	"github.com/hookorder/hookorder/internal/live/record"
+	"github.com/hookorder/hookorder/internal/release/graph"
+	"github.com/hookorder/hookorder/internal/repair/copies"
+)
+
+// This file gets from a webhook's refusal to its release and its server.
+
+var webhookName = sync.OnceValue(func() *regexp.Regexp {
+	return regexp.MustCompile(`(?:failed calling|admission) webhook \\*"([^"\\]+)`)
+})
+
+type webhookConfiguration struct {
+	Webhooks []struct {
+		Name         string `json:"name"`
+		ClientConfig struct {
+			Service struct {
+				Namespace string `json:"namespace"`
+				Name      string `json:"name"`
+			} `json:"service"`
+		} `json:"clientConfig"`
+	} `json:"webhooks"`
+}
+
+// webhook explains an error that names one, and returns its configuration if that is this release's.
+func (x *examiner) webhook(message string) (lines, related []string) {
+	match := webhookName().FindStringSubmatch(message)
+	if match == nil {
+		return nil, nil
+	}
+	owned := func(config, owner string, service kube.Ref) []string {
+		lines := []string{fmt.Sprintf("The webhook %s is part of %s, of %s.", match[1], config, owner)}
+		if service.Name != "" && !strings.Contains(message, "denied the request") {
+			lines = append(lines, x.server(service))
+		}
+		return lines
+	}
+	for _, n := range x.release.Nodes { // a hook has no owner in the cluster, and a rollback may have removed it
+		for _, webhook := range n.Get("webhooks").Items() {
+			if target := webhook.Get("clientConfig", "service"); n.IsWebhook() && webhook.Get("name").Text() == match[1] {
+				return owned(n.String(), "this release", kube.Service.Named(target.Get("namespace").Text(), target.Get("name").Text())), []string{n.String()}
+			}
+		}
+	}
+	for _, kind := range []string{"ValidatingWebhookConfiguration", "MutatingWebhookConfiguration"} {
+		for _, config := range x.list(kube.Query{Type: kube.Kind{APIVersion: "admissionregistration.k8s.io/v1", Kind: kind}}) {
+			for _, webhook := range kube.As[webhookConfiguration](config).Webhooks {
+				if webhook.Name != match[1] {
+					continue
+				}
+				service := kube.Service.Named(webhook.ClientConfig.Service.Namespace, webhook.ClientConfig.Service.Name)
+				return owned(kube.RefOf(config).String(), x.ownerOf(config, service), service), nil
+			}
+		}
+	}
+	return []string{"The webhook " + match[1] + " is in no configuration that can be read."}, nil
+}
+
+// ownerOf names the release of a configuration or, since a hook or a controller may have made that, of its Service.
+func (x *examiner) ownerOf(config *kube.Object, service kube.Ref) string {
+	annotations := config.GetAnnotations()
+	if annotations[copies.ReleaseAnnotation] == "" && service.Name != "" {
+		if live, _ := x.fetch(service); live != nil {
+			annotations = live.GetAnnotations()
+		}
+	}
+	if name := annotations[copies.ReleaseAnnotation]; name != "" {
+		return fmt.Sprintf("the release %s in the namespace %s", name, annotations[copies.NamespaceAnnotation])
+	}
+	return "no Helm release"
+}
+
+// server tells how the pods behind a Service are doing.
+func (x *examiner) server(ref kube.Ref) string {
+	live, err := x.fetch(ref)
+	switch {
+	case err != nil:
+		return fmt.Sprintf("Its server is behind %s in the namespace %s, which cannot be read.", ref, ref.Namespace)
+	case live == nil && record.Ordinary(x.release, graph.Key{Type: graph.Service, Namespace: ref.Namespace, Name: ref.Name}) != nil:
+		return fmt.Sprintf("Its server is not ready: %s does not exist yet, or any more.", ref)
+	case live == nil:
+		return fmt.Sprintf("Its server is gone: there is no %s in the namespace %s.", ref, ref.Namespace)
+	}
+	selector := kube.As[core.Service](live).Spec.Selector
+	if len(selector) == 0 {
+		return fmt.Sprintf("Its server is behind %s in the namespace %s, which selects no pods.", ref, ref.Namespace)
+	}
+	pods := x.list(kube.Query{Type: kube.Pod, Namespace: ref.Namespace, Labels: labels.Set(selector).String()})
+	if x.blind["Pods"] != nil {
+		return fmt.Sprintf("Its server is behind %s in the namespace %s, whose pods cannot be read.", ref, ref.Namespace)
+	} else if slices.ContainsFunc(pods, func(pod *kube.Object) bool { return isReady(kube.As[core.Pod](pod)) }) {
+		return fmt.Sprintf("Its server, behind %s, has a ready pod now. If that has only just started, try again.", ref)
+	}
+	state := "has no pod"
+	if len(pods) > 0 {
+		state = "has no ready pod (" + cmp.Or(kube.Unready(pods[0]), "it has ended") + ")"
+	}
+	return fmt.Sprintf("Its server is not ready: %s in the namespace %s %s. Try again once it is.", ref, ref.Namespace, state)
+}

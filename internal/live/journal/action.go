@@ -1,0 +1,110 @@
+package journal
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/hookorder/hookorder/internal/live/kube"
+)
+
+// An Action is one step of a rescue.
+type Action struct {
+	Op Op
+	// Verb and Text make the line that the user reads, such as "created" and
+	// "Secret/shop early". An action with no verb is not worth a line.
+	Verb Verb
+	Text string
+	// Vital is set if the run must stop when the action fails. Else a failure is a warning.
+	Vital bool
+}
+
+// An Op is what an action does. This package has all there are.
+type Op interface {
+	perform(context.Context, *Journal) error
+}
+
+// A Verb is a word in the forms that a dry run and a real one need.
+type Verb struct{ Plain, Past string }
+
+// The verbs.
+var (
+	Adds      = Verb{"add", "added"}
+	Corrects  = Verb{"correct", "corrected"}
+	Creates   = Verb{"create", "created"}
+	Deletes   = Verb{"delete", "deleted"}
+	Ends      = Verb{"end", "ended"}
+	Marks     = Verb{"mark", "marked"}
+	TakesBack = Verb{"take back", "took back"}
+	Updates   = Verb{"update", "updated"}
+)
+
+// Writes reports whether any of the actions changes the cluster.
+func Writes(actions []Action) bool {
+	return slices.ContainsFunc(actions, func(a Action) bool {
+		_, waits := a.Op.(Wait)
+		return !waits && !a.isRemark()
+	})
+}
+
+func (a Action) isRemark() bool {
+	_, is := a.Op.(remark)
+	return is
+}
+
+type remark struct {
+	lines []string
+	stops bool
+}
+
+// Say is the action that only tells the user something.
+func Say(lines ...string) Action { return Action{Op: remark{lines: lines}} }
+
+// Sayf is [Say] for one line.
+func Sayf(format string, args ...any) Action { return Say(fmt.Sprintf(format, args...)) }
+
+// Refuse is the action that ends the run.
+func Refuse(lines ...string) Action { return Action{Op: remark{lines, true}, Vital: true} }
+
+func (r remark) perform(_ context.Context, j *Journal) error {
+	if r.stops && !j.DryRun {
+		return Stop(r.lines)
+	} else if r.stops {
+		r.lines = append([]string{"would stop: " + r.lines[0]}, r.lines[1:]...)
+	}
+	j.say(r.lines...)
+	return nil
+}
+
+// Wait waits until something is so. What earlier waits of the run have taken counts towards its limit.
+type Wait struct {
+	For   string
+	Until func(context.Context) bool
+	Limit time.Duration
+	// Otherwise is why the run stops when the time is up. If it is nil, the run goes on.
+	Otherwise Stop
+}
+
+func (w Wait) perform(ctx context.Context, j *Journal) error {
+	const first = 100 * time.Millisecond
+	start, left := time.Now(), w.Limit-j.waited
+	defer func() { j.waited += time.Since(start) }()
+	bounded, cancel := context.WithTimeout(ctx, max(left, time.Second))
+	defer cancel()
+	for pause := first; !w.Until(bounded); pause = min(pause+pause/2, time.Second) {
+		if pause == first {
+			j.say("waiting for " + w.For)
+		}
+		if time.Since(start) < left && kube.Sleep(bounded, pause) {
+			continue
+		} else if ctx.Err() != nil {
+			return ErrInterrupted
+		} else if w.Otherwise != nil {
+			return w.Otherwise
+		}
+		j.say(fmt.Sprintf("warning: gave up waiting for %s after %s; Helm goes on", w.For, w.Limit))
+		break
+	}
+	return nil
+}

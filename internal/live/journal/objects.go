@@ -1,0 +1,186 @@
+package journal
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"slices"
+	"strings"
+
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/types"
+
+	"github.com/hookorder/hookorder/internal/live/kube"
+	"github.com/hookorder/hookorder/internal/repair/copies"
+)
+
+// An Entry is an early write that has been made, or may have been.
+type Entry struct {
+	Ref kube.Ref
+	// UID is "" if the answer to a create was lost. Only the mark then tells whose the object is.
+	UID types.UID
+	// Before is what was there, or nil if the write created the object.
+	Before *kube.Object
+	// Added are the keys that it gained.
+	Added []Key
+	run   string
+}
+
+// Wrote reports whether a live object is the one that the entry is about, and no later one of its name.
+func (e Entry) Wrote(live *kube.Object) bool {
+	return live != nil && (live.GetUID() == e.UID || e.UID == "" && MarkOf(live).Run == e.run)
+}
+
+// Entries returns the early writes so far, in their order.
+func (j *Journal) Entries() []Entry {
+	j.mutex.Lock()
+	defer j.mutex.Unlock()
+	entries := make([]Entry, len(j.entries))
+	for i, e := range j.entries {
+		entries[i] = *e
+	}
+	return entries
+}
+
+// note comes before the write, whose answer may never arrive.
+func (j *Journal) note(ref kube.Ref, before *kube.Object, added []Key) *Entry {
+	j.mutex.Lock()
+	defer j.mutex.Unlock()
+	e := &Entry{Ref: ref, Before: before, Added: added, run: j.Run}
+	if before != nil {
+		e.UID = before.GetUID()
+	}
+	j.entries = append(j.entries, e)
+	return e
+}
+
+// Create makes an object if it is absent.
+type Create struct {
+	Object *kube.Object
+	Mark   Mark
+}
+
+func (c Create) perform(ctx context.Context, j *Journal) error {
+	o, ref := c.Object.DeepCopy(), kube.RefOf(c.Object)
+	c.Mark.Run, c.Mark.Created = j.Run, true
+	c.Mark.putOn(o)
+	e := j.note(ref, nil, nil)
+	return write(ctx, func(ctx context.Context) error {
+		created, err := j.writer.Apply(ctx, o, copies.OnlyIfAbsent)
+		if apierrors.IsConflict(err) { // an earlier try may have been stored
+			if live, _ := j.reader.Get(ctx, ref); e.Wrote(live) {
+				created, err = live, nil
+			}
+		}
+		if err == nil {
+			e.UID = created.GetUID()
+		}
+		return err
+	})
+}
+
+// Namespace makes the release's namespace if it is absent, and takes the Lease in it. It is never taken back.
+type Namespace struct{ Object *kube.Object }
+
+func (n Namespace) perform(ctx context.Context, j *Journal) error {
+	err := write(ctx, func(ctx context.Context) error {
+		_, err := j.writer.Apply(ctx, n.Object, copies.OnlyIfAbsent)
+		return err
+	})
+	if apierrors.IsConflict(err) || apierrors.IsForbidden(err) { // if we may not, it may be there all the same
+		err = errNothingToDo
+	}
+	if holder := j.Lock(ctx); holder != nil {
+		return j.errBusy()
+	}
+	return err
+}
+
+// Update gives new content to an object that Helm has never applied.
+type Update struct {
+	Object, Live *kube.Object
+	Mark         Mark
+	// Replaceable lets the object be deleted and created again if the API server will not change it.
+	Replaceable bool
+}
+
+func (u Update) perform(ctx context.Context, j *Journal) error {
+	o := u.Object.DeepCopy()
+	u.Mark.putOn(o)
+	j.note(kube.RefOf(o), u.Live, nil)
+	err := j.whileUnchanged(ctx, u.Live, func(ctx context.Context, live *kube.Object) error {
+		_, err := j.writer.Apply(ctx, o, live.GetResourceVersion())
+		return err
+	})
+	if u.Replaceable && isImmutable(err) {
+		if err = (Delete{Live: u.Live}).perform(ctx, j); err == nil {
+			err = Create{u.Object, u.Mark}.perform(ctx, j)
+		}
+	}
+	return err
+}
+
+// whileUnchanged repeats a write that a controller got ahead of, as long as the object is the same one, with the same mark.
+func (j *Journal) whileUnchanged(ctx context.Context, live *kube.Object, request func(context.Context, *kube.Object) error) error {
+	const tries = 5
+	for try := 1; ; try++ {
+		err := write(ctx, func(ctx context.Context) error { return request(ctx, live) })
+		if !apierrors.IsConflict(err) || try == tries {
+			return err
+		}
+		now, _ := j.reader.Get(ctx, kube.RefOf(live))
+		if now == nil || now.GetUID() != live.GetUID() || !slices.Contains([]string{MarkOf(live).Run, j.Run}, MarkOf(now).Run) {
+			return err
+		}
+		live = now
+	}
+}
+
+func isImmutable(err error) bool {
+	status, ok := errors.AsType[*apierrors.StatusError](err)
+	return ok && apierrors.IsInvalid(err) && (strings.Contains(status.Error(), "immutable") || strings.Contains(status.Error(), "cannot change"))
+}
+
+// Delete removes that very object.
+type Delete struct {
+	Live *kube.Object
+	// Orphan leaves its pods, for their logs.
+	Orphan bool
+}
+
+func (d Delete) perform(ctx context.Context, j *Journal) error {
+	policy := map[bool]metav1.DeletionPropagation{true: metav1.DeletePropagationOrphan}[d.Orphan]
+	return write(ctx, func(ctx context.Context) error {
+		return j.writer.Delete(ctx, d.Live, cmp.Or(policy, metav1.DeletePropagationBackground))
+	})
+}
+
+// Expire makes a Job fail at once, which removes its pods. Deleting it would not do: Helm 3 takes that for a success.
+type Expire struct{ Job *kube.Object }
+
+func (e Expire) perform(ctx context.Context, j *Journal) error {
+	patch := kube.RefOf(e.Job).New()
+	patch.SetUID(e.Job.GetUID())
+	_ = unstructured.SetNestedField(patch.Object, int64(1), "spec", "activeDeadlineSeconds")
+	return write(ctx, func(ctx context.Context) error {
+		_, err := j.writer.Merge(ctx, patch)
+		return err
+	})
+}
+
+// Amend replaces one of Helm's records, unless it has changed since it was read.
+type Amend struct{ Record *kube.Object }
+
+func (a Amend) perform(ctx context.Context, j *Journal) error {
+	return write(ctx, func(ctx context.Context) error {
+		_, err := j.writer.Update(ctx, a.Record)
+		if !apierrors.IsConflict(err) {
+			return err
+		} else if live, _ := j.reader.Get(ctx, kube.RefOf(a.Record)); live != nil && kube.Text(live, "data", "release") == kube.Text(a.Record, "data", "release") {
+			return nil // an earlier try was stored
+		}
+		return errors.New("the record has just been written, so a Helm is at work on it")
+	})
+}

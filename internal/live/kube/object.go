@@ -1,0 +1,69 @@
+package kube
+
+import (
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/runtime"
+)
+
+// An Object is a Kubernetes object as the API server has it.
+type Object = unstructured.Unstructured
+
+// A Kind is a type of object, in one version.
+type Kind struct{ APIVersion, Kind string }
+
+// The kinds that hookorder asks for by itself.
+var (
+	Claim        = Kind{"v1", "PersistentVolumeClaim"}
+	ConfigMap    = Kind{"v1", "ConfigMap"}
+	Event        = Kind{"v1", "Event"}
+	Namespace    = Kind{"v1", "Namespace"}
+	Pod          = Kind{"v1", "Pod"}
+	Secret       = Kind{"v1", "Secret"}
+	Service      = Kind{"v1", "Service"}
+	Job          = Kind{"batch/v1", "Job"}
+	DaemonSet    = Kind{"apps/v1", "DaemonSet"}
+	Deployment   = Kind{"apps/v1", "Deployment"}
+	ReplicaSet   = Kind{"apps/v1", "ReplicaSet"}
+	StatefulSet  = Kind{"apps/v1", "StatefulSet"}
+	Lease        = Kind{"coordination.k8s.io/v1", "Lease"}
+	StorageClass = Kind{"storage.k8s.io/v1", "StorageClass"}
+)
+
+// Named returns the reference to an object of the kind. The namespace does not matter for a cluster-wide kind.
+func (k Kind) Named(namespace, name string) Ref { return Ref{k, namespace, name} }
+
+// A Ref names an object.
+type Ref struct {
+	Type            Kind
+	Namespace, Name string
+}
+
+func (r Ref) String() string { return r.Type.Kind + "/" + r.Name }
+
+// RefOf returns an object's reference.
+func RefOf(o *Object) Ref {
+	return Ref{Kind{o.GetAPIVersion(), o.GetKind()}, o.GetNamespace(), o.GetName()}
+}
+
+// New returns an object that has nothing but its name.
+func (r Ref) New() *Object {
+	o := &Object{}
+	o.SetAPIVersion(r.Type.APIVersion)
+	o.SetKind(r.Type.Kind)
+	o.SetNamespace(r.Namespace)
+	o.SetName(r.Name)
+	return o
+}
+
+// As returns an object as one of Kubernetes' types. What does not fit that type stays zero.
+func As[T any](o *Object) *T {
+	typed := new(T)
+	_ = runtime.DefaultUnstructuredConverter.FromUnstructured(o.Object, typed)
+	return typed
+}
+
+// Text returns a field that is a string, or "".
+func Text(o *Object, field ...string) string {
+	text, _, _ := unstructured.NestedString(o.Object, field...)
+	return text
+}

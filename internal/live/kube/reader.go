@@ -1,0 +1,148 @@
+package kube
+
+import (
+	"context"
+	"errors"
+	"io"
+	"net/http"
+	"strconv"
+	"sync"
+
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/client-go/rest"
+)
+
+// A Reader can only read. It may be used concurrently.
+type Reader struct{ api *api }
+
+// Get returns an object, or nil if it is absent.
+func (r *Reader) Get(ctx context.Context, ref Ref) (*Object, error) {
+	live := &Object{}
+	err := Retry(ctx, func() error {
+		request, err := r.api.request(ctx, http.MethodGet, ref)
+		if err != nil {
+			return err
+		}
+		return send(ctx, request, readTimeout, live)
+	})
+	if err == nil {
+		return live, nil
+	} else if apierrors.IsNotFound(err) || errors.Is(err, ErrNotServed) {
+		return nil, nil
+	}
+	return nil, err
+}
+
+// GetAll is [Reader.Get] for several objects, a few at a time.
+func (r *Reader) GetAll(ctx context.Context, refs []Ref) ([]*Object, []error) {
+	const atOnce = 8
+	objects, errs, slots := make([]*Object, len(refs)), make([]error, len(refs)), make(chan struct{}, atOnce)
+	var reads sync.WaitGroup
+	for i, ref := range refs {
+		slots <- struct{}{}
+		reads.Go(func() {
+			objects[i], errs[i] = r.Get(ctx, ref)
+			<-slots
+		})
+	}
+	reads.Wait()
+	return objects, errs
+}
+
+// Serves asks anew whether the cluster knows a kind.
+func (r *Reader) Serves(ctx context.Context, kind Kind) bool {
+	r.api.mutex.Lock()
+	delete(r.api.groups, kind.APIVersion)
+	r.api.mutex.Unlock()
+	_, err := r.api.resource(ctx, kind)
+	return err == nil
+}
+
+// A Query chooses objects of one kind.
+type Query struct {
+	Type           Kind
+	Namespace      string // "" for all
+	Labels, Fields string // selectors
+	MetadataOnly   bool
+}
+
+func (r *Reader) query(ctx context.Context, q Query, partial string) (*rest.Request, error) {
+	request, err := r.api.request(ctx, http.MethodGet, q.Type.Named(q.Namespace, ""))
+	if err != nil {
+		return nil, err
+	}
+	for name, selector := range map[string]string{"labelSelector": q.Labels, "fieldSelector": q.Fields} {
+		if selector != "" {
+			request.Param(name, selector)
+		}
+	}
+	if q.MetadataOnly {
+		request.SetHeader("Accept", "application/json;as="+partial+";g=meta.k8s.io;v=v1,application/json")
+	}
+	return request, nil
+}
+
+// List returns what a query chooses.
+func (r *Reader) List(ctx context.Context, q Query) ([]*Object, error) {
+	var objects []*Object
+	_, err := r.each(ctx, q, func(o *Object) { objects = append(objects, o) })
+	return objects, err
+}
+
+// each visits what a query chooses, a page at a time, and returns the list's resourceVersion.
+func (r *Reader) each(ctx context.Context, q Query, visit func(*Object)) (string, error) {
+	const pageSize = "250"
+	for next := ""; ; {
+		var page unstructured.UnstructuredList
+		err := Retry(ctx, func() error {
+			request, err := r.query(ctx, q, "PartialObjectMetadataList")
+			if err != nil {
+				return err
+			}
+			return send(ctx, request.Param("limit", pageSize).Param("continue", next), readTimeout, &page)
+		})
+		if err != nil {
+			return "", err
+		}
+		for _, item := range page.Items {
+			visit(q.complete(&item))
+		}
+		if next = page.GetContinue(); next == "" {
+			return page.GetResourceVersion(), nil
+		}
+	}
+}
+
+// complete gives an item its kind, and drops what is bulky and of no use to a reader of lists.
+func (q Query) complete(o *Object) *Object {
+	o.SetAPIVersion(q.Type.APIVersion)
+	o.SetKind(q.Type.Kind)
+	o.SetManagedFields(nil)
+	return o
+}
+
+// A LogQuery asks for the end of a container's log.
+type LogQuery struct {
+	Namespace, Pod, Container string
+	Previous                  bool // of its last run, not of the current one
+	Lines, Bytes              int
+}
+
+// Log returns the end of a log, in no more than so many bytes.
+func (r *Reader) Log(ctx context.Context, q LogQuery) (string, error) {
+	ctx, cancel := context.WithTimeout(ctx, readTimeout)
+	defer cancel()
+	request, err := r.api.request(ctx, http.MethodGet, Pod.Named(q.Namespace, q.Pod))
+	if err != nil {
+		return "", err
+	}
+	stream, err := request.SubResource("log").Param("container", q.Container).Param("previous", strconv.FormatBool(q.Previous)).
+		Param("tailLines", strconv.Itoa(q.Lines)).Param("limitBytes", strconv.Itoa(q.Bytes)).Stream(ctx)
+	if err != nil {
+		return "", err
+	}
+	defer stream.Close()
+	log, err := io.ReadAll(io.LimitReader(stream, int64(q.Bytes)))
+	return string(log), err
+}

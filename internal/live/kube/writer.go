@@ -1,0 +1,83 @@
+package kube
+
+import (
+	"context"
+	"encoding/json"
+	"net/http"
+
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
+)
+
+// A Writer changes the cluster. Each method sends one request.
+type Writer struct{ api *api }
+
+// FieldManager is Helm's. Under any other name, or by any other verb than apply,
+// our fields would conflict with Helm's at a later upgrade.
+const FieldManager = "helm"
+
+const plainJSON = "application/json"
+
+func write[T any](ctx context.Context, w *Writer, verb string, ref Ref, mediaType types.PatchType, body T) (*Object, error) {
+	data, err := json.Marshal(body)
+	if err != nil {
+		return nil, err
+	}
+	request, err := w.api.request(ctx, verb, ref)
+	if err != nil {
+		return nil, err
+	}
+	if verb != http.MethodDelete {
+		request.Param("fieldManager", FieldManager)
+	}
+	if mediaType == types.ApplyYAMLPatchType {
+		request.Param("force", "true")
+	}
+	stored := &Object{}
+	if err := send(ctx, request.SetHeader("Content-Type", string(mediaType)).Body(data), writeTimeout, stored); err != nil {
+		return nil, err
+	}
+	return stored, nil
+}
+
+// Apply writes an object by server-side apply, if its resourceVersion is still the given one.
+func (w *Writer) Apply(ctx context.Context, o *Object, version string) (*Object, error) {
+	o = o.DeepCopy()
+	o.SetResourceVersion(version)
+	return write(ctx, w, http.MethodPatch, RefOf(o), types.ApplyYAMLPatchType, o)
+}
+
+// Create makes an object that must be absent.
+func (w *Writer) Create(ctx context.Context, o *Object) (*Object, error) {
+	return write(ctx, w, http.MethodPost, RefOf(o).Type.Named(o.GetNamespace(), ""), plainJSON, o)
+}
+
+// Update replaces an object that must be unchanged since it was read.
+func (w *Writer) Update(ctx context.Context, o *Object) (*Object, error) {
+	return write(ctx, w, http.MethodPut, RefOf(o), plainJSON, o)
+}
+
+// Merge changes the fields that a patch has, and removes those that are null in it.
+// A UID or resourceVersion in the patch must be the live object's.
+func (w *Writer) Merge(ctx context.Context, patch *Object) (*Object, error) {
+	return write(ctx, w, http.MethodPatch, RefOf(patch), types.MergePatchType, patch)
+}
+
+// Delete removes that very object, and no later one of its name.
+func (w *Writer) Delete(ctx context.Context, live *Object, policy metav1.DeletionPropagation) error {
+	return w.delete(ctx, live, metav1.DeleteOptions{Preconditions: metav1.NewUIDPreconditions(string(live.GetUID())), PropagationPolicy: &policy})
+}
+
+// DeleteUnchanged removes an object unless it has changed since it was read.
+func (w *Writer) DeleteUnchanged(ctx context.Context, live *Object) error {
+	return w.delete(ctx, live, *metav1.NewRVDeletionPrecondition(live.GetResourceVersion()))
+}
+
+func (w *Writer) delete(ctx context.Context, live *Object, options metav1.DeleteOptions) error {
+	_, err := write(ctx, w, http.MethodDelete, RefOf(live), plainJSON, options)
+	if apierrors.IsNotFound(err) || apierrors.IsConflict(err) {
+		return nil
+	}
+	return err
+}

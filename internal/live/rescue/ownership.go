@@ -1,0 +1,91 @@
+package rescue
+
+import (
+	"encoding/json"
+	"fmt"
+	"maps"
+	"slices"
+
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"sigs.k8s.io/yaml"
+
+	"github.com/hookorder/hookorder/internal/live/journal"
+	"github.com/hookorder/hookorder/internal/live/kube"
+	"github.com/hookorder/hookorder/internal/release/graph"
+	"github.com/hookorder/hookorder/internal/release/manifest"
+	"github.com/hookorder/hookorder/internal/release/timeline"
+	"github.com/hookorder/hookorder/internal/repair/copies"
+)
+
+// owns is Helm's ownership check.
+func (r *Run) owns(live *kube.Object) bool {
+	annotations := live.GetAnnotations()
+	return live.GetLabels()[copies.ManagerLabel] == copies.Manager &&
+		annotations[copies.ReleaseAnnotation] == r.Name && annotations[copies.NamespaceAnnotation] == r.Namespace
+}
+
+func isKept(live *kube.Object) bool {
+	_, kept := live.GetAnnotations()[timeline.ResourcePolicyAnnotation]
+	return kept
+}
+
+// asHelmWould returns the object as Helm will send it, for Helm to adopt.
+func (r *Run) asHelmWould(n *graph.Node) (*kube.Object, error) {
+	o, err := objectOf(n)
+	if err != nil {
+		return nil, err
+	}
+	annotations, labels := n.Get("metadata", "annotations").TextMap(), n.Get("metadata", "labels").TextMap()
+	delete(annotations, manifest.FilenameAnnotation)
+	annotations[copies.ReleaseAnnotation], annotations[copies.NamespaceAnnotation] = r.Name, r.Namespace
+	labels[copies.ManagerLabel] = copies.Manager
+	o.SetAnnotations(annotations)
+	o.SetLabels(labels)
+	if n.Is(graph.Secret) || n.Is(graph.ConfigMap) {
+		// Helm sets this when it adopts the object. Set now, it would refuse the corrected value of a retry.
+		unstructured.RemoveNestedField(o.Object, "immutable")
+		for _, field := range []string{"data", "stringData", "binaryData"} {
+			for key, value := range n.Body(field).Entries() {
+				if !value.IsNull() && !value.IsString() { // the API server's refusal would quote it
+					return nil, fmt.Errorf("%s.%s is not a string: put it in quotes", field, key)
+				}
+			}
+		}
+	}
+	return o, nil
+}
+
+func objectOf(n *graph.Node) (*kube.Object, error) {
+	text, err := n.YAML()
+	if err != nil {
+		return nil, err
+	}
+	o := &kube.Object{}
+	if err := yaml.Unmarshal([]byte(text), o); err != nil {
+		return nil, err
+	}
+	o.SetNamespace(n.Key.Namespace)
+	return o, nil
+}
+
+// sameContent reports whether it is plain that an update would change nothing. Where the API server has filled in defaults, it is not.
+func sameContent(wanted, live *kube.Object) bool {
+	content := func(o *kube.Object) string {
+		o = o.DeepCopy()
+		annotations := o.GetAnnotations()
+		delete(annotations, journal.MarkAnnotation)
+		labels := o.GetLabels()
+		for _, field := range []string{"metadata", "status", "data", "stringData", "binaryData"} {
+			delete(o.Object, field)
+		}
+		if kube.Text(o, "type") == "Opaque" {
+			delete(o.Object, "type")
+		}
+		o.SetAnnotations(annotations)
+		o.SetLabels(labels)
+		text, _ := json.Marshal(o.Object)
+		return string(text)
+	}
+	hasKeys := slices.Contains([]kube.Kind{kube.Secret, kube.ConfigMap}, kube.RefOf(wanted).Type)
+	return content(wanted) == content(live) && maps.Equal(journal.KeysOf(wanted), journal.KeysOf(live)) && (hasKeys || wanted.Object["data"] == nil)
+}

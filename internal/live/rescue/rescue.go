@@ -1,0 +1,142 @@
+// Package rescue holds what `hookorder helm` does to get a deploy through. There is a
+// file for each rescue. A rescue only reads, and returns actions for the journal: so a
+// dry run prints the list that a real run performs, and a test needs no cluster.
+package rescue
+
+import (
+	"context"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/hookorder/hookorder/hooks"
+	"github.com/hookorder/hookorder/internal/host/helm"
+	"github.com/hookorder/hookorder/internal/live/journal"
+	"github.com/hookorder/hookorder/internal/live/kube"
+	"github.com/hookorder/hookorder/internal/live/record"
+	"github.com/hookorder/hookorder/internal/release/graph"
+	"github.com/hookorder/hookorder/internal/release/timeline"
+)
+
+// A Moment is when a rescue runs.
+type Moment int
+
+// The moments.
+const (
+	BeforeHelm  Moment = iota
+	BeforeHooks        // the objects are known, and Helm has changed nothing yet
+	AfterHelm
+)
+
+// A Rescue is one kind of help.
+type Rescue struct {
+	Name string
+	// Cures names the rules whose faults it repairs.
+	Cures []string
+	When  Moment
+	Plan  func(context.Context, *Run) ([]journal.Action, error)
+}
+
+// A Run is what is known about one Helm command on one release.
+type Run struct {
+	Command         helm.Command
+	Helm            helm.Abilities
+	Name, Namespace string
+	Fixes           []string
+	// Ignores reports whether the user has silenced a rule on an object.
+	Ignores func(rule string, n *graph.Node) bool
+
+	Cluster *kube.Reader
+	Store   record.Store
+	// History is the release before Helm started. It is nil if it could not be read.
+	History *record.History
+	// Holder is another run's Lease, or nil.
+	Holder *journal.Holder
+	// Event is the command's first, and Revision the one that it will record or uninstall.
+	Event    hooks.Event
+	Revision int
+
+	// Release is what Helm is about to install or uninstall. It is nil until that is known, and for a rollback.
+	Release *timeline.Helm
+	// Random reports whether a hook comes out differently at each rendering.
+	Random func(*graph.Node) bool
+
+	// Written and Outcome are set once Helm has ended.
+	Written []journal.Entry
+	Outcome Outcome
+
+	strays  []stray
+	adopted []graph.Key
+}
+
+// Adopted returns the objects that Helm is about to adopt, where alone it would have created them.
+func (r *Run) Adopted() []graph.Key {
+	keys := slices.Clone(r.adopted)
+	for _, s := range r.strays {
+		if s.unapplied {
+			keys = append(keys, s.node.Key)
+		}
+	}
+	return keys
+}
+
+// An Outcome is how Helm ended.
+type Outcome struct {
+	Failed bool
+	// Stderr is the end of what it wrote there.
+	Stderr string
+	// Own is the revision that it recorded, as it left it. It is nil if there is none, or none any more.
+	Own *record.Revision
+	// Later is the rollback that it made by itself after that, or nil.
+	Later *record.Revision
+	// Doubt tells why nothing is known of that: the records cannot be read, or another run has written one.
+	Doubt error
+}
+
+// Asked reports whether the user has asked for a fix.
+func (r *Run) Asked(fix string) bool { return slices.Contains(r.Fixes, fix) }
+
+// Timeout is Helm's --timeout.
+func (r *Run) Timeout() time.Duration { return r.Command.Timeout() }
+
+// WaitsByStatus reports whether Helm's --wait goes by the status of every object, as Helm 4's does, and not by Helm 3's rules.
+func (r *Run) WaitsByStatus() bool { return r.Helm.Major > 3 && r.Command.Value("wait") != "legacy" }
+
+// Typed returns a command for the user to run on this release, such as `helm uninstall shop -n shop`.
+func (r *Run) Typed(words string, more ...string) string {
+	return "`" + strings.Join(slices.Concat([]string{words, r.Name}, more, []string{r.Command.Place(r.Namespace)}), " ") + "`"
+}
+
+// installs reports whether the command is an install or an upgrade.
+func (r *Run) installs() bool { return r.Event == hooks.PreInstall || r.Event == hooks.PreUpgrade }
+
+// nodeOf returns the object of the release that has a name in the cluster: the ordinary one, if there is one.
+func (r *Run) nodeOf(ref kube.Ref) *graph.Node {
+	twins := r.Release.Find(keyOf(ref))
+	return twins[max(0, slices.IndexFunc(twins, r.Release.Ordinary))]
+}
+
+func keyOf(ref kube.Ref) graph.Key {
+	group, _, versioned := strings.Cut(ref.Type.APIVersion, "/")
+	if !versioned {
+		group = ""
+	}
+	return graph.Key{Type: graph.Type{Group: group, Kind: ref.Type.Kind}, Namespace: ref.Namespace, Name: ref.Name}
+}
+
+// getAll returns what the cluster has under the names of some objects.
+func (r *Run) getAll(ctx context.Context, nodes []*graph.Node) ([]*kube.Object, []error) {
+	refs := make([]kube.Ref, len(nodes))
+	for i, n := range nodes {
+		refs[i] = record.RefOf(n)
+	}
+	return r.Cluster.GetAll(ctx, refs)
+}
+
+// list words names for a message.
+func list(names []string) string {
+	if len(names) < 2 {
+		return strings.Join(names, "")
+	}
+	return strings.Join(names[:len(names)-1], ", ") + " and " + names[len(names)-1]
+}

@@ -1,0 +1,91 @@
+package standin
+
+import (
+	"bytes"
+	"context"
+	"strings"
+	"sync"
+
+	"helm.sh/helm/v3/pkg/release"
+
+	"github.com/hookorder/hookorder/internal/host/helm"
+	"github.com/hookorder/hookorder/internal/release/manifest"
+	"github.com/hookorder/hookorder/internal/repair/restore"
+)
+
+// This file keeps a chart as plain Helm 4 has it. That Helm rewrites the YAML for any post-renderer,
+// and nothing in the result shows what was lost. So the chart is rendered once more without one.
+
+// lookAhead makes that rendering, before Helm starts. It needs no cluster, and so costs little.
+func (d *deploy) lookAhead(ctx context.Context) {
+	user := d.user
+	if d.Helm.Abilities().Major < 4 || !user.Renders() || user.Verb() == "diff" || user.Value("post-renderer") != "" || d.Helm.Relays() != nil {
+		return
+	}
+	var err error
+	if d.plain, err = d.renderPlain(ctx, user, "client"); err != nil {
+		d.bare = user.Verb() == "template" // it fails, and only plain Helm's --debug shows where
+	} else if list := d.plain.Unsplittable(); list != nil {
+		d.bare = true
+		d.sayf("warning: nothing is repaired: the items of %s in %s share YAML anchors, on which Helm 4 fails with any post-renderer", list, list.Source)
+	}
+}
+
+func (d *deploy) renderPlain(ctx context.Context, command helm.Command, mode string) (*restore.Plain, error) {
+	if command = command.Without("post-renderer", "post-renderer-args", "hide-secret"); command.Verb() != "template" {
+		command = command.Without("dry-run").With("dry-run", mode).With("disable-openapi-validation", "true")
+	}
+	rendered, err := d.Helm.Preview(ctx, command, nil)
+	if err != nil {
+		return nil, err
+	}
+	plain, err := restore.Read(rendered.Stream())
+	if err != nil {
+		return nil, err
+	}
+	plain.Printed = d.user.Verb() == "template"
+	return plain, nil
+}
+
+// restore undoes Helm 4's rewriting. If the user has a post-renderer of their own, plain Helm rewrites too.
+func (d *deploy) restore(ctx context.Context, told helm.Command, manifests []byte) ([]byte, error) {
+	if d.Helm.Abilities().Major < 4 || d.user.Value("post-renderer") != "" || len(told.Words()) == 0 || told.ReadsOnce() {
+		return manifests, nil
+	}
+	given, err := manifest.Read(bytes.NewReader(manifests))
+	if err != nil {
+		return manifests, nil //nolint:nilerr // the repair reports it
+	}
+	if d.plain == nil || told.Verb() != "template" && !d.plain.Covers(given) { // the chart looks at the cluster
+		if plain, err := d.renderPlain(ctx, told, "server"); err == nil {
+			d.plain = plain
+		} else if d.plain == nil {
+			return manifests, nil
+		}
+	}
+	if err := d.plain.Into(given, d.installed(ctx)); err != nil {
+		return nil, err
+	}
+	pieces, err := given.Text()
+	return []byte(strings.Join(pieces, "")), err
+}
+
+// installed tells the objects that the deployed revision has as ordinary documents of the same template.
+func (d *deploy) installed(ctx context.Context) func(*manifest.Object) bool {
+	name := func(o *manifest.Object) [2]string { return [2]string{o.Source, o.String()} }
+	deployed := sync.OnceValue(func() map[[2]string]bool {
+		has := map[[2]string]bool{}
+		if d.run == nil || d.run.History == nil {
+			return has
+		}
+		if revision, err := d.run.History.Load(ctx, d.run.History.Latest(release.StatusDeployed).Version); err == nil {
+			if stream, err := manifest.Read(strings.NewReader(revision.Manifest)); err == nil {
+				for _, o := range stream.Objects {
+					has[name(o)] = true
+				}
+			}
+		}
+		return has
+	})
+	return func(o *manifest.Object) bool { return deployed()[name(o)] }
+}

@@ -1,0 +1,143 @@
+// Package standin is `hookorder helm`. It runs Helm in the user's place, has the rescues
+// act at their moments, and has the explainer watch. It decides no write itself.
+package standin
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"fmt"
+	"io"
+	"os"
+	"slices"
+	"time"
+
+	"github.com/hookorder/hookorder/internal/host/helm"
+	"github.com/hookorder/hookorder/internal/live/kube"
+	"github.com/hookorder/hookorder/internal/repair/target"
+	"github.com/hookorder/hookorder/postrender"
+)
+
+// A StandIn runs Helm's commands in Helm's place.
+type StandIn struct {
+	Options postrender.Options
+	// Render repairs manifests, and tells the user what it could not repair.
+	Render func(postrender.Options, []byte) ([]byte, error)
+	// Check does the same for the whole release, hooks included, and repairs nothing.
+	Check func(postrender.Options, string) error
+	// Told adds to the options what a command line of Helm says.
+	Told    func(helm.Command, *postrender.Options)
+	Console Console
+	// Signals returns a context that ends at the first signal, and each signal.
+	Signals func() (context.Context, <-chan os.Signal)
+	Version string
+	// ArgoCD and Kustomize tell who runs the command, and are asked only for `helm template`.
+	ArgoCD, Kustomize func() bool
+
+	// LogLines is how much of a log is shown. FailFast is how long a hopeless cause may last, or 0 for ever.
+	LogLines int
+	FailFast time.Duration
+}
+
+// A Console is where Helm's output and ours go. Its functions may be called concurrently.
+type Console struct {
+	// Say writes one message, whose further lines are indented.
+	Say func(lines ...string)
+	// Progress replaces the line of progress, and "" removes it. It is nil unless there is a terminal.
+	Progress       func(string)
+	Stdout, Stderr io.Writer
+}
+
+// interruptedStatus is the exit status if a signal comes before Helm has started.
+const interruptedStatus = helm.SignalStatus + 2
+
+// Run runs the command and returns Helm's exit status.
+func (s StandIn) Run(command helm.Command) (int, error) {
+	chosen, _ := target.Named(string(s.Options.Target))
+	// Argo CD names a release in a way that few others do.
+	forArgoCD := func() bool { return command.Value("name-template") != "" || s.ArgoCD() }
+	switch verb, words := command.Verb(), command.Words(); {
+	case command.On("help") || len(words) < 2:
+		return command.Become()
+	case verb == "template" && s.Kustomize(): // which refuses or mangles what a target adds
+		return command.Become()
+	case verb == "template" && (chosen.Piped || s.Options.Target != "" && forArgoCD()):
+		return s.pipe(command)
+	case verb == "template" && forArgoCD(): // moving hooks on a live Application is the user's choice
+		return command.Become()
+	case command.Renders():
+		if chosen.Piped {
+			s.sayf("warning: the target %s has no effect on helm %s", chosen.Name, verb)
+			s.Options.Target = ""
+		}
+		return s.attend(command)
+	case (verb == "rollback" || isUninstall(verb)) && (!command.DryRun() || command.Value("dry-run") == "server"):
+		return s.attend(command)
+	case verb == "secrets" && (words[1] == "install" || words[1] == "upgrade"):
+		s.sayf("warning: the plugin secrets runs Helm by itself, so hookorder repairs and explains nothing. Run `hookorder helm %s ... -f secrets://FILE` instead", words[1])
+	}
+	return command.Become()
+}
+
+func isUninstall(verb string) bool {
+	return slices.Contains([]string{"uninstall", "un", "delete", "del"}, verb)
+}
+
+func (s StandIn) sayf(format string, args ...any) { s.Console.Say(fmt.Sprintf(format, args...)) }
+
+// pipe puts all that `helm template` prints through the target, hooks included.
+func (s StandIn) pipe(command helm.Command) (int, error) {
+	if command.Value("output-dir") != "" {
+		s.sayf("warning: the target %s has no effect with --output-dir", s.Options.Target)
+		return command.Become()
+	}
+	_, signals := s.Signals()
+	var rendered bytes.Buffer
+	// Helm must succeed first, or half a release could pass for a whole one.
+	if status, err := command.Attend(&rendered, os.Stderr, signals); status != 0 || err != nil {
+		if command.On("debug") { // which is asked for to see what is broken
+			_, _ = rendered.WriteTo(os.Stdout)
+		}
+		return status, err
+	}
+	s.Options.Release = cmp.Or(s.Options.Release, command.Value("name-template"))
+	s.Told(command, &s.Options)
+	out, err := s.Render(s.Options, rendered.Bytes())
+	if err == nil {
+		_, err = os.Stdout.Write(out)
+	}
+	return 0, err
+}
+
+// attend runs the real Helm against the real cluster.
+func (s StandIn) attend(command helm.Command) (int, error) {
+	ctx, signals := s.Signals()
+	program, command, err := s.openProgram(ctx, command)
+	if ctx.Err() != nil {
+		return interruptedStatus, program.close()
+	} else if err != nil {
+		return 0, cmp.Or(err, program.close())
+	}
+	defer program.close() //nolint:errcheck // a later run sweeps up what stays
+	return s.Deploy(ctx, command, World{program, kube.Connect(command), signals})
+}
+
+// A World is all that a deploy touches.
+type World struct {
+	Helm    Helm
+	Cluster *kube.Cluster
+	Signals <-chan os.Signal // for Helm
+}
+
+// Deploy runs a command that renders a chart or changes a release. The context ends at the first signal.
+func (s StandIn) Deploy(ctx context.Context, command helm.Command, world World) (int, error) {
+	if words := command.Words(); isUninstall(words[0]) && len(words) > 2 { // Helm too takes them in turn, and stops at a failure
+		for _, name := range words[1:] {
+			if status, err := s.Deploy(ctx, command.Only(words[0], name), world); status != 0 || err != nil {
+				return status, err
+			}
+		}
+		return 0, nil
+	}
+	return s.newDeploy(command, world).do(ctx)
+}

@@ -1,0 +1,87 @@
+package test
+
+import (
+	"encoding/json"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"testing"
+
+	"sigs.k8s.io/yaml"
+
+	"github.com/hookorder/hookorder/internal/host/helm"
+)
+
+// planned returns what a command would install, as the API server would get it: each object, and each hook with its events.
+func (r *release) planned(line string) []string {
+	r.Helper()
+	var planned helm.Release
+	ended := r.expect(0, line+" --dry-run=client -o json", "")
+	must(r, json.Unmarshal([]byte(ended.stdout), &planned))
+	decode := func(document string) string {
+		data, err := yaml.YAMLToJSON([]byte(document))
+		must(r, err)
+		// Helm 4 marks each object for its post-renderer, and leaves an empty map of annotations or removes one.
+		return strings.NewReplacer(`"annotations":{},`, "", `"annotations":null,`, "", `,"metadata":{"annotations":{}}`, "").Replace(string(data))
+	}
+	var all []string
+	for _, document := range strings.SplitAfter("\n"+planned.Manifest, "\n---\n") {
+		all = append(all, decode(strings.TrimSuffix(document, "---\n")))
+	}
+	for _, hook := range planned.Hooks {
+		all = append(all, "hook "+decode(hook.Manifest))
+	}
+	return slices.DeleteFunc(slices.Sorted(slices.Values(all)), func(object string) bool { return object == "null" })
+}
+
+// isAsPlain checks that hookorder changes nothing in the release's chart.
+func (r *release) isAsPlain() {
+	r.Helper()
+	equal(r, "the release", r.planned("hookorder "+r.command("install")), r.planned(r.command("install")))
+}
+
+func TestAHealthyChartIsAsPlainHelmHasIt(t *testing.T) {
+	t.Parallel()
+	const list = "apiVersion: v1\nkind: List\nmetadata: {annotations: {%s}}\nitems:\n- {apiVersion: v1, kind: ConfigMap, metadata: {name: rel-a, annotations: {%s}}, data: &d {a: b}}\n"
+	for name, chart := range map[string]string{
+		"scalars":                  readCase(t, "scalars-and-separators"),
+		"a hook on a List":         readCase(t, "harm/hook-on-a-list"),
+		"such a List alone":        strings.Replace(strings.Replace(list, "%s", "helm.sh/hook: post-install", 1), "%s", "", 1),
+		"a hook inside a List":     strings.Replace(strings.Replace(list, "%s", "", 1), "%s", "helm.sh/hook: post-install", 1),
+		"items that share anchors": strings.ReplaceAll(list, "%s", "") + "- {apiVersion: v1, kind: ConfigMap, metadata: {name: rel-b}, data: *d}\n",
+		"every end of a document": `{{ range $i, $end := list "|\n    a\n" "|+\n    a\n\n\n" "|-\n    a\n" ">\n    a\n    b\n" "|\n    a  \n" }}{{ range $hook := list "" "helm.sh/hook: post-install" }}
+apiVersion: v1
+kind: ConfigMap
+metadata: {name: rel-{{ $i }}-{{ len $hook }}, annotations: { {{ $hook }} }}
+data:
+  last: {{ $end }}---{{ end }}{{ end }}`,
+	} {
+		t.Run(name, func(t *testing.T) {
+			onEachHelmEarly(t, func(r *release) {
+				r.skipOn("3.9", "this Helm has no --dry-run=client")
+				r.useManifests(chart)
+				r.isAsPlain()
+				r.helm("install")
+				r.early()
+				r.livesOn()
+			})
+		})
+	}
+}
+
+func TestTheCorpusIsAsPlainHelmHasIt(t *testing.T) {
+	files, err := filepath.Glob(filepath.Join(corpus(t, "charts"), "*.yaml"))
+	must(t, err)
+	onEachHelmEarly(t, func(r *release) {
+		r.skipOn("3.9", "this Helm has no --dry-run=client")
+		r.skipOn("3.19", "its dry run needs every CRD in the cluster, and it hands a post-renderer the bytes")
+		for _, file := range files {
+			rendered, err := os.ReadFile(file)
+			must(r, err)
+			r.useManifests(`{{ .Files.Get "rendered.yaml" }}`)
+			r.write("chart/rendered.yaml", string(rendered))
+			r.isAsPlain()
+		}
+	})
+}

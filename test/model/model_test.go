@@ -1,0 +1,42 @@
+package model
+
+import (
+	"flag"
+	"fmt"
+	"slices"
+	"strings"
+	"testing"
+)
+
+const dials = "../testdata/dials"
+
+var seeds = flag.Uint64("seeds", 300, "how many sequences to draw")
+
+func TestNothingIsLost(t *testing.T) {
+	said := map[string]int{}
+	for seed := range *seeds {
+		t.Run(fmt.Sprint(seed), func(t *testing.T) {
+			for _, result := range Play(t, dials, Draw(seed, false)) {
+				for line := range strings.Lines(result.Said) {
+					said[strings.Fields(line + " .")[0]]++
+				}
+			}
+		})
+	}
+	// Doing nothing would lose nothing too.
+	for _, verb := range []string{"created", "updated", "took", "left", "note:"} {
+		if said[verb] == 0 && flag.Lookup("test.run").Value.String() == "" {
+			t.Errorf("no line of any sequence starts with %q", verb)
+		}
+	}
+}
+
+func TestARetryGetsTheCorrectedSecret(t *testing.T) {
+	results := Play(t, dials, []Step{
+		{Verb: "upgrade --install", Values: []string{"hard=true,password=wrong,job=fail"}},
+		{Verb: "upgrade --install", Values: []string{"hard=true,password=right"}},
+	})
+	if retry := results[1]; retry.Failed || !slices.Contains(retry.Writes, "apply Secret/rel-creds") {
+		t.Errorf("got %+v", retry)
+	}
+}

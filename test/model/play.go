@@ -1,0 +1,197 @@
+package model
+
+import (
+	"bytes"
+	"context"
+	"fmt"
+	"io"
+	"net/http"
+	"reflect"
+	"slices"
+	"strings"
+	"sync"
+	"testing"
+	"testing/synctest"
+	"time"
+
+	core "k8s.io/api/core/v1"
+
+	"github.com/hookorder/hookorder/internal/host/helm"
+	"github.com/hookorder/hookorder/internal/live/journal"
+	"github.com/hookorder/hookorder/internal/live/kube"
+	"github.com/hookorder/hookorder/internal/live/standin"
+	"github.com/hookorder/hookorder/postrender"
+	"github.com/hookorder/hookorder/test/fakeapi"
+)
+
+// A Result is how a step ended.
+type Result struct {
+	Failed    bool
+	Objects   []string
+	Revisions []string // the status of each
+	Said      string
+	Writes    []string // hookorder's
+}
+
+// Play runs a sequence on the chart in a folder, and fails the test at any harm. No real time passes.
+func Play(t *testing.T, folder string, steps []Step) (results []Result) {
+	t.Helper()
+	dials, err := loadChart(folder)
+	if err != nil {
+		t.Fatal(err)
+	}
+	synctest.Test(t, func(t *testing.T) {
+		c, story := newCluster(), ""
+		for _, step := range steps {
+			c.step++
+			time.Sleep(2 * time.Second)
+			control := &play{Step: step, cluster: c.clone(), chart: dials}
+			p := &play{Step: step, cluster: c, chart: dials}
+			result := p.run()
+			story += "\n$ " + step.String() + "\n" + result.Said
+			if control.Plain, control.Signal = true, ""; !step.Plain && step.Signal == "" && step.Fault != http.StatusForbidden {
+				p.compare(result, control.run())
+			}
+			if results = append(results, result); len(p.harms) > 0 {
+				t.Fatalf("%s\nHARM: %s", story, strings.Join(p.harms, "\nHARM: "))
+			}
+		}
+	})
+	return results
+}
+
+// A play is one step under way.
+type play struct {
+	Step
+	*cluster
+	chart *chart
+
+	mutex            sync.Mutex
+	points, requests int
+	cancel           context.CancelFunc
+	said             bytes.Buffer
+	harms            []string
+}
+
+func (p *play) Write(text []byte) (int, error) {
+	p.mutex.Lock()
+	defer p.mutex.Unlock()
+	return p.said.Write(text)
+}
+
+// point counts a point, and tells Helm what the signal, if it has come, does to it.
+func (p *play) point(count int) error {
+	p.mutex.Lock()
+	defer p.mutex.Unlock()
+	if p.points += count; p.Signal == "" || p.points < p.N {
+		return nil
+	} else if p.cancel(); p.Signal == "TERM" {
+		return errCancelled
+	}
+	return errKilled
+}
+
+func (p *play) fault(r fakeapi.Request) (status int, stored bool) {
+	if r.IsWrite() && r.Kind != "Lease" && p.point(1) != nil && p.Signal == "KILL" || p.Signal == "KILL" && p.point(0) != nil {
+		return http.StatusUnauthorized, false // a dead process sends nothing
+	}
+	p.mutex.Lock()
+	defer p.mutex.Unlock()
+	if r.Kind != "Lease" && r.Verb != "watch" {
+		if p.requests++; p.requests == p.N {
+			return p.Step.Fault, p.Stored
+		}
+	}
+	return 0, false
+}
+
+func (p *play) run() (result Result) {
+	ctx, cancel := context.WithCancel(context.Background())
+	defer cancel()
+	p.cancel, p.Server.Fault, p.Wrote = cancel, p.fault, p.judge
+	model, command := helm3{p.cluster, p.chart, func() error { return p.point(1) }}, helm.Parse("helm", p.Args("rel", "dials"))
+	status, before := 0, len(p.Writes())
+	if p.Plain {
+		status, _ = model.Run(command, standin.Call{Stderr: p})
+	} else {
+		status, _ = standin.StandIn{
+			Options: postrender.Options{Fixes: p.Fixes},
+			Render:  func(_ postrender.Options, manifests []byte) ([]byte, error) { return manifests, nil },
+			Check:   func(postrender.Options, string) error { return nil },
+			Told:    func(helm.Command, *postrender.Options) {},
+			Console: standin.Console{Stdout: io.Discard, Stderr: p, Say: func(lines ...string) { fmt.Fprintln(p, strings.Join(lines, "\n  ")) }},
+		}.Deploy(ctx, command, standin.World{Helm: model, Cluster: p.Cluster()})
+	}
+	for _, r := range p.history() {
+		result.Revisions = append(result.Revisions, r.Info.Status.String())
+	}
+	result.Failed, result.Objects, result.Said, result.Writes = status != 0, p.Objects(), p.said.String(), p.Writes()[before:]
+	return result
+}
+
+func (p *play) harm(format string, args ...any) {
+	p.mutex.Lock()
+	defer p.mutex.Unlock()
+	p.harms = append(p.harms, fmt.Sprintf(format, args...))
+}
+
+// compare holds a step against plain Helm on the same cluster.
+func (p *play) compare(ours, plain Result) {
+	if ours.Failed && !plain.Failed {
+		p.harm("it fails, and plain Helm does not")
+	} else if ours.Failed || plain.Failed {
+		return
+	}
+	for _, name := range plain.Objects {
+		if !slices.Contains(ours.Objects, name) && p.leftToPlainHelm(name) {
+			p.harm("%s is missing, and plain Helm has it", name)
+		}
+	}
+}
+
+// leftToPlainHelm is false for what only an earlier run of hookorder has put there, and this one has cleared away.
+func (p *play) leftToPlainHelm(name string) bool { return !slices.Contains(p.Writes(), "delete "+name) }
+
+// judge looks at each change that hookorder makes.
+func (p *play) judge(before, after *kube.Object) {
+	if before == nil || before.GetKind() == "Lease" || before.GetLabels()["owner"] == "helm" || before.GetKind() == "Job" {
+		if after != nil && after.GetKind() != "Lease" {
+			p.settle()
+		}
+		return
+	}
+	name, applied := nameOf(before), p.applied[before.GetUID()]
+	cleanup := after == nil && applied.step == p.step && slices.Contains(p.Flags, "--cleanup-on-fail") // Helm would have done it
+	what := "deletes"
+	if after != nil {
+		if what = "overwrites"; unchanged(before, after) {
+			return
+		}
+	}
+	switch {
+	case applied.object != nil && !cleanup:
+		p.harm("%s %s, which Helm has applied", what, name)
+	case before.GetAnnotations()[keep] != "":
+		p.harm("%s %s, which is kept", what, name)
+	case after == nil && p.read[before.GetUID()]:
+		p.harm("deletes %s, whose password a hook has used", name)
+	}
+	for _, o := range p.All("Pod") {
+		pod := kube.As[core.Pod](o)
+		_, uses := needs(pod.Spec)[name]
+		if uses && pod.OwnerReferences[0].Kind != "Job" && (after == nil || pod.Status.Phase == core.PodRunning) || pod.OwnerReferences[0].UID == before.GetUID() && pod.Status.Phase == core.PodRunning {
+			p.harm("%s %s under the pod of %s", what, name, pod.OwnerReferences[0].Name)
+		}
+	}
+	p.settle()
+}
+
+// unchanged reports whether all that an object held is still there. It may have gained keys.
+func unchanged(before, after *kube.Object) bool {
+	for key, value := range journal.KeysOf(before) {
+		if journal.KeysOf(after)[key] != value {
+			return false
+		}
+	}
+	return !slices.ContainsFunc([]string{"spec", "rules", "subjects"}, func(field string) bool { return !reflect.DeepEqual(before.Object[field], after.Object[field]) })
+}

@@ -1,0 +1,109 @@
+// Package model plays sequences of Helm commands on a model of Helm and of a cluster, through
+// the real rescues and the real journal, and holds that hookorder loses nothing.
+//
+// The model is written from Helm's source, and shares no judgement with hookorder. It keeps
+// the truth that hookorder can only infer: what Helm has applied, and who has read what.
+package model
+
+import (
+	"fmt"
+	"math/rand/v2"
+	"slices"
+	"strings"
+)
+
+// A Step is one command on the release rel, of the chart test/testdata/dials.
+type Step struct {
+	Verb   string   // "upgrade --install", "install --replace", "rollback" or "uninstall"
+	Values []string // such as "job=fail"
+	Flags  []string
+	Fixes  []string
+	Plain  bool // it is run without hookorder
+	// Signal, unless it is "", is sent once the run has come to its Nth point: a write of
+	// hookorder's or a move of Helm's. TERM and KILL go to both programs, and HUP ends Helm alone.
+	Signal string
+	// Fault, unless it is 0, is the HTTP status that hookorder's Nth request gets. Stored has it carried out all the same.
+	Fault  int
+	Stored bool
+	N      int
+}
+
+// Args returns Helm's arguments.
+func (s Step) Args(release, chart string) []string {
+	args := append(strings.Fields(s.Verb), release)
+	if s.renders() {
+		args = append(args, chart)
+		for _, value := range s.Values {
+			args = append(args, "--set", value)
+		}
+	}
+	return append(args, s.Flags...)
+}
+
+func (s Step) renders() bool { return strings.Contains(s.Verb, "--") }
+
+func (s Step) String() string {
+	line := "helm " + strings.Join(s.Args("rel", "dials"), " ")
+	if !s.Plain {
+		line = strings.Join(slices.Concat([]string{"hookorder"}, s.Fixes), " --fix ") + " " + line
+	}
+	if s.Signal != "" {
+		line += fmt.Sprintf("  # SIG%s at point %d", s.Signal, s.N)
+	} else if s.Fault != 0 {
+		line += fmt.Sprintf("  # request %d gets %d, stored: %t", s.N, s.Fault, s.Stored)
+	}
+	return line
+}
+
+// Draw returns the sequence of a seed. A calm one has no signals and no faults.
+func Draw(seed uint64, calm bool) []Step {
+	random := rand.New(rand.NewPCG(seed, 0))
+	oneIn := func(n int) bool { return random.IntN(n) == 0 }
+	pick := func(choices ...string) string { return choices[random.IntN(len(choices))] }
+	maybe := func(n int, choices ...string) []string {
+		if oneIn(n) {
+			return []string{pick(choices...)}
+		}
+		return nil
+	}
+	// A release keeps its shape for a while, so that its steps bear on each other.
+	shape := func() []string {
+		secret := pick("hard=true", "hard=true", "creds=true,optional=true", "creds=true", "")
+		if secret == "" {
+			return nil
+		}
+		return slices.Concat([]string{secret}, maybe(2, "app=ok"), maybe(3, "db=db:15"), maybe(4, "keep=true"), maybe(4, "lookup=true"))
+	}
+	var steps []Step
+	base, fixes := shape(), slices.Concat(maybe(2, "early-database"))
+	for i := range 3 + random.IntN(4) {
+		if oneIn(3) {
+			base = shape()
+		}
+		s := Step{Verb: pick("upgrade --install", "upgrade --install", "upgrade --install", "upgrade --install", "upgrade --install", "install --replace", "rollback", "uninstall"), Plain: oneIn(6), Fixes: fixes}
+		if i == 0 {
+			s.Verb = "upgrade --install"
+		}
+		switch s.Verb {
+		case "uninstall":
+			s.Flags = maybe(3, "--keep-history")
+		case "rollback":
+		default:
+			s.Values = slices.Concat(base, []string{fmt.Sprint("password=secret-", i), "job=" + pick("ok", "ok", "fail", "fail", "")},
+				maybe(4, "second=fail", "second=ok"), maybe(3, "post=fail"), maybe(3, "verb=get", "verb=delete"), maybe(4, "pull=rel-pull2"))
+			s.Flags = slices.Concat(maybe(4, "--atomic", "--wait"), maybe(12, "--no-hooks"))
+			if s.Verb == "upgrade --install" {
+				s.Flags = slices.Concat(s.Flags, maybe(4, "--cleanup-on-fail"), maybe(8, "--history-max=2"))
+			}
+		}
+		if s.N = 1 + random.IntN(10); calm {
+		} else if oneIn(4) {
+			s.Signal = pick("TERM", "HUP", "KILL")
+		} else if oneIn(4) {
+			s.Fault, s.Stored, s.N = []int{403, 500, 500}[random.IntN(3)], oneIn(2), 1+random.IntN(25)
+			s.Stored = s.Stored && s.Fault == 500
+		}
+		steps = append(steps, s)
+	}
+	return steps
+}

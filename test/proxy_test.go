@@ -1,0 +1,62 @@
+package test
+
+import (
+	"fmt"
+	"io"
+	"log"
+	"net/http"
+	"net/http/httptest"
+	"net/http/httputil"
+	"net/url"
+	"os"
+	"path/filepath"
+	"strings"
+	"sync"
+	"time"
+
+	"k8s.io/client-go/rest"
+	"k8s.io/client-go/tools/clientcmd"
+)
+
+// intercept puts a proxy on loopback before the API server, for the commands that follow. Only hookorder's own requests go through the handler.
+func (r *release) intercept(handle func(w http.ResponseWriter, request *http.Request, server http.Handler)) {
+	config, err := clientcmd.BuildConfigFromFlags("", r.Kubeconfig)
+	must(r, err)
+	target, err := url.Parse(config.Host)
+	must(r, err)
+	server := httputil.NewSingleHostReverseProxy(target)
+	server.FlushInterval, server.ErrorLog = -1, log.New(io.Discard, "", 0)
+	server.Transport, err = rest.TransportFor(config)
+	must(r, err)
+	proxy := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, request *http.Request) {
+		if request.UserAgent() == "hookorder" {
+			handle(w, request, server)
+		} else {
+			server.ServeHTTP(w, request)
+		}
+	}))
+	r.Cleanup(func() { proxy.CloseClientConnections(); proxy.Close() })
+	r.write("proxied", fmt.Sprintf("{apiVersion: v1, kind: Config, current-context: c, contexts: [{name: c, context: {cluster: c}}], clusters: [{name: c, cluster: {server: %q}}]}", proxy.URL))
+	r.run("chmod 600 proxied")
+	r.env = append(r.env, "KUBECONFIG="+filepath.Join(r.home, "proxied"))
+}
+
+func isEarlyWrite(request *http.Request) bool {
+	return strings.Contains(request.Header.Get("Content-Type"), "apply-patch")
+}
+
+// holdFirstEarlyWrite creates the file held, and lets the write go on once that is removed.
+func (r *release) holdFirstEarlyWrite() {
+	var once sync.Once
+	r.intercept(func(w http.ResponseWriter, request *http.Request, server http.Handler) {
+		if isEarlyWrite(request) {
+			once.Do(func() {
+				r.write("held", "")
+				for _, err := os.Stat(r.home + "/held"); err == nil && r.Context().Err() == nil; _, err = os.Stat(r.home + "/held") {
+					time.Sleep(50 * time.Millisecond)
+				}
+			})
+		}
+		server.ServeHTTP(w, request)
+	})
+}

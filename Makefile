@@ -10,7 +10,7 @@ FUZZTIME ?= 10m
 # $(call with,NAMES) installs the programs, and starts a command that is told where they are.
 with = sh scripts/tools.sh "$(TOOLS)" $(1) && HOOKORDER_TOOLS="$(TOOLS)" HOOKORDER_PROGRAMS="$(1)"
 
-.PHONY: build demo test test-matrix lint fuzz bench dist
+.PHONY: build demo test test-matrix guards lint fuzz bench dist
 
 build:
 	CGO_ENABLED=0 go build -o bin/hookorder .
@@ -26,6 +26,9 @@ test test-matrix:
 		'Put micromamba, mamba or conda on PATH and run make $@ again.'
 	@unshare -rn ip link set lo up 2>/dev/null || printf '\n%s\n' \
 		'THE ARGO CD TESTS DID NOT RUN: they need Linux, unshare and ip, for a network namespace of their own.'
+
+guards:
+	go run ./test/guards
 
 lint:
 	sh scripts/tools.sh "$(TOOLS)" $(LINTER)

@@ -1,7 +1,9 @@
 package test
 
 import (
+	"io/fs"
 	"os/exec"
+	"path/filepath"
 	"strings"
 	"testing"
 )
@@ -23,5 +25,19 @@ func TestReadersImportNothingThatEdits(t *testing.T) {
 		if strings.Contains(string(imports), internal+"repair/edit\n") { // which every pass imports
 			t.Errorf("%s imports edit", reader)
 		}
+	}
+}
+
+func TestOnlyKubeImportsClientGoAndOnlyTheJournalWrites(t *testing.T) {
+	for _, folder := range []string{"internal", "postrender", "hooks"} {
+		must(t, filepath.WalkDir(filepath.Join(root, folder), func(path string, _ fs.DirEntry, err error) error {
+			if strings.HasSuffix(path, ".go") && !strings.HasSuffix(path, "_test.go") {
+				source, in := readFile(t, path), filepath.Base(filepath.Dir(path))
+				if in != "kube" && (strings.Contains(source, `"k8s.io/client-go/`) || in != "journal" && strings.Contains(source, ".Writer()")) {
+					t.Errorf("%s reaches past kube or the journal", path)
+				}
+			}
+			return err
+		}))
 	}
 }

@@ -60,6 +60,9 @@ func letChildrenBeInterrupted() {
 // programs returns the installed programs whose names, such as helm-4.2.0, start with the prefix.
 func programs(t testing.TB, prefix string) []string {
 	t.Helper()
+	if testing.Short() {
+		t.Skip("-short runs no other program")
+	}
 	var names []string
 	for name := range strings.FieldsSeq(os.Getenv("HOOKORDER_PROGRAMS")) {
 		if _, err := os.Stat(binDir(name)); err == nil && strings.HasPrefix(name, prefix) {

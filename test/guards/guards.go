@@ -22,6 +22,8 @@ var guards = []guard{
 	{"undo goes by UID", live + "journal/objects.go", "live.GetUID() == e.UID ||", "true ||", rescues},
 	{"ownership: the namespace", live + "rescue/ownership.go", " && annotations[copies.NamespaceAnnotation] == r.Namespace", "", rescues},
 	{"ownership: the label", live + "rescue/ownership.go", "live.GetLabels()[copies.ManagerLabel] == copies.Manager &&", "", rescues},
+	{"no PostDelete copy of a claim", "internal/repair/target/argocd.go", " || !need.Node.Key.Stateless() || s.InOwn", " || s.InOwn", "./internal/repair/target"},
+	{"the twin of a skipped object", "internal/repair/target/argocd.go", " || slices.ContainsFunc(s.Twins(n), timeline.LeftAlone)", "", "./internal/repair/target"},
 	{"a live run keeps its Lease", live + "journal/lease.go", "live == nil || live.GetResourceVersion() != s.Holder.Lease.GetResourceVersion():", "live == nil:", "./internal/live/journal"},
 	{"a dry run writes nothing", live + "journal/journal.go", "j.DryRun && !a.isRemark()", "false", "./internal/live/journal"},
 }

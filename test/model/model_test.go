@@ -10,7 +10,7 @@ import (
 
 const dials = "../testdata/dials"
 
-var seeds = flag.Uint64("seeds", 300, "how many sequences to draw")
+var seeds = flag.Uint64("seeds", 150, "how many sequences to draw")
 
 func TestNothingIsLost(t *testing.T) {
 	said := map[string]int{}

@@ -47,6 +47,14 @@ var EarlyCreation = Rescue{
 		if !journal.Writes(p.actions) {
 			return p.actions, nil
 		}
+		// If a hook could not start under plain Helm, no failure stops a deploy that would have worked, and going on would run it half provided.
+		if slices.ContainsFunc(p.actions, func(a journal.Action) bool { return a.Vital }) {
+			for i, a := range p.actions {
+				if _, creates := a.Op.(journal.Create); creates {
+					p.actions[i].Vital = true
+				}
+			}
+		}
 		return slices.Concat(r.ownNamespace(ctx), p.actions, p.secretWaits(), p.waits), nil
 	},
 }

@@ -65,7 +65,7 @@ func (s syncer) dropHookTwins() {
 	dropped, ahead := map[*manifest.Object]bool{}, map[*manifest.Object][]*manifest.Object{}
 	for _, n := range s.Nodes {
 		i := slices.IndexFunc(s.Twins(n), func(m *graph.Node) bool { return m.Key == n.Key && !s.Task(m).Hook })
-		if i < 0 || !s.Task(n).Hook || n.List != nil || timeline.LeftAlone(n) {
+		if i < 0 || !s.Task(n).Hook || n.List != nil || slices.ContainsFunc(s.Twins(n), timeline.LeftAlone) {
 			continue
 		}
 		switch ordinary := s.Twins(n)[i]; {

@@ -1,0 +1,80 @@
+package standin
+
+import (
+	"context"
+	"io"
+	"net/http"
+	"slices"
+	"strings"
+	"sync/atomic"
+	"testing"
+	"testing/synctest"
+	"time"
+
+	"helm.sh/helm/v3/pkg/release"
+	helmtime "helm.sh/helm/v3/pkg/time"
+
+	"github.com/hookorder/hookorder/internal/host/helm"
+	"github.com/hookorder/hookorder/internal/host/relay"
+	"github.com/hookorder/hookorder/postrender"
+	"github.com/hookorder/hookorder/test/fakeapi"
+	"github.com/hookorder/hookorder/test/fixture"
+)
+
+var chart = fixture.Expand("ServiceAccount/a\nJob/j [hook: \"pre-install,pre-upgrade\"] pod: {serviceAccountName: a}")
+
+// A scripted Helm 4 renders the chart, does what the test says, and fails.
+type scripted struct{ then func() }
+
+func (scripted) Abilities() helm.Abilities { return helm.Abilities{Major: 4, DryRunsOnServer: true} }
+
+func (scripted) Relays() error { return nil }
+
+func (scripted) Preview(context.Context, helm.Command, relay.Handler) (helm.Release, error) {
+	return helm.Release{Manifest: chart}, nil
+}
+
+func (s scripted) Run(_ helm.Command, call Call) (int, error) {
+	if _, err := call.Render(relay.Request{Manifests: []byte(chart)}); err == nil {
+		time.Sleep(time.Millisecond)
+		s.then()
+	}
+	return 1, nil
+}
+
+func revision(version int, status release.Status, at helmtime.Time) *release.Release {
+	return &release.Release{Name: "rel", Namespace: "demo", Version: version, Info: &release.Info{
+		Status: status, LastDeployed: at, Description: `Upgrade "rel" failed: pre-upgrade hooks failed: x`,
+	}}
+}
+
+func TestOnlyThisRunsOwnFailureIsUndone(t *testing.T) {
+	var unreadable atomic.Bool
+	for name, c := range map[string]struct {
+		then   func(*fakeapi.Server)
+		undone bool
+	}{
+		"nothing recorded":            {func(*fakeapi.Server) {}, true},
+		"its own record":              {func(s *fakeapi.Server) { s.Record(revision(2, release.StatusFailed, helmtime.Now())) }, true},
+		"another run's":               {func(s *fakeapi.Server) { s.Record(revision(2, release.StatusFailed, helmtime.Now().Add(-time.Minute))) }, false},
+		"records that cannot be read": {func(*fakeapi.Server) { unreadable.Store(true) }, false},
+	} {
+		synctest.Test(t, func(t *testing.T) {
+			server, said := fakeapi.New(""), ""
+			server.Record(revision(1, release.StatusDeployed, helmtime.Now()))
+			unreadable.Store(false)
+			server.Fault = func(r fakeapi.Request) (int, bool) {
+				return map[bool]int{true: http.StatusForbidden}[r.Kind == "Secret" && unreadable.Load()], false
+			}
+			status, err := StandIn{
+				Render:  func(_ postrender.Options, manifests []byte) ([]byte, error) { return manifests, nil },
+				Told:    func(helm.Command, *postrender.Options) {},
+				Console: Console{Stderr: io.Discard, Say: func(lines ...string) { said += strings.Join(lines, "\n") + "\n" }},
+			}.Deploy(t.Context(), helm.Parse("helm", []string{"upgrade", "rel", "chart"}), World{Helm: scripted{func() { c.then(server) }}, Cluster: server.Cluster()})
+			writes := server.Writes()
+			if status != 1 || err != nil || !slices.Contains(writes, "apply ServiceAccount/a") || slices.Contains(writes, "delete ServiceAccount/a") != c.undone {
+				t.Errorf("%s: got %d, %v and %q after\n%s", name, status, err, writes, said)
+			}
+		})
+	}
+}

@@ -1,0 +1,25 @@
+package repair
+
+import (
+	"strings"
+	"testing"
+
+	"github.com/hookorder/hookorder/internal/release/graph"
+	"github.com/hookorder/hookorder/internal/release/manifest"
+	"github.com/hookorder/hookorder/internal/repair/target"
+)
+
+// A deployer must be a hook before it gets its account, and have that before the target orders the hooks.
+func TestEachPassSeesTheWorkOfThoseBefore(t *testing.T) {
+	stream, err := manifest.Read(strings.NewReader("{apiVersion: batch/v1, kind: Job, metadata: {name: j}, spec: {template: {spec: {}}}}"))
+	if err != nil {
+		t.Fatal(err)
+	}
+	release, err := Run(stream, Options{Graph: graph.Options{Namespace: "demo"}, Target: target.Helm4, Deployers: []string{"j"}, Fixes: Fixes{DefaultAccount: true}})
+	if err != nil {
+		t.Fatal(err)
+	}
+	if hooks := release.Timeline().HooksAt("pre-install"); len(hooks) != 2 || !hooks[0].Is(graph.ServiceAccount) || hooks[1].Pods[0].Account.To.Key != hooks[0].Key {
+		t.Errorf("the hooks are %v", hooks)
+	}
+}

@@ -1,6 +1,6 @@
 # Pinned programs for the tests, from conda-forge. See scripts/tools.sh.
 TOOLS  ?= $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/hookorder
-CLUSTER = cluster-1.34.3 helmfile-1.5.2 opentofu-1.11.5 argocd-3.4.3 pre-commit-4.7.0
+CLUSTER = cluster-1.34.3 node-1.34.3 helmfile-1.5.2 opentofu-1.11.5 argocd-3.4.3 pre-commit-4.7.0
 HELMS   = helm-3.19.0 helm-4.2.0
 MATRIX  = helm-3.9.0 $(HELMS) helm-4.0.0 helm-4.1.3 helm-4.3.2
 LINTER  = golangci-lint-2.12.2
@@ -26,6 +26,8 @@ test test-matrix:
 		'Put micromamba, mamba or conda on PATH and run make $@ again.'
 	@unshare -rn ip link set lo up 2>/dev/null || printf '\n%s\n' \
 		'THE ARGO CD TESTS DID NOT RUN: they need Linux, unshare and ip, for a network namespace of their own.'
+	@test -e "$(TOOLS)/node-1.34.3/.complete" && test "$$(id -u)" = 0 && unshare -rmnpf true 2>/dev/null || printf '\n%s\n' \
+		'THE TESTS WITH REAL CONTAINERS DID NOT RUN: they need root on Debian or Ubuntu, with user namespaces.'
 
 guards:
 	go run ./test/guards

@@ -91,6 +91,9 @@ func (o Options) Graph() graph.Options {
 	return g
 }
 
+// liveFixes are made by `hookorder helm` in the cluster, and change no manifest.
+var liveFixes = []string{FixEarlyWebhook, FixPendingRelease, FixStuckHook, FixWaitDeadlock}
+
 func addFix(compiled *repair.Options, fix string) error {
 	fixes := &compiled.Fixes
 	switch name, resource, _ := strings.Cut(fix, "="); {
@@ -102,13 +105,17 @@ func addFix(compiled *repair.Options, fix string) error {
 		fixes.FreshConfig = true
 	case fix == FixEarlyDatabase:
 		compiled.Reach.EarlyDatabase = true
+	case fix == FixImmutableJob:
+		fixes.ImmutableJob = true
+	case slices.Contains(liveFixes, fix):
 	case name == FixFinalizers:
 		if plural, group, _ := strings.Cut(resource, "."); plural == "" || group == "" || strings.ContainsAny(resource, "*/ ") {
 			return fmt.Errorf("fix %q: write finalizers=RESOURCE.GROUP, such as finalizers=viewers.kubeflow.org", fix)
 		}
 		fixes.Finalizers = append(fixes.Finalizers, resource)
 	default:
-		return oneOf("fix", fix, FixDefaultAccount, FixSubjectNamespace, FixFreshConfig, FixEarlyDatabase, FixFinalizers+"=RESOURCE.GROUP")
+		return oneOf("fix", fix, FixDefaultAccount, FixSubjectNamespace, FixFreshConfig, FixEarlyDatabase, FixImmutableJob,
+			FixEarlyWebhook, FixPendingRelease, FixStuckHook, FixWaitDeadlock, FixFinalizers+"=RESOURCE.GROUP")
 	}
 	return nil
 }
@@ -165,6 +172,9 @@ func (o Options) unused(compiled repair.Options) []string {
 	with := "with the target " + t.Name
 	warn(compiled.Fixes.FreshConfig && !t.Support.Upgrades, "--fix "+FixFreshConfig, with)
 	warn(compiled.Reach.EarlyDatabase && !compiled.Reach.Early && !t.Support.Databases, "--fix "+FixEarlyDatabase, "here: it needs `hookorder helm`, or the target argocd")
+	for _, fix := range liveFixes {
+		warn(slices.Contains(o.Fixes, fix) && o.Route == repair.PostRenderer, "--fix "+fix, "here: it needs `hookorder helm`")
+	}
 	warn(o.Scope != "" && !t.Scoped, "--scope", with)
 	warn(o.ClientSide && !t.Support.Upgrades, "--client-side", with)
 	warn(o.Scope == ScopeAll && t.Support.Helm && compiled.Reach.ClientSide, "--scope all", "without server-side apply")
@@ -175,7 +185,7 @@ func (o Options) unused(compiled repair.Options) []string {
 func (o Options) unusedByCheck(compiled repair.Options) []string {
 	var warnings []string
 	for option, set := range map[string]bool{
-		"--fix": strings.Join(o.Fixes, "") != "", "--deployer": len(compiled.Deployers) > 0,
+		"--fix": strings.Join(o.Fixes, "") != "" && !compiled.Reach.Early, "--deployer": len(compiled.Deployers) > 0,
 		"--scope": o.Scope != "", "--order": o.Order != "", "--client-side": o.ClientSide,
 	} {
 		if set {

@@ -36,7 +36,8 @@ func TestWorkGrowsLinearly(t *testing.T) {
 			runtime.ReadMemStats(&after)
 			return float64(after.TotalAlloc - before.TotalAlloc)
 		}
-		if fixed := allocated(0); allocated(2000)-fixed > 14*(allocated(200)-fixed) {
+		few := map[bool]int{false: 200, true: 50}[testing.Short()]
+		if fixed := allocated(0); allocated(10*few)-fixed > 14*(allocated(few)-fixed) {
 			t.Errorf("%s: ten times the objects take over 14 times the memory", name)
 		}
 	}

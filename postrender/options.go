@@ -33,6 +33,11 @@ const (
 	FixSubjectNamespace = "subject-namespace"
 	FixFreshConfig      = "fresh-config"
 	FixEarlyDatabase    = "early-database"
+	FixImmutableJob     = "immutable-job"
+	FixEarlyWebhook     = "early-webhook"
+	FixPendingRelease   = "pending-release"
+	FixStuckHook        = "stuck-hook"
+	FixWaitDeadlock     = "wait-deadlock"
 	FixFinalizers       = "finalizers" // followed by "=RESOURCE.GROUP"
 )
 

@@ -121,6 +121,9 @@ func (r Renderer) judge(release *timeline.Helm, options repair.Options, repaired
 		Copied: repaired && options.Target.Support.Helm,
 		Early:  options.Reach.Early, EarlyDatabase: options.Reach.Early && options.Reach.EarlyDatabase,
 	}
+	if options.Reach.Early {
+		checks.Cured = r.Options.Fixes
+	}
 	if r.Options.Route == repair.UnderArgoCD {
 		checks.Installer = check.ArgoCD
 	}

@@ -16,7 +16,7 @@ import (
 
 func forEachRelease(t *testing.T, property func(*testing.T, generate.Release)) {
 	t.Parallel()
-	for seed := range uint64(300) {
+	for seed := range map[bool]uint64{false: 300, true: 40}[testing.Short()] {
 		release := generate.New(seed, 3)
 		if !t.Run(fmt.Sprint(seed), func(t *testing.T) { property(t, release) }) {
 			t.Fatal(release.YAML())

@@ -159,8 +159,8 @@ func TestEarlyTellsHowToGoOnAfterAKilledHelm(t *testing.T) {
 	onEachHelmEarly(t, func(r *release) {
 		r.run(r.command("install"+earlyMigration) + ` & until kubectl -n $REL get job $REL-migrate; do sleep 0.2; done; kill -KILL $!`)
 		r.early()
-		contains(r, r.helmFails("upgrade --install"+earlyMigration), "hookorder helm uninstall "+r.name)
-		r.helm("uninstall")
+		contains(r, r.helmFails("upgrade --install"+earlyMigration), "hookorder unlock "+r.name)
+		r.run("hookorder unlock $REL -n $REL")
 		r.helm("upgrade --install" + earlyMigration)
 	})
 }

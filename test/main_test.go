@@ -36,14 +36,22 @@ func TestMain(m *testing.M) {
 		log.Fatal(err)
 	}
 	defer os.RemoveAll(scratch)
-	binary = filepath.Join(scratch, "bin", "hookorder")
-	if out, err := exec.Command("go", "build", "-o", binary, root).CombinedOutput(); err != nil {
-		log.Panicf("building hookorder: %v\n%s", err, out)
+	// A process that a test has started takes the binary of the first.
+	if binary = os.Getenv("HOOKORDER_BUILT"); binary == "" {
+		binary = filepath.Join(scratch, "bin", "hookorder")
+		build()
 	}
 	letChildrenBeInterrupted()
 	m.Run()
 	if running != nil {
 		running.Stop()
+	}
+}
+
+func build() {
+	_ = os.Setenv("HOOKORDER_BUILT", binary)
+	if out, err := exec.Command("go", "build", "-o", binary, root).CombinedOutput(); err != nil {
+		log.Panicf("building hookorder: %v\n%s", err, out)
 	}
 }
 
@@ -96,7 +104,13 @@ var startCluster struct {
 func theCluster(t testing.TB) *cluster.Cluster {
 	t.Helper()
 	bin := binDir(programs(t, "cluster-")[0])
-	startCluster.Do(func() { running, startCluster.err = cluster.Start(bin, scratch) })
+	startCluster.Do(func() {
+		if onNode {
+			running, startCluster.err = cluster.StartNode(bin, filepath.Dir(binDir(programs(t, "node-")[0])), scratch)
+		} else {
+			running, startCluster.err = cluster.Start(bin, scratch)
+		}
+	})
 	must(t, startCluster.err)
 	return running
 }

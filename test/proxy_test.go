@@ -1,6 +1,7 @@
 package test
 
 import (
+	"crypto/tls"
 	"fmt"
 	"io"
 	"log"
@@ -12,10 +13,12 @@ import (
 	"path/filepath"
 	"strings"
 	"sync"
+	"testing"
 	"time"
 
 	"k8s.io/client-go/rest"
 	"k8s.io/client-go/tools/clientcmd"
+	"k8s.io/client-go/util/cert"
 )
 
 // intercept puts a proxy on loopback before the API server, for the commands that follow. Only hookorder's own requests go through the handler.
@@ -59,4 +62,13 @@ func (r *release) holdFirstEarlyWrite() {
 		}
 		server.ServeHTTP(w, request)
 	})
+}
+
+// serving returns the settings of a server with a certificate of its own for a name.
+func serving(t testing.TB, name string) *tls.Config {
+	certificate, key, err := cert.GenerateSelfSignedCertKey(name, nil, nil)
+	must(t, err)
+	pair, err := tls.X509KeyPair(certificate, key)
+	must(t, err)
+	return &tls.Config{Certificates: []tls.Certificate{pair}}
 }

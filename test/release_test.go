@@ -50,7 +50,9 @@ func newRelease(t testing.TB, helm string) *release {
 	r.user = newUser(t, helm, programs(t, "cluster-")[0], programs(t, "helmfile-")[0])
 	r.env = append(r.env, "KUBECONFIG="+r.Kubeconfig, "REL="+r.name)
 	r.borrow(r.chart)
-	if r.Kubelet != nil {
+	if onNode {
+		t.Cleanup(r.vacate)
+	} else {
 		t.Cleanup(func() { r.Kubelet.Forget(r.name) })
 	}
 	if r.is("4") {

@@ -1,6 +1,9 @@
 # hookorder-helm is a link to hookorder, on PATH. It repairs hooks on Helm 3 and 4.
 helmBinary: hookorder-helm
 
+helmDefaults:
+  wait: true # so that a workload that fails is explained
+
 releases:
   - name: shop
     namespace: shop-helmfile

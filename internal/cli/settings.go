@@ -17,6 +17,11 @@ import (
 
 const maxLogLines = 1000
 
+var fixNames = []string{
+	postrender.FixPendingRelease, postrender.FixStuckHook, postrender.FixWaitDeadlock, postrender.FixEarlyDatabase, postrender.FixEarlyWebhook,
+	postrender.FixImmutableJob, postrender.FixFreshConfig, postrender.FixDefaultAccount, postrender.FixSubjectNamespace, postrender.FixFinalizers + "=",
+}
+
 // settings are the flags, and the keys of the config file.
 type settings struct {
 	postrender.Options
@@ -57,7 +62,7 @@ func (a *app) sharedFlags(cmd *cobra.Command) {
 	f.StringVar(&s.Scope, "scope", "", "`which` RBAC and accounts to bring forward: all (default), or those needed by hooks")
 	f.StringVar(&s.Order, "order", "", "the `order` of RBAC: roles-first (default) or accounts-first")
 	f.StringArrayVar(&s.Deployers, "deployer", nil, "turn the Jobs that match the `glob` into hooks whose rights end with them (repeatable)")
-	f.StringSliceVar(&s.Fixes, "fix", nil, "make a `fix`: default-account, subject-namespace, fresh-config, early-database or finalizers=RESOURCE.GROUP (repeatable)")
+	f.StringSliceVar(&s.Fixes, "fix", nil, "make a `fix`: "+strings.Join(fixNames, ", ")+"RESOURCE.GROUP (repeatable)")
 	f.StringSliceVar(&s.HelmFlags, "helm-flag", nil, "a `flag` that Helm is given, such as take-ownership (default: from Helm's command line)")
 	f.StringVar((*string)(&s.FailOn), "fail-on", "", "exit 1 at findings of this `severity`: error, warning, note or none (default: error for check, else none)")
 	f.StringVar(&s.Report, "report", "", "write findings, changes and any error to the `file`, as JSON")
@@ -65,7 +70,7 @@ func (a *app) sharedFlags(cmd *cobra.Command) {
 	complete(cmd, "target", "auto", "annotate", "helm4", "order", "argocd", "marketplace")
 	complete(cmd, "scope", "all", "needed")
 	complete(cmd, "order", "roles-first", "accounts-first")
-	complete(cmd, "fix", "default-account", "subject-namespace", "fresh-config", "early-database", "finalizers=")
+	complete(cmd, "fix", fixNames...)
 	complete(cmd, "helm-flag", postrender.HelmFlags()...)
 	complete(cmd, "fail-on", "error", "warning", "note", "none")
 }

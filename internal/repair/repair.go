@@ -37,6 +37,7 @@ type Fixes struct {
 	DefaultAccount   bool
 	SubjectNamespace bool
 	FreshConfig      bool
+	ImmutableJob     bool
 	Finalizers       []string // as RESOURCE.GROUP
 }
 
@@ -71,6 +72,7 @@ func Run(stream *manifest.Stream, o Options) (*edit.Release, error) {
 		grant, warn,
 		when(o.Fixes.FreshConfig && setting.Upgrades, setting.FreshConfig(func(*graph.Node) bool { return true })),
 		when(!o.Fixes.FreshConfig && setting.Helm, setting.FreshConfig(deployers.Has)),
+		when(o.Fixes.ImmutableJob, fix.ImmutableJob), // after all that changes a pod template
 		o.Target.Passes(o.Reach),
 		[]edit.Pass{target.SortItems, deployers.Vet},
 	)...)

@@ -1,5 +1,5 @@
 // Package cluster runs a Kubernetes control plane on loopback for tests: the
-// real etcd, API server and controller manager, and a stand-in for the kubelet.
+// real etcd, API server and controller manager, with a stand-in for the kubelet or a real node.
 package cluster
 
 import (
@@ -34,6 +34,7 @@ type Cluster struct {
 	// Client and Dynamic are an admin whose writes are not.
 	Client  kubernetes.Interface
 	Dynamic dynamic.Interface
+	// Kubelet is the stand-in, and nil on a real node.
 	Kubelet *Kubelet
 
 	bin, dir string
@@ -42,7 +43,16 @@ type Cluster struct {
 }
 
 // Start runs the programs in bin, with their files in dir.
-func Start(bin, dir string) (_ *Cluster, err error) {
+func Start(bin, dir string) (*Cluster, error) {
+	c, err := start(bin, dir, "127.0.0.1", "--endpoint-reconciler-type=none")
+	if err == nil {
+		c.startKubelet()
+	}
+	return c, err
+}
+
+// start runs the control plane, with the API server on an address and given one more flag.
+func start(bin, dir, address, flag string) (_ *Cluster, err error) {
 	c := &Cluster{bin: bin, dir: dir, Kubeconfig: filepath.Join(dir, "installer.kubeconfig")}
 	defer func() {
 		if err != nil {
@@ -53,7 +63,7 @@ func Start(bin, dir string) (_ *Cluster, err error) {
 	if err != nil {
 		return nil, err
 	}
-	etcd, peer, server := "http://127.0.0.1:"+ports[0], "http://127.0.0.1:"+ports[1], "https://127.0.0.1:"+ports[2]
+	etcd, peer, server := "http://127.0.0.1:"+ports[0], "http://127.0.0.1:"+ports[1], "https://"+net.JoinHostPort(address, ports[2])
 	if err := c.writeCredentials(server); err != nil {
 		return nil, err
 	}
@@ -61,7 +71,7 @@ func Start(bin, dir string) (_ *Cluster, err error) {
 		c.run("etcd", "--data-dir=etcd", "--unsafe-no-fsync", "--listen-client-urls="+etcd, "--advertise-client-urls="+etcd,
 			"--listen-peer-urls="+peer, "--initial-advertise-peer-urls="+peer, "--initial-cluster=default="+peer),
 		c.run("kube-apiserver", "--etcd-servers="+etcd, "--cert-dir=.", "--secure-port="+ports[2],
-			"--bind-address=127.0.0.1", "--advertise-address=127.0.0.1", "--endpoint-reconciler-type=none",
+			"--bind-address="+address, "--advertise-address="+address, flag,
 			"--service-cluster-ip-range=10.96.0.0/16", "--token-auth-file=tokens.csv", "--authorization-mode=RBAC",
 			"--service-account-issuer="+server, "--service-account-key-file=accounts.key", "--service-account-signing-key-file=accounts.key",
 			"--enable-admission-plugins=OwnerReferencesPermissionEnforcement",
@@ -82,7 +92,6 @@ func Start(bin, dir string) (_ *Cluster, err error) {
 	if err != nil {
 		return nil, err
 	}
-	c.startKubelet()
 	c.startSecretsController()
 	return c, nil
 }

@@ -85,7 +85,7 @@ func (s *Server) RoundTrip(call *http.Request) (*http.Response, error) {
 	if status != 0 {
 		return failure(status, r), nil
 	}
-	return response, call.Context().Err()
+	return response, nil
 }
 
 func verbOf(call *http.Request, path []string) string {

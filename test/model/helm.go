@@ -53,7 +53,7 @@ func (h helm3) Run(command helm.Command, call standin.Call) (int, error) {
 		version, _ := strconv.Atoi(append(command.Words(), "0")[2])
 		err = h.rollback(command, version)
 	case "uninstall":
-		err = h.uninstall(command.On("keep-history"))
+		err = h.uninstall(command)
 	default:
 		err = h.deploy(command, call.Render)
 	}
@@ -171,7 +171,7 @@ func (h helm3) deploy(command helm.Command, render relay.Handler) error {
 	}
 	h.point = func() error { return nil }
 	if good := latest(h.history(), release.StatusDeployed, release.StatusSuperseded); command.Atomic() && current == nil {
-		_ = h.uninstall(false)
+		_ = h.uninstall(command)
 	} else if command.Atomic() && good != nil {
 		_ = h.rollback(command, good.Version)
 	}
@@ -187,13 +187,19 @@ func names(manifests string) []string {
 }
 
 func (h helm3) runHooks(command helm.Command, r *release.Release, event hooks.Event, words string) error {
-	for _, hook := range r.Hooks { // the chart has them in their order
+	var succeeded []string
+	defer func() {
+		for _, name := range succeeded {
+			h.Remove(name)
+		}
+	}()
+	for _, hook := range slices.SortedStableFunc(slices.Values(r.Hooks), func(a, b *release.Hook) int { return a.Weight - b.Weight }) {
 		if command.On("no-hooks") || !slices.Contains(hook.Events, release.HookEvent(event)) {
 			continue
 		} else if err := h.point(); err != nil {
 			return err
 		}
-		job := "Job/" + hook.Name
+		job := hook.Kind + "/" + hook.Name
 		if len(hook.DeletePolicies) == 0 {
 			h.Remove(job)
 		}
@@ -210,11 +216,11 @@ func (h helm3) runHooks(command helm.Command, r *release.Release, event hooks.Ev
 		h.settle()
 		if hook.LastRun.CompletedAt, hook.LastRun.Phase = helmtime.Now(), release.HookPhaseFailed; exists {
 			return fmt.Errorf(words, fmt.Errorf("jobs.batch %q already exists", hook.Name))
-		} else if h.phase(job) != core.PodSucceeded {
+		} else if hook.Kind == "Job" && h.phase(job) != core.PodSucceeded {
 			return fmt.Errorf(words, errors.New("job failed or timed out"))
 		}
 		if hook.LastRun.Phase = release.HookPhaseSucceeded; slices.Contains(hook.DeletePolicies, release.HookSucceeded) {
-			h.Remove(job)
+			succeeded = append(succeeded, job)
 		}
 	}
 	return nil
@@ -306,8 +312,8 @@ func (h helm3) rollback(command helm.Command, version int) error {
 	return nil
 }
 
-func (h helm3) uninstall(keepHistory bool) error {
-	history := h.history()
+func (h helm3) uninstall(command helm.Command) (err error) {
+	history, keepHistory := h.history(), command.On("keep-history")
 	last := latest(history)
 	if last == nil || keepHistory && last.Info.Status == release.StatusUninstalled {
 		return errors.New("release: not found")
@@ -317,11 +323,15 @@ func (h helm3) uninstall(keepHistory bool) error {
 			h.Remove(nameOf(o))
 		}
 	}
+	if h.point = func() error { return nil }; last.Info.Status != release.StatusUninstalled {
+		last.Info.Status = release.StatusUninstalling
+		err = h.runHooks(command, last, hooks.PostDelete, "%w")
+	}
 	h.store(last, release.StatusUninstalled, "Uninstallation complete")
 	for _, r := range history {
 		if !keepHistory {
 			h.Remove(fakeapi.RecordName("rel", r.Version))
 		}
 	}
-	return nil
+	return err
 }

@@ -24,7 +24,7 @@ func TestNothingIsLost(t *testing.T) {
 		})
 	}
 	// Doing nothing would lose nothing too.
-	for _, verb := range []string{"created", "updated", "took", "left", "note:"} {
+	for _, verb := range []string{"created", "updated", "took", "left", "note:", "marked", "deleted", "added", "rolling"} {
 		if said[verb] == 0 && flag.Lookup("test.run").Value.String() == "" {
 			t.Errorf("no line of any sequence starts with %q", verb)
 		}

@@ -14,11 +14,13 @@ import (
 	"testing/synctest"
 	"time"
 
+	batch "k8s.io/api/batch/v1"
 	core "k8s.io/api/core/v1"
 
 	"github.com/hookorder/hookorder/internal/host/helm"
 	"github.com/hookorder/hookorder/internal/live/journal"
 	"github.com/hookorder/hookorder/internal/live/kube"
+	"github.com/hookorder/hookorder/internal/live/record"
 	"github.com/hookorder/hookorder/internal/live/standin"
 	"github.com/hookorder/hookorder/postrender"
 	"github.com/hookorder/hookorder/test/fakeapi"
@@ -49,9 +51,10 @@ func Play(t *testing.T, folder string, steps []Step) (results []Result) {
 			p := &play{Step: step, cluster: c, chart: dials}
 			result := p.run()
 			story += "\n$ " + step.String() + "\n" + result.Said
-			if control.Plain, control.Signal = true, ""; !step.Plain && step.Signal == "" && step.Fault != http.StatusForbidden {
+			if control.Plain, control.Signal = true, ""; !step.Plain && step.Verb != "unlock" && step.Signal == "" && step.Fault != http.StatusForbidden {
 				p.compare(result, control.run())
 			}
+			p.judgeRecords(result)
 			if results = append(results, result); len(p.harms) > 0 {
 				t.Fatalf("%s\nHARM: %s", story, strings.Join(p.harms, "\nHARM: "))
 			}
@@ -66,6 +69,7 @@ type play struct {
 	*cluster
 	chart *chart
 
+	began            time.Time
 	mutex            sync.Mutex
 	points, requests int
 	cancel           context.CancelFunc
@@ -108,18 +112,21 @@ func (p *play) fault(r fakeapi.Request) (status int, stored bool) {
 func (p *play) run() (result Result) {
 	ctx, cancel := context.WithCancel(context.Background())
 	defer cancel()
-	p.cancel, p.Server.Fault, p.Wrote = cancel, p.fault, p.judge
+	p.began, p.cancel, p.Server.Fault, p.Wrote = time.Now(), cancel, p.fault, p.judge
 	model, command := helm3{p.cluster, p.chart, func() error { return p.point(1) }}, helm.Parse("helm", p.Args("rel", "dials"))
+	say := func(lines ...string) { fmt.Fprintln(p, strings.Join(lines, "\n  ")) }
 	status, before := 0, len(p.Writes())
 	if p.Plain {
 		status, _ = model.Run(command, standin.Call{Stderr: p})
+	} else if p.Verb == "unlock" {
+		status = map[bool]int{true: 1}[standin.Unlock(ctx, p.Cluster(), command, "rel", say) != nil]
 	} else {
 		status, _ = standin.StandIn{
 			Options: postrender.Options{Fixes: p.Fixes},
 			Render:  func(_ postrender.Options, manifests []byte) ([]byte, error) { return manifests, nil },
 			Check:   func(postrender.Options, string) error { return nil },
 			Told:    func(helm.Command, *postrender.Options) {},
-			Console: standin.Console{Stdout: io.Discard, Stderr: p, Say: func(lines ...string) { fmt.Fprintln(p, strings.Join(lines, "\n  ")) }},
+			Console: standin.Console{Stdout: io.Discard, Stderr: p, Say: say},
 		}.Deploy(ctx, command, standin.World{Helm: model, Cluster: p.Cluster()})
 	}
 	for _, r := range p.history() {
@@ -154,9 +161,18 @@ func (p *play) leftToPlainHelm(name string) bool { return !slices.Contains(p.Wri
 
 // judge looks at each change that hookorder makes.
 func (p *play) judge(before, after *kube.Object) {
-	if before == nil || before.GetKind() == "Lease" || before.GetLabels()["owner"] == "helm" || before.GetKind() == "Job" {
+	switch {
+	case before == nil || before.GetKind() == "Lease":
 		if after != nil && after.GetKind() != "Lease" {
 			p.settle()
+		}
+		return
+	case before.GetLabels()["owner"] == "helm":
+		p.judgeRecord(before, after)
+		return
+	case before.GetKind() == "Job":
+		if kube.As[batch.Job](before).Status.Failed > 0 && p.Get("Pod/"+before.GetName()+"-"+string(before.GetUID())) == nil {
+			p.harm("deletes %s with its log", nameOf(before))
 		}
 		return
 	}
@@ -184,6 +200,39 @@ func (p *play) judge(before, after *kube.Object) {
 		}
 	}
 	p.settle()
+}
+
+// judgeRecord holds that hookorder changes nothing in a record but a status that it is there to change, and its own copies.
+func (p *play) judgeRecord(before, after *kube.Object) {
+	if after == nil {
+		p.harm("deletes %s", nameOf(before))
+		return
+	}
+	old, _ := record.Decode(before)
+	now, err := record.Decode(after)
+	switch {
+	case err != nil || now.Manifest != old.Manifest:
+		p.harm("damages %s: %v", nameOf(before), err)
+	case len(now.Hooks) != len(old.Hooks) && p.Verb != "uninstall":
+		p.harm("changes the hooks of %s", nameOf(before))
+	case now.Info.Status != old.Info.Status && !old.Info.Status.IsPending() && !slices.Contains(p.Fixes, "wait-deadlock"):
+		p.harm("turns %s from %s to %s", nameOf(before), old.Info.Status, now.Info.Status)
+	}
+}
+
+// judgeRecords holds the promises about the state that a run leaves.
+func (p *play) judgeRecords(result Result) {
+	last := latest(p.history())
+	if p.Plain || last == nil || p.Signal == "KILL" || p.Step.Fault == http.StatusForbidden {
+		return
+	}
+	own := time.Since(last.Info.LastDeployed.Time) <= time.Since(p.began)
+	if own && last.Info.Status.IsPending() {
+		p.harm("leaves its revision %s", last.Info.Status)
+	}
+	if waits := helm.Parse("", p.Flags).Waits(); own && waits && !result.Failed && slices.Contains(names(last.Manifest), "Deployment/rel-app") && p.phase("Deployment/rel-app") != core.PodRunning {
+		p.harm("succeeds with a Deployment that is not ready")
+	}
 }
 
 // unchanged reports whether all that an object held is still there. It may have gained keys.

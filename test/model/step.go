@@ -14,7 +14,7 @@ import (
 
 // A Step is one command on the release rel, of the chart test/testdata/dials.
 type Step struct {
-	Verb   string   // "upgrade --install", "install --replace", "rollback" or "uninstall"
+	Verb   string   // "upgrade --install", "install --replace", "rollback", "uninstall" or "unlock"
 	Values []string // such as "job=fail"
 	Flags  []string
 	Fixes  []string
@@ -72,10 +72,11 @@ func Draw(seed uint64, calm bool) []Step {
 		if secret == "" {
 			return nil
 		}
-		return slices.Concat([]string{secret}, maybe(2, "app=ok"), maybe(3, "db=db:15"), maybe(4, "keep=true"), maybe(4, "lookup=true"))
+		return slices.Concat([]string{secret}, maybe(2, "app=ok"), maybe(3, "db=db:15"), maybe(4, "keep=true"), maybe(4, "lookup=true"),
+			maybe(5, "brief=true"), maybe(5, "tidy=true"), maybe(6, map[bool]string{false: "app=hang", true: "app=ok"}[calm]))
 	}
 	var steps []Step
-	base, fixes := shape(), slices.Concat(maybe(2, "early-database"))
+	base, fixes := shape(), slices.Concat(maybe(2, "early-database"), maybe(2, "pending-release"), maybe(2, "stuck-hook"), maybe(4, "wait-deadlock"))
 	for i := range 3 + random.IntN(4) {
 		if oneIn(3) {
 			base = shape()
@@ -83,11 +84,13 @@ func Draw(seed uint64, calm bool) []Step {
 		s := Step{Verb: pick("upgrade --install", "upgrade --install", "upgrade --install", "upgrade --install", "upgrade --install", "install --replace", "rollback", "uninstall"), Plain: oneIn(6), Fixes: fixes}
 		if i == 0 {
 			s.Verb = "upgrade --install"
+		} else if steps[i-1].Signal == "KILL" && oneIn(3) {
+			s.Verb, s.Plain = "unlock", false
 		}
 		switch s.Verb {
 		case "uninstall":
 			s.Flags = maybe(3, "--keep-history")
-		case "rollback":
+		case "rollback", "unlock":
 		default:
 			s.Values = slices.Concat(base, []string{fmt.Sprint("password=secret-", i), "job=" + pick("ok", "ok", "fail", "fail", "")},
 				maybe(4, "second=fail", "second=ok"), maybe(3, "post=fail"), maybe(3, "verb=get", "verb=delete"), maybe(4, "pull=rel-pull2"))
@@ -98,7 +101,7 @@ func Draw(seed uint64, calm bool) []Step {
 		}
 		if s.N = 1 + random.IntN(10); calm {
 		} else if oneIn(4) {
-			s.Signal = pick("TERM", "HUP", "KILL")
+			s.Signal = pick("TERM", "HUP", "KILL", "KILL")
 		} else if oneIn(4) {
 			s.Fault, s.Stored, s.N = []int{403, 500, 500}[random.IntN(3)], oneIn(2), 1+random.IntN(25)
 			s.Stored = s.Stored && s.Fault == 500

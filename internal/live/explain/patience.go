@@ -48,7 +48,7 @@ func (x *examiner) anythingStarts() bool {
 	starts := slices.ContainsFunc(x.ordinary(), func(s *subject) bool {
 		if s.ref.Type == kube.Service || s.ref.Type == kube.Claim { // no pod of ours waits for an address, and one that waits for a claim is starting
 			return false
-		} else if isCustom(s.node) {
+		} else if s.node.IsCustom() {
 			live := x.get(s.ref)
 			return live != nil && (kube.Unready(live) != "" && !hasGivenUp(live) || x.operatorStarts(s))
 		}

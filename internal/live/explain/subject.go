@@ -114,15 +114,11 @@ func (x *examiner) ordinary() []*subject {
 	for _, n := range x.release.Nodes {
 		ref := record.RefOf(n)
 		balancer := ref.Type == kube.Service && n.Get("spec", "type").Text() == "LoadBalancer"
-		if x.release.Ordinary(n) && n.Name != "" && (n.HasHealth() || n.IsClaim() || balancer || isCustom(n)) {
+		if x.release.Ordinary(n) && n.Name != "" && (n.HasHealth() || n.IsClaim() || balancer || n.IsCustom()) {
 			subjects = append(subjects, &subject{ref: ref, node: n})
 		}
 	}
 	return subjects
-}
-
-func isCustom(n *graph.Node) bool {
-	return strings.Contains(n.Group, ".") && !strings.HasSuffix(n.Group, ".k8s.io")
 }
 
 // since returns from when on a pod or a hook's Job is this revision's, by the cluster's clock.
@@ -164,4 +160,15 @@ func merge(causes []Cause) []Cause {
 		merged[i].Pods = c.Pods
 	}
 	return merged
+}
+
+// unstartedHook returns a line on a hook that Helm starts only after the wait, if the cause may be that the workload waits for it.
+func (x *examiner) unstartedHook(c Cause) []string {
+	_, post := x.revision.Events()
+	for _, hook := range x.revision.Hooks {
+		if c.Hook == "" && slices.Contains(bearing["wait-deadlock"], c.Reason) && hook.Kind == "Job" && record.RunsAt(hook, post) && !x.revision.Ran(hook) {
+			return []string{"Job/" + hook.Name + " (" + string(post) + " hook) has not been started. If this waits for it, each waits for the other: use --fix wait-deadlock."}
+		}
+	}
+	return nil
 }

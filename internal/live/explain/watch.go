@@ -206,7 +206,7 @@ func (w *Watch) waitsFor(s *subject) bool {
 	case s.ref.Type == kube.Service:
 		return !w.deploy.ByStatus
 	}
-	return w.deploy.ByStatus || !isCustom(s.node)
+	return w.deploy.ByStatus || !s.node.IsCustom()
 }
 
 func (w *Watch) troubleOf(s *subject) *trouble {
@@ -297,7 +297,7 @@ func (w *Watch) tellOnce(c Cause) {
 	if c.Reason == Exited {
 		w.x.attachLog(&c, calm)
 	}
-	w.deploy.Say(brief(c, w.told > 1).Lines()...)
+	w.deploy.Say(append(brief(c, w.told > 1).Lines(), w.x.unstartedHook(c)...)...)
 }
 
 // tellRunning shows a container's latest line when that has changed.

@@ -32,7 +32,7 @@ func (x *examiner) object(s *subject, live *kube.Object) state {
 	case kind == kube.Service:
 		st.causes = []Cause{{Reason: Address, Detail: []string{st.waiting + cmp.Or(colon(x.warning(live, "SyncLoadBalancerFailed", "AllocationFailed", "CreatingLoadBalancerFailed")),
 			". Unless one is on its way, the cluster has no controller that provides one")}}}
-	case isCustom(s.node):
+	case s.node.IsCustom():
 		st.causes = []Cause{{Reason: Unready, Detail: x.verdicts(s.node, live)}}
 	case observed < live.GetGeneration(): // its pods are still those of the last revision
 	case kind == kube.Deployment:
@@ -134,10 +134,15 @@ func (x *examiner) job(s *subject, live *kube.Object) state {
 	case failure != nil:
 		st.causes = slices.DeleteFunc(st.causes, func(c Cause) bool { return c.Reason == Running })
 		if len(st.causes) == 0 || failure.Reason == batch.JobReasonDeadlineExceeded {
-			st.causes = []Cause{{Reason: Failed, Detail: []string{cmp.Or(failure.Message, failure.Reason)}}}
+			st.causes = []Cause{{Reason: Failed, Detail: []string{cmp.Or(failure.Message, failure.Reason, "the Job has failed")}}}
 		}
 		for i := range st.causes {
 			st.causes[i].failed, st.causes[i].outlook = true, mayPass
+		}
+	case job.Spec.BackoffLimit != nil && len(slices.DeleteFunc(slices.Clone(pods), func(pod *core.Pod) bool { return pod.Status.Phase != core.PodFailed })) > int(*job.Spec.BackoffLimit),
+		job.Spec.BackoffLimit != nil && *job.Spec.BackoffLimit == 0 && len(st.causes) > 0 && st.causes[0].Reason == Exited: // its controller is about to say so
+		for i := range st.causes {
+			st.causes[i].failed = st.causes[i].Reason == Exited || st.causes[i].Reason == CannotStart
 		}
 	case kube.JobCondition(job, batch.JobSuspended) != nil:
 		st.causes = []Cause{{Reason: Unready, Detail: []string{"the Job is suspended"}}}

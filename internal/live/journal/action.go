@@ -1,6 +1,7 @@
 package journal
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"slices"
@@ -77,23 +78,35 @@ func (r remark) perform(_ context.Context, j *Journal) error {
 	return nil
 }
 
-// Wait waits until something is so. What earlier waits of the run have taken counts towards its limit.
+// Wait waits until something is so.
 type Wait struct {
+	// For is what the user is told. It may be "".
 	For   string
 	Until func(context.Context) bool
-	Limit time.Duration
+	// Fails, unless it is nil, returns why that can never be any more.
+	Fails func() error
+	// What earlier waits of the run have taken counts towards the limit, unless it starts afresh.
+	Limit  time.Duration
+	Afresh bool
 	// Otherwise is why the run stops when the time is up. If it is nil, the run goes on.
 	Otherwise Stop
 }
 
 func (w Wait) perform(ctx context.Context, j *Journal) error {
 	const first = 100 * time.Millisecond
-	start, left := time.Now(), w.Limit-j.waited
-	defer func() { j.waited += time.Since(start) }()
+	start, left := time.Now(), w.Limit
+	if !w.Afresh {
+		left -= j.waited
+		defer func() { j.waited += time.Since(start) }()
+	}
 	bounded, cancel := context.WithTimeout(ctx, max(left, time.Second))
 	defer cancel()
 	for pause := first; !w.Until(bounded); pause = min(pause+pause/2, time.Second) {
-		if pause == first {
+		if w.Fails != nil && w.Fails() != nil {
+			return w.Fails()
+		} else if j.IsLost() {
+			return ErrLost
+		} else if pause == first && w.For != "" {
 			j.say("waiting for " + w.For)
 		}
 		if time.Since(start) < left && kube.Sleep(bounded, pause) {
@@ -103,7 +116,7 @@ func (w Wait) perform(ctx context.Context, j *Journal) error {
 		} else if w.Otherwise != nil {
 			return w.Otherwise
 		}
-		j.say(fmt.Sprintf("warning: gave up waiting for %s after %s; Helm goes on", w.For, w.Limit))
+		j.say(fmt.Sprintf("warning: gave up waiting for %s after %s; Helm goes on", cmp.Or(w.For, "the cluster"), w.Limit))
 		break
 	}
 	return nil

@@ -30,6 +30,9 @@ const (
 	recordAnnotation   = "hookorder/record"
 )
 
+// ErrAtWork tells that the release is not free.
+var ErrAtWork = errors.New("another run is at work")
+
 // ErrLost tells that another run has taken this one for dead.
 var ErrLost = errors.New("another run has taken over the release, since this one had stopped answering: it changes nothing more")
 
@@ -88,8 +91,11 @@ func (l *lease) isLost() bool {
 // Lost is closed once the heartbeat finds that another run has taken over.
 func (j *Journal) Lost() <-chan struct{} { return j.lease.lost }
 
+// IsLost reports whether that has happened.
+func (j *Journal) IsLost() bool { return j.lease.isLost() }
+
 func (j *Journal) errBusy() error {
-	return fmt.Errorf("another run is at work on %s: try again when it has ended", j.lease.ref.Name[len(leasePrefix):])
+	return fmt.Errorf("%w on %s: try again when it has ended", ErrAtWork, j.lease.ref.Name[len(leasePrefix):])
 }
 
 // Lock takes the Lease if there is none, and else returns its holder. Where it

@@ -170,17 +170,24 @@ func (e Expire) perform(ctx context.Context, j *Journal) error {
 	})
 }
 
-// Amend replaces one of Helm's records, unless it has changed since it was read.
-type Amend struct{ Record *kube.Object }
+// Amend replaces one of Helm's records, unless that changes between its reading and its writing.
+type Amend struct {
+	// Prepare reads the record and returns it changed, or nil if there is nothing to do.
+	Prepare func(context.Context) (*kube.Object, error)
+}
 
 func (a Amend) perform(ctx context.Context, j *Journal) error {
+	amended, err := a.Prepare(ctx)
+	if amended == nil || err != nil {
+		return cmp.Or(err, errNothingToDo)
+	}
 	return write(ctx, func(ctx context.Context) error {
-		_, err := j.writer.Update(ctx, a.Record)
+		_, err := j.writer.Update(ctx, amended)
 		if !apierrors.IsConflict(err) {
 			return err
-		} else if live, _ := j.reader.Get(ctx, kube.RefOf(a.Record)); live != nil && kube.Text(live, "data", "release") == kube.Text(a.Record, "data", "release") {
+		} else if live, _ := j.reader.Get(ctx, kube.RefOf(amended)); live != nil && kube.Text(live, "data", "release") == kube.Text(amended, "data", "release") {
 			return nil // an earlier try was stored
 		}
-		return errors.New("the record has just been written, so a Helm is at work on it")
+		return ErrAtWork
 	})
 }

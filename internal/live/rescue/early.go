@@ -25,7 +25,7 @@ var EarlyCreation = Rescue{
 		if r.Helm.CannotAdopt && r.installs() {
 			return nil, nil
 		}
-		p := &provider{Run: r, chosen: r.choose(), users: r.users(ctx, r.Release)}
+		p := &provider{Run: r, chosen: r.choose(ctx), users: r.users(ctx, r.Release)}
 		for _, warning := range p.chosen.warnings {
 			p.actions = append(p.actions, journal.Say("warning: "+warning))
 		}
@@ -55,7 +55,7 @@ var EarlyCreation = Rescue{
 				}
 			}
 		}
-		return slices.Concat(r.ownNamespace(ctx), p.actions, p.secretWaits(), p.waits), nil
+		return slices.Concat(r.ownNamespace(ctx), r.deleteHungHooks(ctx), p.actions, p.secretWaits(), p.waits), nil
 	},
 }
 

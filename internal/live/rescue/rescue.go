@@ -5,6 +5,7 @@ package rescue
 
 import (
 	"context"
+	"errors"
 	"slices"
 	"strings"
 	"time"
@@ -23,9 +24,12 @@ type Moment int
 
 // The moments.
 const (
-	BeforeHelm  Moment = iota
-	BeforeHooks        // the objects are known, and Helm has changed nothing yet
+	BeforeHelm     Moment = iota
+	BeforeHooks           // the objects are known, and Helm has changed nothing yet
+	AfterSuccess          // of Helm, which need not be the end of the wait
+	AfterEndedWait        // hookorder, and not Helm, has given up on the workloads
 	AfterHelm
+	AtTheEnd // after the explainer's summary, for the last word
 )
 
 // A Rescue is one kind of help.
@@ -56,7 +60,7 @@ type Run struct {
 	Event    hooks.Event
 	Revision int
 
-	// Release is what Helm is about to install or uninstall. It is nil until that is known, and for a rollback.
+	// Release is what Helm is about to install, restore or uninstall. It is nil until that is known.
 	Release *timeline.Helm
 	// Random reports whether a hook comes out differently at each rendering.
 	Random func(*graph.Node) bool
@@ -65,8 +69,9 @@ type Run struct {
 	Written []journal.Entry
 	Outcome Outcome
 
-	strays  []stray
-	adopted []graph.Key
+	strays    []stray
+	adopted   []graph.Key
+	leftovers []*graph.Node
 }
 
 // Adopted returns the objects that Helm is about to adopt, where alone it would have created them.
@@ -82,7 +87,10 @@ func (r *Run) Adopted() []graph.Key {
 
 // An Outcome is how Helm ended.
 type Outcome struct {
-	Failed bool
+	// Ran is set unless the run has stopped before it started Helm.
+	Ran, Failed bool
+	// MayBeDeadlock is set if a workload's containers run or crash, and it has not turned ready.
+	MayBeDeadlock bool
 	// Stderr is the end of what it wrote there.
 	Stderr string
 	// Own is the revision that it recorded, as it left it. It is nil if there is none, or none any more.
@@ -106,6 +114,21 @@ func (r *Run) WaitsByStatus() bool { return r.Helm.Major > 3 && r.Command.Value(
 func (r *Run) Typed(words string, more ...string) string {
 	return "`" + strings.Join(slices.Concat([]string{words, r.Name}, more, []string{r.Command.Place(r.Namespace)}), " ") + "`"
 }
+
+func (r *Run) kubectlPlace(namespace string) string {
+	return strings.Replace(r.Command.Place(namespace), "--kube-context", "--context", 1)
+}
+
+// Expire is the action with which --fail-fast ends Helm's wait for a hook Job.
+func (r *Run) Expire(ctx context.Context, job kube.Ref) journal.Action {
+	live, _ := r.Cluster.Get(ctx, job)
+	if live == nil {
+		return journal.Refuse(job.String() + " cannot be read")
+	}
+	return journal.Action{Op: journal.Expire{Job: live}, Verb: journal.Ends, Text: job.String(), Vital: true}
+}
+
+func isGone(err error) bool { return errors.Is(err, helm.ErrNoRelease) }
 
 // installs reports whether the command is an install or an upgrade.
 func (r *Run) installs() bool { return r.Event == hooks.PreInstall || r.Event == hooks.PreUpgrade }

@@ -1,8 +1,6 @@
 package rescue_test
 
 import (
-	"cmp"
-	"encoding/json"
 	"slices"
 	"strings"
 	"testing"
@@ -86,7 +84,7 @@ func (s *scene) begin(line, objects string, fixes ...string) {
 	cluster, command := s.Cluster(), helm.Parse("helm", strings.Fields(line))
 	s.journal = journal.New(cluster, "rel", "this-run", func(lines ...string) { s.said += strings.Join(lines, "\n") + "\n" })
 	s.run = &rescue.Run{
-		Command: command, Helm: helm.Abilities{Major: 3}, Name: "rel", Namespace: "demo", Fixes: fixes,
+		Command: command, Helm: helm.Abilities{Major: 3}, Name: "rel", Namespace: "demo", Fixes: fixes, Ignores: func(string, *graph.Node) bool { return slices.Contains(fixes, "ignore") },
 		Cluster: cluster.Reader(), Store: record.NewStore(cluster.Reader(), command),
 		Event: map[string]hooks.Event{"install": hooks.PreInstall, "upgrade": hooks.PreUpgrade, "rollback": hooks.PreRollback, "uninstall": hooks.PreDelete}[command.Verb()],
 	}
@@ -117,12 +115,5 @@ func (s *scene) act(r rescue.Rescue) string {
 func (s *scene) expect(got, want, said string) {
 	if s.Helper(); got != want || !strings.Contains(s.said, said) {
 		s.Errorf("wrote %q, want %q\nsaid %q, want %q in it", got, want, s.said, said)
-	}
-}
-
-func (s *scene) has(name, text string) {
-	s.Helper()
-	if data, _ := json.Marshal(s.Get(name)); !strings.Contains(string(data), text) {
-		s.Errorf("no %s in %s", text, cmp.Or(string(data), name))
 	}
 }

@@ -1,6 +1,7 @@
 package rescue
 
 import (
+	"context"
 	"fmt"
 	"slices"
 
@@ -10,7 +11,7 @@ import (
 	"github.com/hookorder/hookorder/postrender"
 )
 
-// A selection is what the hooks of a run need and may not find. It does not depend on the cluster.
+// A selection is what the hooks of a run need and may not find.
 type selection struct {
 	objects []*graph.Node
 	causes  map[*graph.Node]*graph.Node // who needs each
@@ -27,7 +28,7 @@ func (s *selection) add(n, cause *graph.Node) {
 	}
 }
 
-func (r *Run) choose() *selection {
+func (r *Run) choose(ctx context.Context) *selection {
 	t := r.Release
 	chosen := &selection{causes: map[*graph.Node]*graph.Node{}, blocking: map[*graph.Node]bool{}}
 	for _, n := range t.Nodes { // Helm looks up every kind before it creates anything
@@ -38,7 +39,7 @@ func (r *Run) choose() *selection {
 			}
 		}
 	}
-	if r.Command.On("no-hooks") {
+	if r.addWebhookServers(ctx, chosen); r.Command.On("no-hooks") {
 		return chosen
 	}
 	notSkipped := func(pod *graph.Node) bool { return !timeline.LeftAlone(pod) }

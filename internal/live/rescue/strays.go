@@ -81,7 +81,7 @@ var SweepStrays = Rescue{
 			if undoers[s.failed] == nil {
 				undoers[s.failed] = r.undoerFor(ctx, s.failed)
 			}
-			if !s.unapplied || r.installs() && len(r.Release.Find(s.node.Key)) > 0 {
+			if !s.unapplied || r.Event != hooks.PreDelete && len(r.Release.Find(s.node.Key)) > 0 {
 				actions = append(actions, journal.Action{Op: journal.Unmark{Live: live}})
 			} else if why := undoers[s.failed].whyKeep(s.node, live); why != "" {
 				actions = append(actions, journal.Sayf("left %s in the cluster, since %s. A failed attempt created it early, and the release no longer has it", s.node, why))

@@ -24,17 +24,30 @@ var UnstartedHooks = Rescue{
 		if r.Event != hooks.PreDelete || r.Outcome.Failed || len(r.Written) == 0 {
 			return nil, nil
 		}
-		var actions []journal.Action
-		for _, n := range r.Release.HooksAt(hooks.PreInstall) {
-			if !n.Is(graph.Job) || n.Name == "" || !r.Release.Hook(n).Deletes(hooks.Succeeded) {
-				continue
-			}
-			if job, err := r.job(ctx, record.RefOf(n)); err == nil && job != nil && !job.started() {
-				actions = append(actions, journal.Action{Op: journal.Delete{Live: job.live}, Verb: journal.Deletes, Text: n.String() + ", a hook that never started"})
-			}
-		}
-		return actions, nil
+		return r.deleteUnstarted(ctx, hooks.PreInstall, hooks.Succeeded), nil
 	},
+}
+
+// deleteHungHooks removes the Jobs on which an earlier run hung, and which Helm is about to replace.
+// With what is created early they would start, and be deleted in the middle of their work.
+func (r *Run) deleteHungHooks(ctx context.Context) []journal.Action {
+	if r.Revision == 1 || !r.installs() || r.Command.On("no-hooks") {
+		return nil
+	}
+	return r.deleteUnstarted(ctx, r.Event, hooks.BeforeCreation)
+}
+
+func (r *Run) deleteUnstarted(ctx context.Context, event hooks.Event, policy hooks.Policy) []journal.Action {
+	var actions []journal.Action
+	for _, n := range r.Release.HooksAt(event) {
+		if !n.Is(graph.Job) || n.Name == "" || !r.Release.Hook(n).Deletes(policy) {
+			continue
+		}
+		if job, err := r.job(ctx, record.RefOf(n)); err == nil && job != nil && !job.started() {
+			actions = append(actions, journal.Action{Op: journal.Delete{Live: job.live}, Verb: journal.Deletes, Text: n.String() + ", a hook that never started"})
+		}
+	}
+	return actions
 }
 
 // A liveJob is a Job in the cluster, with its pods.

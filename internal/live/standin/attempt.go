@@ -9,6 +9,8 @@ import (
 	"sync/atomic"
 	"time"
 
+	"helm.sh/helm/v3/pkg/release"
+
 	"github.com/hookorder/hookorder/hooks"
 	"github.com/hookorder/hookorder/internal/live/record"
 	"github.com/hookorder/hookorder/internal/live/rescue"
@@ -41,11 +43,11 @@ func (d *deploy) made(r *record.Revision) bool {
 	case d.run.Event == hooks.PreDelete:
 		return r.Version == d.run.Revision
 	case r.Version == d.run.Revision+1:
-		return d.command.Atomic() && d.run.Event == hooks.PreUpgrade && at.After(*released)
+		return d.user.Atomic() && d.run.Event == hooks.PreUpgrade && at.After(*released)
 	case r.Version != d.run.Revision:
 		return false
 	case d.run.Event == hooks.PreInstall && !d.unheld:
-		return at.After(d.started) && at.Before(*released)
+		return at.After(d.started) && !at.After(*released)
 	default:
 		return at.After(*released)
 	}
@@ -88,7 +90,7 @@ func (d *deploy) follow(ctx context.Context) {
 			named = revision.Version
 			d.journal.Name(ctx, named, revision.UID)
 		}
-		if revision.Version == r.Revision {
+		if revision.Version == r.Revision && revision.Info.Status != release.StatusDeployed { // which need not end the wait
 			d.watch.Show(revision)
 		}
 	}
@@ -98,7 +100,7 @@ var errUnreadable = errors.New("the release's records cannot be read")
 
 // outcome finds out what Helm has recorded.
 func (d *deploy) outcome(ctx context.Context, status int) rescue.Outcome {
-	r, o := d.run, rescue.Outcome{Failed: status != 0, Stderr: d.stderr.String()}
+	r, o := d.run, rescue.Outcome{Ran: !d.started.IsZero(), Failed: status != 0, Stderr: d.stderr.String()}
 	if !o.Failed || r.Event == hooks.PreDelete || d.started.IsZero() {
 		return o
 	}
@@ -113,9 +115,9 @@ func (d *deploy) outcome(ctx context.Context, status int) rescue.Outcome {
 		}
 		switch revision, err := after.Load(ctx, e.Version); {
 		case err != nil:
-			return rescue.Outcome{Failed: true, Stderr: o.Stderr, Doubt: errUnreadable}
+			return rescue.Outcome{Ran: true, Failed: true, Stderr: o.Stderr, Doubt: errUnreadable}
 		case !d.made(revision) || lostRace(o.Stderr):
-			return rescue.Outcome{Failed: true, Stderr: o.Stderr, Doubt: fmt.Errorf("another run has recorded revision %d", e.Version)}
+			return rescue.Outcome{Ran: true, Failed: true, Stderr: o.Stderr, Doubt: fmt.Errorf("another run has recorded revision %d", e.Version)}
 		case e.Version == r.Revision:
 			o.Own = revision
 		default:

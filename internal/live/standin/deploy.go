@@ -1,6 +1,7 @@
 package standin
 
 import (
+	"bytes"
 	"context"
 	"crypto/rand"
 	"errors"
@@ -10,6 +11,7 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"sync/atomic"
 
 	"helm.sh/helm/v3/pkg/release"
 
@@ -20,13 +22,19 @@ import (
 	"github.com/hookorder/hookorder/internal/live/mask"
 	"github.com/hookorder/hookorder/internal/live/record"
 	"github.com/hookorder/hookorder/internal/live/rescue"
+	"github.com/hookorder/hookorder/internal/release/check"
+	"github.com/hookorder/hookorder/internal/release/graph"
+	"github.com/hookorder/hookorder/postrender"
 )
 
 // rescues lists every rescue, in the order in which those of one moment run.
 var rescues = []rescue.Rescue{
-	rescue.Lock,
-	rescue.Strays, rescue.EarlyCreation,
-	rescue.UnstartedHooks, rescue.TakeBack, rescue.SweepStrays, rescue.LeftClaims,
+	rescue.PendingRelease, rescue.Lock,
+	rescue.LastingClaim, rescue.ImmutableJob, rescue.StuckHook, rescue.Strays, rescue.EarlyCreation, rescue.PostDelete,
+	rescue.WaitDeadlock,
+	rescue.CleanUp,
+	rescue.OwnPending, rescue.RestoreRecord, rescue.UnstartedHooks, rescue.TakeBack, rescue.SweepStrays, rescue.LeftClaims,
+	rescue.SkippedHooks, rescue.PendingAdvice, rescue.HookAdvice, rescue.DeadlockAdvice, rescue.ImmutableJobAdvice, rescue.WebhookAdvice, rescue.RollbackAdvice,
 }
 
 // A deploy is one command of Helm that hookorder takes part in.
@@ -45,6 +53,8 @@ type deploy struct {
 
 	// watch is nil until Helm starts, and for a dry run.
 	watch *explain.Watch
+	// endedWait is set if hookorder, and not Helm, has given up on the workloads.
+	helmEnded, endedWait atomic.Bool
 
 	rendering
 	attempt
@@ -62,10 +72,21 @@ func (s StandIn) newDeploy(command helm.Command, world World) *deploy {
 	d.journal = journal.New(world.Cluster, name, rand.Text(), d.say)
 	d.journal.DryRun = command.DryRun()
 	d.run = &rescue.Run{
-		Command: command, Helm: world.Helm.Abilities(), Name: name, Namespace: world.Cluster.Namespace, Fixes: s.Options.Fixes,
+		Command: command, Helm: world.Helm.Abilities(), Name: name, Namespace: world.Cluster.Namespace, Fixes: s.Options.Fixes, Ignores: ignoring(s.Options),
 		Cluster: world.Cluster.Reader(), Store: record.NewStore(world.Cluster.Reader(), command),
 	}
 	return d
+}
+
+func ignoring(options postrender.Options) func(string, *graph.Node) bool {
+	var ignores []check.Ignore
+	for _, i := range options.Ignore {
+		ignores = append(ignores, check.Ignore{Rule: i.Rule, Object: i.Object})
+	}
+	for _, i := range options.IgnoreIn {
+		ignores = append(ignores, check.Ignore{Rule: i.Rule, Object: i.Object, Source: i.Source})
+	}
+	return func(rule string, n *graph.Node) bool { return check.Silenced(ignores, rule, n) }
 }
 
 // say is the way of everything that a deploy prints, so that no Secret's value gets out.
@@ -86,6 +107,11 @@ func (d *deploy) do(ctx context.Context) (int, error) {
 	looks.Go(func() { d.lookAhead(ctx) })
 	err := d.begin(ctx)
 	looks.Wait()
+	running, ended := context.WithCancel(context.WithoutCancel(ctx))
+	var attendants sync.WaitGroup
+	defer attendants.Wait()
+	defer ended()
+	attendants.Go(func() { d.relaySignals(running) })
 	status := 1
 	switch {
 	case ctx.Err() != nil:
@@ -94,7 +120,7 @@ func (d *deploy) do(ctx context.Context) (int, error) {
 		d.sayError(err)
 		err = nil
 	default:
-		status, err = d.runHelm(ctx)
+		status, err = d.runHelm(ctx, func(attend func(context.Context)) { attendants.Go(func() { attend(running) }) })
 	}
 	if d.run == nil || d.journal.DryRun {
 		return status, err
@@ -112,16 +138,21 @@ func (d *deploy) begin(ctx context.Context) error {
 	if err := d.act(ctx, rescue.BeforeHelm); err != nil {
 		return err
 	}
-	if d.run.Holder != nil { // the other run may have got further while this one waited
+	if d.run.Holder != nil { // the records may have changed while this run waited for the other
 		d.readHistory(ctx)
+	}
+	if err := d.takeOverFlags(); err != nil {
+		return err
 	}
 	switch r := d.run; {
 	case r.History == nil:
 	case r.Event == hooks.PreInstall && r.Revision == 1 && !r.Command.On("take-ownership"):
 		// A first install has nothing to replace but what is created early, which Helm 4 then refuses to adopt.
 		d.command = d.command.Without("force", "force-replace")
-	case r.Event == hooks.PreDelete:
-		return d.beforeUninstall(ctx)
+	case r.Event == hooks.PreDelete && r.History.Last().Status != release.StatusUninstalled:
+		return d.beforeStoredHooks(ctx, r.Revision)
+	case r.Event == hooks.PreRollback:
+		return d.beforeStoredHooks(ctx, r.Target())
 	}
 	return nil
 }
@@ -147,13 +178,13 @@ func (d *deploy) readHistory(ctx context.Context) {
 	}
 }
 
-// beforeUninstall needs no post-renderer, since the record has the objects. Whatever is wrong with it, Helm has the words for.
-func (d *deploy) beforeUninstall(ctx context.Context) error {
+// beforeStoredHooks is for an uninstall or a rollback, whose objects are in a record. Whatever is wrong with that, Helm has the words for.
+func (d *deploy) beforeStoredHooks(ctx context.Context, version int) error {
 	r := d.run
-	if r.Revision == 0 || r.History.Last().Status == release.StatusUninstalled {
+	if version < 1 {
 		return nil
 	}
-	if stored, err := r.History.Load(ctx, r.Revision); err == nil {
+	if stored, err := r.History.Load(ctx, version); err == nil {
 		options := d.Options.Graph()
 		options.Namespace = r.Namespace
 		r.Release, _ = record.Survey(stored.Stream(), options)
@@ -189,26 +220,36 @@ func (d *deploy) act(ctx context.Context, when rescue.Moment) error {
 	return d.journal.Perform(ctx, actions...)
 }
 
-// runHelm runs the command, and attends to it meanwhile.
-func (d *deploy) runHelm(ctx context.Context) (int, error) {
-	running, ended := context.WithCancel(context.WithoutCancel(ctx))
-	var attendants sync.WaitGroup
-	defer attendants.Wait()
-	defer ended()
-	attendants.Go(func() { d.relaySignals(running) })
-
+// runHelm runs the command, and has the attendants started that last until the deploy's end.
+func (d *deploy) runHelm(ctx context.Context, start func(attendant func(context.Context))) (int, error) {
 	rendering, giveUp := context.WithCancel(ctx)
 	defer giveUp()
 	call := Call{Render: d.postRenderer(rendering), Stdout: d.Console.Stdout, Stderr: d.Console.Stderr, Signals: d.toHelm, Ended: giveUp}
-	if d.run != nil && !d.journal.DryRun {
-		call.Stderr = io.MultiWriter(&d.stderr, call.Stderr)
-		if d.start(call.Render == nil); call.Render == nil {
-			d.journal.Name(ctx, d.run.Revision, "")
-		}
-		d.watch = d.newWatch(ctx)
-		attendants.Go(func() { d.follow(running) })
+	if d.run == nil || d.journal.DryRun {
+		return d.Helm.Run(d.command, call)
 	}
-	return d.Helm.Run(d.command, call)
+	call.Stderr = io.MultiWriter(&d.stderr, call.Stderr)
+	var announcement bytes.Buffer
+	if d.run.WaitsItself() { // it says "deployed"
+		call.Stdout = &announcement
+	}
+	if d.start(call.Render == nil); call.Render == nil {
+		d.journal.Name(ctx, d.run.Revision, "")
+	}
+	waiting, endWait := context.WithCancel(ctx)
+	defer endWait()
+	d.watch = d.newWatch(ctx)
+	start(d.follow)
+	start(func(ctx context.Context) { d.failFast(ctx, endWait) })
+
+	status, err := d.Helm.Run(d.command, call)
+	if d.helmEnded.Store(true); status == 0 && err == nil && d.run.WaitsItself() {
+		if status = d.awaitWorkloads(waiting); status != 0 {
+			return status, nil
+		}
+	}
+	_, _ = announcement.WriteTo(d.Console.Stdout)
+	return status, err
 }
 
 func (d *deploy) relaySignals(ctx context.Context) {
@@ -222,6 +263,9 @@ func (d *deploy) relaySignals(ctx context.Context) {
 		case <-ctx.Done():
 			return
 		case signal = <-d.World.Signals:
+			if d.helmEnded.Load() { // it is not meant for a Helm that has yet to start
+				continue
+			}
 		case <-lost: // SIGTERM could start a rollback
 			signal, lost = os.Kill, nil
 		}
@@ -232,22 +276,46 @@ func (d *deploy) relaySignals(ctx context.Context) {
 	}
 }
 
-// end clears up once Helm has ended, and returns the exit status. After a signal it has only a few seconds.
+// end clears up once Helm has ended, and returns the exit status. After a signal, each part has only a few seconds.
 func (d *deploy) end(signalled context.Context, status int) int {
-	ctx, cancel := journal.Linger(signalled)
-	defer cancel()
-	defer d.journal.Unlock(ctx)
-	d.journal.Confirm(ctx)
-	d.run.Written, d.run.Outcome = d.journal.Entries(), d.outcome(ctx, status)
-	account := d.conclude(ctx)
-	defer d.summarize(ctx, account)
-	switch err := d.act(ctx, rescue.AfterHelm); {
+	briefly := func(part func(context.Context)) {
+		ctx, cancel := journal.Linger(signalled)
+		defer cancel()
+		part(ctx)
+	}
+	var account *explain.Account
+	briefly(func(ctx context.Context) {
+		d.journal.Confirm(ctx)
+		d.run.Written, d.run.Outcome = d.journal.Entries(), d.outcome(ctx, status)
+		if account = d.conclude(ctx); d.endedWait.Load() {
+			d.clearUp(ctx, rescue.AfterEndedWait)
+		}
+	})
+	undone := d.undo(status)
+	briefly(func(ctx context.Context) {
+		defer d.journal.Unlock(ctx)
+		if undone {
+			d.run.Outcome = d.outcome(ctx, status)
+		}
+		if d.journal.IsLost() {
+			d.sayError(journal.ErrLost)
+		} else if d.clearUp(ctx, rescue.AfterHelm) {
+			d.summarize(ctx, account)
+			d.clearUp(ctx, rescue.AtTheEnd)
+		}
+	})
+	return status
+}
+
+// clearUp has the rescues of a moment act, whose failure can change the result no more. It reports whether there is time left.
+func (d *deploy) clearUp(ctx context.Context, when rescue.Moment) bool {
+	switch err := d.act(ctx, when); {
 	case errors.Is(err, journal.ErrInterrupted):
 		d.say("warning: gave up clearing up. What was written early stays, and a retry adopts it")
 	case err != nil:
 		d.sayError(err)
 	}
-	return status
+	return ctx.Err() == nil
 }
 
 // A tail keeps the end of what is written to it.

@@ -74,7 +74,7 @@ func (d *deploy) postRender(ctx context.Context, request relay.Request) ([]byte,
 		return nil, err
 	}
 	manifests, err := d.Render(options, given)
-	if errors.As(err, new(*manifest.Error)) && len(options.Deployers)+len(options.Fixes) == 0 {
+	if errors.As(err, new(*manifest.Error)) && !renames(options) {
 		d.sayf("warning: nothing is repaired: %v", err) // Helm may make more of it, or has the words for it
 		return given, nil
 	} else if err != nil {
@@ -92,6 +92,11 @@ func (d *deploy) postRender(ctx context.Context, request relay.Request) ([]byte,
 		manifests = append(manifests, "\n---\n# end\n"...)
 	}
 	return manifests, nil
+}
+
+// renames reports whether a repair has been asked for that gives objects other names, so that leaving it out would replace them.
+func renames(options postrender.Options) bool {
+	return len(options.Deployers) > 0 || slices.Contains(options.Fixes, postrender.FixImmutableJob) || slices.Contains(options.Fixes, postrender.FixDefaultAccount)
 }
 
 // options returns those for the repair, and why nothing can be created early if that is so.

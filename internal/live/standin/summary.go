@@ -2,6 +2,7 @@ package standin
 
 import (
 	"context"
+	"slices"
 	"strings"
 
 	"github.com/hookorder/hookorder/hooks"
@@ -49,6 +50,9 @@ func (d *deploy) summarize(ctx context.Context, account *explain.Account) {
 		return
 	}
 	r := d.run
+	r.Outcome.MayBeDeadlock = slices.ContainsFunc(account.Causes, func(c explain.Cause) bool {
+		return c.Hook == "" && slices.Contains([]explain.Reason{explain.Running, explain.Probe, explain.Exited, explain.Missing}, c.Reason)
+	})
 	// A command that has recorded nothing has changed nothing.
 	if r.Outcome.Own != nil || len(account.Causes) > 0 {
 		if now, err := r.Store.History(ctx, r.Namespace, r.Name); err == nil {

@@ -36,7 +36,7 @@ type Rule struct {
 func Rules() []Rule {
 	return []Rule{
 		lateDependency, subjectNamespace, unknownKind,
-		hookAnnotation, lateService, recreatedAccount, leftoverHook, waitDeadlock, earlyWebhook, missingRight,
+		hookAnnotation, lateService, recreatedAccount, lastingHook, leftoverHook, waitDeadlock, earlyWebhook, missingRight,
 		staleConfig, missingFinalizers, defaultAccount, missingReference, immutableJob, stuckHook, stuckFinalizer, unknownVerb,
 	}
 }
@@ -61,8 +61,10 @@ type Options struct {
 	Copied bool
 	// Early is set if `hookorder helm` creates what hooks need, and EarlyDatabase if databases too.
 	Early, EarlyDatabase bool
-	Installer            Installer
-	Ignore               []Ignore
+	// Cured names the rules whose faults it has been asked to repair as they come.
+	Cured     []string
+	Installer Installer
+	Ignore    []Ignore
 }
 
 // An Installer is what installs the release. Each has a file, which holds what

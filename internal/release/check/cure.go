@@ -58,6 +58,8 @@ func either(route, inChart string) string {
 	return route + ", or in the chart, " + inChart
 }
 
+func standInWith(fix string) string { return "install with `hookorder --fix " + fix + " helm`" }
+
 // renamedCopy stands before an object in a recipe. No cure advises a copy with its original's
 // name: Argo CD deletes the live object with it, and kustomize refuses the two.
 const renamedCopy = "a renamed copy of "

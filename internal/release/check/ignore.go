@@ -49,6 +49,11 @@ func anyMatches(glob string, names ...string) bool {
 	})
 }
 
+// Silenced reports whether a rule's findings on an object are, by an ignore or by its annotation.
+func Silenced(ignores []Ignore, rule string, n *graph.Node) bool {
+	return (&pass{rule: Rule{Name: rule}, options: Options{Ignore: ignores}, verdict: &Verdict{}}).ignores(n)
+}
+
 // ignores reports whether the rule's findings on an object are silenced, and notes by what.
 func (p *pass) ignores(n *graph.Node) bool {
 	ignored := slices.Contains(timeline.Listed[string](n, IgnoreAnnotation), p.rule.Name)

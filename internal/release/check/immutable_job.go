@@ -19,7 +19,7 @@ var immutableJob = Rule{
 	run: func(p *pass) {
 		for _, n := range p.Nodes {
 			_, staged := n.Annotation(timeline.StageAnnotation) // hookorder apply replaces it
-			if !p.Ordinary(n) || staged || !hasFixedName(n) {
+			if !p.Ordinary(n) || staged || timeline.ChartName(n) != n.Name || !hasFixedName(n) {
 				continue
 			}
 			fix := "put {{ .Release.Revision }} in its name"
@@ -29,7 +29,7 @@ var immutableJob = Rule{
 			p.report(Finding{
 				Object: n, Field: nameField,
 				Message: "is an ordinary Job with a fixed name (metadata.name): an upgrade that changes its pod template, even a label, will be refused.",
-				Fix:     fix,
+				Fix:     "pass --fix immutable-job, or " + fix,
 			})
 		}
 	},

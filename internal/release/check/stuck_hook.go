@@ -16,14 +16,14 @@ var stuckHook = Rule{
 	run: func(p *pass) {
 		for _, n := range p.Nodes {
 			hook := p.Hook(n)
-			if hook.Ordinary() || hook.Dropped() || !hasFixedName(n) || hook.Deletes(hooks.BeforeCreation) || hook.Deletes(hooks.Failed) ||
+			if slices.Contains(p.options.Cured, p.rule.Name) || hook.Ordinary() || hook.Dropped() || !hasFixedName(n) || hook.Deletes(hooks.BeforeCreation) || hook.Deletes(hooks.Failed) ||
 				!n.Get("spec", "ttlSecondsAfterFinished").IsNull() {
 				continue
 			}
 			p.report(Finding{
 				Object: n, Field: manifest.AnnotationField(hooks.PolicyAnnotation),
 				Message: "has a fixed name and the delete policy " + hooks.Join(hook.Policies...) + ": after a failure it stays, and the next run collides with it.",
-				Fix:     either("", annotating(n, hooks.PolicyAnnotation, hooks.Join(slices.Insert(slices.Clone(hook.Policies), 0, hooks.BeforeCreation)...))),
+				Fix:     either(standInWith("stuck-hook"), annotating(n, hooks.PolicyAnnotation, hooks.Join(slices.Insert(slices.Clone(hook.Policies), 0, hooks.BeforeCreation)...))),
 			})
 		}
 	},

@@ -2,6 +2,7 @@ package check
 
 import (
 	"fmt"
+	"slices"
 
 	"github.com/hookorder/hookorder/hooks"
 	"github.com/hookorder/hookorder/internal/release/graph"
@@ -16,7 +17,7 @@ var waitDeadlock = Rule{
 	aboutHelm: true,
 	run: func(p *pass) {
 		for _, w := range p.Waits() {
-			if p.Previous != nil && !p.Hook(w.Hook).RunsAt(hooks.PostUpgrade) {
+			if slices.Contains(p.options.Cured, p.rule.Name) || p.Previous != nil && !p.Hook(w.Hook).RunsAt(hooks.PostUpgrade) {
 				continue
 			}
 			fix := "make the Job ordinary, with the revision in its name, or a pre-install hook"
@@ -24,7 +25,7 @@ var waitDeadlock = Rule{
 				fix = either("", annotating(w.Hook, hooks.EventAnnotation, hooks.Join(timeline.Union(without(p.Hook(w.Hook).Events, hooks.PostInstall), []hooks.Event{hooks.PreInstall})...)))
 			}
 			p.report(Finding{
-				Object: w.Workload, Field: w.Field, other: w.Hook, Fix: "install without --wait and --atomic, or " + fix,
+				Object: w.Workload, Field: w.Field, other: w.Hook, Fix: standInWith("wait-deadlock") + " or without --wait and --atomic, or " + fix,
 				Message: waitsFor(w) + ", a post-install hook: with --wait or --atomic Helm starts that only when this is ready, so the install will time out.",
 			})
 		}

@@ -41,6 +41,20 @@ func (n *Node) IsClaim() bool { return n.Is(claim) }
 // IsStorage reports whether the object is a claim or a volume.
 func (n *Node) IsStorage() bool { return n.Is(claim) || n.Is(volume) }
 
+// IsCustom reports whether the object is a custom resource.
+func (n *Node) IsCustom() bool {
+	return strings.Contains(n.Group, ".") && !strings.HasSuffix(n.Group, ".k8s.io")
+}
+
+// HoldsData reports whether deleting the object loses data: it is a claim, a volume, a Namespace, or by its kind a database of some operator.
+func (n *Node) HoldsData() bool {
+	kind := strings.ToLower(n.Kind)
+	return n.IsStorage() || n.Is(Namespace) || n.IsCustom() && slices.ContainsFunc(dataKinds, func(end string) bool { return strings.HasSuffix(kind, end) })
+}
+
+// dataKinds are how the kinds of operators' databases end.
+var dataKinds = strings.Fields("database cluster postgresql postgres mariadb mysql mongodb redis elasticsearch kafka topic bucket")
+
 // IsWebhook reports whether the object registers admission webhooks.
 func (n *Node) IsWebhook() bool {
 	return n.Group == "admissionregistration.k8s.io" && strings.HasSuffix(n.Kind, "WebhookConfiguration")

@@ -22,12 +22,20 @@ func (t *Helm) Databases(pod *graph.Node) []Database {
 	var databases []Database
 	for _, c := range t.Connections(pod) {
 		if service := t.ordinaryDatabase(c); service != nil {
-			walk := databaseWalk{Helm: t, Database: Database{Connection: c}, seen: map[*graph.Node]bool{}, followed: map[*graph.Referent]bool{}}
-			walk.add(service)
-			databases = append(databases, walk.Database)
+			database := t.Server(service)
+			database.Connection = c
+			databases = append(databases, database)
 		}
 	}
 	return databases
+}
+
+// Server returns all that must run for an ordinary Service to answer, whether or not it is a database's.
+func (t *Helm) Server(service *graph.Node) Database {
+	walk := databaseWalk{Helm: t, seen: map[*graph.Node]bool{}, followed: map[*graph.Referent]bool{}}
+	walk.Services = []*graph.Node{service}
+	walk.add(service)
+	return walk.Database
 }
 
 func (t *Helm) ordinaryDatabase(c graph.Connection) *graph.Node {

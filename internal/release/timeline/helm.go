@@ -20,7 +20,8 @@ type Helm struct {
 	*graph.Graph
 	// Previous is the revision that this one upgrades, or nil.
 	Previous *Helm
-	entries  []entry // by node index
+	entries  []entry                     // by node index
+	users    map[*graph.Node]*graph.Node // built on demand
 }
 
 type entry struct {

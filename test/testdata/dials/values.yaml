@@ -15,3 +15,5 @@ immutable: false
 blank: false     # Secret/rel-creds has a key whose value renders as null
 verb: ""         # a Role with this verb, bound to the account `default`
 stray: false     # that binding has a field that Kubernetes does not know
+brief: false     # the first two Jobs go when they succeed, and so stay in the way when they fail
+tidy: false      # a post-delete Job that needs the account

@@ -1,0 +1,182 @@
+package explain_test
+
+import (
+	"fmt"
+	"net/http"
+	"strings"
+	"sync"
+	"testing"
+	"testing/synctest"
+	"time"
+
+	"helm.sh/helm/v3/pkg/release"
+	helmtime "helm.sh/helm/v3/pkg/time"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/hookorder/hookorder/hooks"
+	"github.com/hookorder/hookorder/internal/host/helm"
+	"github.com/hookorder/hookorder/internal/live/explain"
+	"github.com/hookorder/hookorder/internal/live/mask"
+	"github.com/hookorder/hookorder/internal/live/record"
+	"github.com/hookorder/hookorder/test/fakeapi"
+	"github.com/hookorder/hookorder/test/fixture"
+)
+
+// These tests work from statuses as a kubelet writes them, for what the test node cannot do, or not quickly.
+
+const (
+	web      = "StatefulSet/web spec: {replicas: 1, template: {spec: {}}}"
+	store    = "StatefulSet/store spec: {replicas: 1, template: {spec: {}}}"
+	crashing = "containerStatuses: [{name: main, restartCount: %d, state: {waiting: {reason: CrashLoopBackOff}}, lastState: {terminated: {exitCode: 1}}}]"
+)
+
+type world struct {
+	*fakeapi.Server
+	revision *record.Revision
+}
+
+func newWorld(status release.Status, objects string) *world {
+	w := &world{Server: fakeapi.New(fixture.Expand(objects))}
+	w.revision, _ = record.Decode(w.Record(&release.Release{
+		Name: "rel", Namespace: "demo", Version: 1, Manifest: fixture.Expand(objects), Info: &release.Info{Status: status, LastDeployed: helmtime.Now()},
+	}))
+	return w
+}
+
+// pod stores a pod of a StatefulSet.
+func (w *world) pod(name, spec, status string, age time.Duration) {
+	owner := w.Get("StatefulSet/" + name[:strings.LastIndex(name, "-")])
+	pod := fakeapi.Parse(fixture.Expand(fmt.Sprintf("Pod/%s spec: {nodeName: node, %s}, status: {%s}", name, spec, status)))[0]
+	pod.SetOwnerReferences([]metav1.OwnerReference{*metav1.NewControllerRef(owner, owner.GroupVersionKind())})
+	pod.SetGenerateName(owner.GetName() + "-")
+	pod.SetCreationTimestamp(metav1.NewTime(time.Now().Add(-age)))
+	w.Put(pod)
+}
+
+func (w *world) setting() explain.Setting {
+	return explain.Setting{Cluster: w.Cluster().Reader(), Mask: &mask.Mask{}, Place: helm.Command{}.Place, LogLines: 3}
+}
+
+func (w *world) why(t *testing.T) (explain.Health, string) {
+	history, _ := record.NewStore(w.Cluster().Reader(), helm.Command{}).History(t.Context(), "demo", "rel")
+	account := explain.NewExaminer(t.Context(), w.setting()).Examine(history)
+	var text string
+	for _, message := range account.Messages() {
+		text += strings.Join(message, "\n") + "\n"
+	}
+	return account.Health, text
+}
+
+func (w *world) refuse(what string) {
+	w.Fault = func(r fakeapi.Request) (int, bool) {
+		return map[bool]int{true: http.StatusForbidden}[strings.HasPrefix(r.String(), what)], false
+	}
+}
+
+func TestTheCauseOfARecordedStatus(t *testing.T) {
+	const outside = "containers: [{name: main, envFrom: [secretRef: {name: outside}]}]"
+	crashed := fmt.Sprintf(crashing, 1)
+	for name, c := range map[string]struct{ spec, status, event, log, refused, want, unwanted string }{
+		"out of memory": {
+			spec: "containers: [{name: main, resources: {limits: {memory: 64Mi}}}]", want: "container main ran out of memory, and was killed at its limit of 64Mi, twice",
+			status: "containerStatuses: [{name: main, restartCount: 1, state: {waiting: {reason: CrashLoopBackOff}}, lastState: {terminated: {exitCode: 137, reason: OOMKilled}}}]",
+		},
+		"an eviction":                    {status: `phase: Failed, reason: Evicted, message: "The node was low on resource: memory."`, want: "(Evicted): The node was low on resource: memory."},
+		"a volume":                       {status: "phase: Pending", event: "reason: FailedAttachVolume, message: Multi-Attach error", want: "Multi-Attach error"},
+		"a warning that blocks nothing":  {status: "phase: Pending", event: "reason: MissingClusterDNS, message: no ClusterDNS", want: "nothing that can be seen tells why", unwanted: "DNS"},
+		"a liveness probe":               {status: crashed, event: `reason: Unhealthy, message: "Liveness probe failed: 500"`, want: "The kubelet has ended it: Liveness probe failed"},
+		"repeats":                        {status: crashed, log: "dropped\na\nb\nb\nb\nc\n", want: "| a\n| b  (3 times)\n| c\n", unwanted: "dropped"},
+		"a password where a line is cut": {spec: outside, status: crashed, log: strings.Repeat("x", 495) + "hunter-two", want: "x***", unwanted: "hunt"},
+		"a log without end":              {spec: outside, status: crashed, log: strings.Repeat("hunter-two", 1<<20), want: "(the log goes on)", unwanted: "hunt"},
+		"a password in an event": {
+			spec: outside, status: "containerStatuses: [{name: main, state: {running: {}}}]", event: `reason: Unhealthy, message: "Readiness probe failed: hunter-two"`, want: "failed: ***",
+		},
+		"a Secret that cannot be read": {spec: outside, status: crashed, log: "hunter-two", refused: "get Secret/outside", want: "kubectl logs web-0 -c main -n demo --previous", unwanted: "hunt"},
+		"no right to events":           {status: "phase: Pending", refused: "list Event", want: "you may not read events"},
+	} {
+		synctest.Test(t, func(t *testing.T) {
+			w := newWorld(release.StatusDeployed, web)
+			w.Add(fixture.Expand("Secret/outside stringData: {a: hunter-two}"))
+			if w.pod("web-0", c.spec, c.status, 0); c.event != "" {
+				w.Add(fixture.Expand(fmt.Sprintf("Event/e type: Warning, involvedObject: {name: web-0, uid: %s}, %s", w.Get("Pod/web-0").GetUID(), c.event)))
+			}
+			if w.Logs["web-0"] = c.log; c.refused != "" {
+				w.refuse(c.refused)
+			}
+			if health, text := w.why(t); health != explain.Unhealthy || !strings.Contains(text, c.want) || c.unwanted != "" && strings.Contains(text, c.unwanted) {
+				t.Errorf("%s: %s\n%.2000s", name, health, text)
+			}
+		})
+	}
+}
+
+func TestWhatCannotBeSeenIsNotCalledHealthy(t *testing.T) {
+	w := newWorld(release.StatusDeployed, web)
+	w.refuse("list StatefulSet")
+	if health, text := w.why(t); health != explain.Unknown {
+		t.Errorf("%s: %s", health, text)
+	}
+}
+
+// watch follows a deploy that waits for the workloads. It returns what has been said so far.
+func (w *world) watch(t *testing.T) (*explain.Watch, func() string) {
+	var mutex sync.Mutex
+	var said string
+	watch := explain.NewWatch(w.setting(), explain.Deploy{
+		Event: hooks.PreInstall, Waits: true, Patience: 30 * time.Second, Previous: func() *record.Revision { return nil },
+		Say: func(lines ...string) { mutex.Lock(); said += strings.Join(lines, "\n") + "\n"; mutex.Unlock() },
+	})
+	t.Cleanup(watch.Close)
+	watch.Show(w.revision)
+	return watch, func() string { mutex.Lock(); defer mutex.Unlock(); return said }
+}
+
+func TestFiveHundredPodsCostFewRequestsAndFewLines(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		w := newWorld(release.StatusPendingInstall, web)
+		for i := range 500 {
+			w.pod(fmt.Sprint("web-", i), "", fmt.Sprintf(crashing, 1), 0)
+		}
+		_, said := w.watch(t)
+		if time.Sleep(5 * time.Second); !strings.Contains(said(), "StatefulSet/web is not ready (500 pods)") {
+			t.Errorf("after five seconds: %s", said())
+		}
+		if time.Sleep(20 * time.Second); strings.Count(said(), "\n") != 2 || len(w.Requests()) > 15 {
+			t.Errorf("after %v: %s", w.Requests(), said())
+		}
+	})
+}
+
+func TestWhenWaitingIsHopeless(t *testing.T) {
+	const unpulled = "containerStatuses: [{name: main, state: {waiting: {reason: ImagePullBackOff}}}]"
+	for name, c := range map[string]struct {
+		chart, status string
+		age           time.Duration
+		restarts      bool
+		want          bool
+	}{
+		"an image":                          {chart: web + "\n" + store, status: unpulled, want: true},
+		"crash after crash":                 {chart: web, status: crashing, restarts: true, want: true},
+		"not one that has had no new try":   {chart: web, status: crashing},
+		"nor while its database starts":     {chart: web + "\n" + store, status: crashing, restarts: true},
+		"nor a pod of an earlier revision":  {chart: web, status: crashing, restarts: true, age: time.Hour},
+		"nor one that a node may yet take":  {chart: web, status: `conditions: [{type: PodScheduled, status: "False", message: no node}]`},
+		"nor while an operator's pod start": {chart: web + "\nThing/db", status: crashing, restarts: true},
+	} {
+		synctest.Test(t, func(t *testing.T) {
+			w := newWorld(release.StatusPendingInstall, c.chart)
+			w.Add(fixture.Expand("StatefulSet/db-main"))
+			w.pod("db-main-0", "", "phase: Pending", 0)
+			watch, _ := w.watch(t)
+			for i := range 5 {
+				w.pod("web-0", "", strings.Replace(c.status, "%d", fmt.Sprint(map[bool]int{true: i}[c.restarts]), 1), c.age)
+				if time.Sleep(10 * time.Second); i == 2 && len(watch.Hopeless()) > 0 {
+					t.Errorf("%s: it gives up before its time", name)
+				}
+			}
+			if got := len(watch.Hopeless()) > 0; got != c.want {
+				t.Errorf("%s: hopeless is %t", name, got)
+			}
+		})
+	}
+}

@@ -1,0 +1,80 @@
+package rescue
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+
+	"helm.sh/helm/v3/pkg/release"
+
+	"github.com/hookorder/hookorder/internal/live/journal"
+	"github.com/hookorder/hookorder/internal/live/record"
+	"github.com/hookorder/hookorder/internal/release/graph"
+	"github.com/hookorder/hookorder/internal/release/timeline"
+	"github.com/hookorder/hookorder/postrender"
+)
+
+// ImmutableJob warns before a Job runs again under another name, which the post-renderer gives it for --fix immutable-job.
+var ImmutableJob = Rescue{
+	Name:  postrender.FixImmutableJob,
+	Cures: []string{"immutable-job"},
+	When:  BeforeHooks,
+	Plan: func(ctx context.Context, r *Run) ([]journal.Action, error) {
+		jobs := ordinaryJobs(r.Release)
+		for _, job := range jobs {
+			// Helm 3 has kept its hooks from the post-renderer.
+			if name := timeline.ChartName(job); name != job.Name && r.installs() && r.Release.ReferrerOfJob(name, job) != nil {
+				return []journal.Action{journal.Refuse(fmt.Sprintf("--fix immutable-job would rename Job/%s, to which %s refers: leave the flag out", name, r.Release.ReferrerOfJob(name, job)))}, nil
+			}
+		}
+		if len(jobs) == 0 || r.History.Latest(release.StatusDeployed).Version == 0 || !r.installs() {
+			return nil, nil
+		}
+		var actions []journal.Action
+		for _, old := range r.deployedJobs(ctx) {
+			i := slices.IndexFunc(jobs, func(n *graph.Node) bool {
+				return timeline.ChartName(n) == timeline.ChartName(old) && n.Key.Namespace == old.Key.Namespace
+			})
+			if i < 0 || jobs[i].Name == old.Name {
+				continue
+			}
+			state := "has finished"
+			if job, _ := r.job(ctx, record.RefOf(old)); job != nil && job.Status.Active > 0 {
+				state = "is still active, and Helm deletes it"
+			}
+			actions = append(actions, journal.Sayf("warning: %s %s. It runs again, as %s", old, state, jobs[i]))
+		}
+		return actions, nil
+	},
+}
+
+func ordinaryJobs(t *timeline.Helm) []*graph.Node {
+	return slices.DeleteFunc(slices.Clone(t.Nodes), func(n *graph.Node) bool { return !n.Is(graph.Job) || !t.Ordinary(n) })
+}
+
+func (r *Run) deployedJobs(ctx context.Context) []*graph.Node {
+	if deployed, err := r.History.Load(ctx, r.History.Latest(release.StatusDeployed).Version); err == nil {
+		if t, err := deployed.Timeline(); err == nil {
+			return ordinaryJobs(t)
+		}
+	}
+	return nil
+}
+
+// ImmutableJobAdvice ends an upgrade that Kubernetes has refused for an ordinary Job.
+var ImmutableJobAdvice = Rescue{
+	Name: "immutable-job-advice",
+	When: AtTheEnd,
+	Plan: func(_ context.Context, r *Run) ([]journal.Action, error) {
+		if r.Release == nil || r.Asked(postrender.FixImmutableJob) || !strings.Contains(r.Outcome.Stderr, "field is immutable") {
+			return nil, nil
+		}
+		for _, job := range ordinaryJobs(r.Release) {
+			if strings.Contains(r.Outcome.Stderr, `Job.batch "`+job.Name+`"`) {
+				return []journal.Action{journal.Sayf("%s cannot be changed. To run the new one under another name, use `hookorder --fix immutable-job helm ...` from now on", job)}, nil
+			}
+		}
+		return nil, nil
+	},
+}

@@ -1,0 +1,137 @@
+package rescue
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"time"
+
+	"helm.sh/helm/v3/pkg/release"
+
+	"github.com/hookorder/hookorder/internal/live/journal"
+	"github.com/hookorder/hookorder/internal/live/kube"
+	"github.com/hookorder/hookorder/internal/live/record"
+	"github.com/hookorder/hookorder/postrender"
+)
+
+// takeoverPatience outlasts a run that is frozen for a short while, or cut off from the cluster.
+const takeoverPatience = 25 * time.Second
+
+// PendingRelease marks failed, before an install or upgrade, the revision that a dead run has left pending.
+var PendingRelease = Rescue{
+	Name: postrender.FixPendingRelease,
+	When: BeforeHelm,
+	Plan: func(ctx context.Context, r *Run) ([]journal.Action, error) {
+		if !r.Asked(postrender.FixPendingRelease) || !r.installs() || r.History == nil || !r.History.Last().Status.IsPending() {
+			return nil, nil
+		}
+		pending, err := r.History.Load(ctx, r.History.Last().Version)
+		if err = cmp.Or(r.Store.Changeable(), err); err != nil {
+			return nil, fmt.Errorf("cannot take over the pending release %s: %w", r.Name, err)
+		} else if r.Holder == nil || !r.Holder.Made(pending) {
+			return []journal.Action{journal.Refuse(
+				since(pending)+", and no Lease of hookorder names that revision, so it cannot tell whether its Helm is alive",
+				"If no Helm is at work on it any more, run "+r.Typed("hookorder unlock")+", and try again.")}, nil
+		}
+		return []journal.Action{
+			{Op: journal.Seize{Holder: r.Holder, Patience: takeoverPatience, Made: pending}, Vital: true},
+			r.markFailed(pending, "the run that made it had died", true),
+		}, nil
+	},
+}
+
+func since(pending *record.Revision) string {
+	return fmt.Sprintf("%s is %s at revision %d, since %s", pending.Name, pending.Info.Status, pending.Version, pending.Info.LastDeployed.UTC().Format("2006-01-02 15:04:05 UTC"))
+}
+
+// markFailed changes a pending record that nobody has written since it was read. It deletes nothing, and rolls nothing back.
+func (r *Run) markFailed(pending *record.Revision, why string, vital bool) journal.Action {
+	return journal.Action{
+		Verb: journal.Marks, Text: fmt.Sprintf("revision %d of %s as failed, since %s", pending.Version, r.Name, why), Vital: vital,
+		Op: r.amend(pending, func(now *record.Revision) (*kube.Object, error) {
+			if !now.Info.Status.IsPending() {
+				return nil, nil
+			} else if now.Stored.GetResourceVersion() != pending.Stored.GetResourceVersion() {
+				return nil, journal.ErrAtWork
+			}
+			return now.WithStatus(release.StatusFailed, record.MarkedFailed+why)
+		}),
+	}
+}
+
+// amend edits that very record, as it is when the action is performed.
+func (r *Run) amend(revision *record.Revision, edit func(*record.Revision) (*kube.Object, error)) journal.Op {
+	return journal.Amend{Prepare: func(ctx context.Context) (*kube.Object, error) {
+		if err := r.Store.Changeable(); err != nil {
+			return nil, err
+		}
+		now, err := r.Store.Load(ctx, r.Namespace, r.Name, revision.Version)
+		if isGone(err) || err == nil && now.UID != revision.UID {
+			return nil, nil
+		} else if err != nil {
+			return nil, err
+		}
+		return edit(now)
+	}}
+}
+
+// OwnPending marks failed the revision that this run's Helm has left pending, as it does at a hangup, and at any signal during a rollback.
+var OwnPending = Rescue{
+	Name: "own-pending",
+	When: AfterHelm,
+	Plan: func(_ context.Context, r *Run) ([]journal.Action, error) {
+		var actions []journal.Action
+		for _, revision := range []*record.Revision{r.Outcome.Own, r.Outcome.Later} {
+			if revision != nil && revision.Info.Status.IsPending() {
+				actions = append(actions, r.markFailed(revision, "its Helm has ended", false))
+			}
+		}
+		return actions, nil
+	},
+}
+
+// PendingAdvice tells the way out of a revision that another run has left pending.
+var PendingAdvice = Rescue{
+	Name: "pending-advice",
+	When: AtTheEnd,
+	Plan: func(ctx context.Context, r *Run) ([]journal.Action, error) {
+		if !r.Outcome.Failed || !r.Outcome.Ran || !r.installs() || r.History == nil || !r.History.Last().Status.IsPending() {
+			return nil, nil
+		}
+		pending, err := r.History.Load(ctx, r.History.Last().Version)
+		if err != nil {
+			return nil, err
+		}
+		return []journal.Action{journal.Say(since(pending),
+			"If no Helm is at work on it any more, run "+r.Typed("hookorder unlock")+", and try again. That deletes nothing.",
+			"With `hookorder --fix pending-release helm ...`, a run takes over by itself from a run of hookorder that has died.")}, nil
+	},
+}
+
+// Unlock is `hookorder unlock`. The user vouches that no Helm is at work, so it needs no Lease to name the revision.
+var Unlock = Rescue{
+	Name: "unlock",
+	Plan: func(ctx context.Context, r *Run) ([]journal.Action, error) {
+		pending, err := r.History.Load(ctx, r.History.Last().Version)
+		if err != nil {
+			return nil, err
+		}
+		var actions []journal.Action
+		if r.Holder != nil {
+			actions = append(actions, journal.Action{Op: journal.Seize{Holder: r.Holder, Patience: journal.Abandoned}, Vital: true})
+		}
+		actions = append(actions, r.markFailed(pending, "it was unlocked", true))
+		if hook := pending.Current(); hook != nil && hook.Kind == kube.Job.Kind {
+			if job, _ := r.job(ctx, hookRef(pending, hook)); job != nil && job.running() {
+				actions = append(actions, journal.Sayf("warning: Job/%s, a hook of that revision, is still running. The next deploy deletes it, unless that has `--fix stuck-hook`, which waits", hook.Name))
+			}
+		}
+		next := "Run your upgrade again. Do not roll back first: that deletes what the revision has created, claims included."
+		if pending.Info.Status == release.StatusPendingInstall {
+			next = "Run your install again, as `hookorder helm install --replace`. `upgrade --install` works too, but skips the install hooks."
+		} else if pending.Info.Status == release.StatusPendingRollback {
+			next = "Run your rollback again, with the revision's number, or upgrade."
+		}
+		return append(actions, journal.Say(next)), nil
+	},
+}

@@ -1,0 +1,162 @@
+package rescue
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"helm.sh/helm/v3/pkg/release"
+	batch "k8s.io/api/batch/v1"
+
+	"github.com/hookorder/hookorder/hooks"
+	"github.com/hookorder/hookorder/internal/live/journal"
+	"github.com/hookorder/hookorder/internal/live/kube"
+	"github.com/hookorder/hookorder/internal/live/record"
+	"github.com/hookorder/hookorder/internal/release/graph"
+	"github.com/hookorder/hookorder/postrender"
+)
+
+const useStuckHook = "`hookorder --fix stuck-hook helm ...`"
+
+// StuckHook deals with the hook Jobs that an earlier run has left. Helm deletes one in the middle of its work if
+// it has the policy before-hook-creation. If not, Helm 3 stops at it, and Helm 4 may take its old result for this run's.
+var StuckHook = Rescue{
+	Name:  postrender.FixStuckHook,
+	Cures: []string{"stuck-hook"},
+	When:  BeforeHooks,
+	Plan: func(ctx context.Context, r *Run) ([]journal.Action, error) {
+		jobs := slices.DeleteFunc(r.hooksOfRun(), func(n *graph.Node) bool { return !n.Is(graph.Job) || n.Name == "" })
+		live, _ := r.getAll(ctx, jobs)
+		var waits, actions []journal.Action
+		r.leftovers = nil
+		for i, n := range jobs {
+			replaced := r.Release.Hook(n).Deletes(hooks.BeforeCreation)
+			if live[i] == nil || replaced && kube.As[batch.Job](live[i]).Status.Active == 0 {
+				continue
+			}
+			job, err := r.job(ctx, record.RefOf(n))
+			if job == nil {
+				continue
+			}
+			switch patient := r.Asked(postrender.FixStuckHook) || r.Asked(postrender.FixPendingRelease); {
+			case err != nil && patient && job.Status.Active > 0:
+				return nil, fmt.Errorf("cannot tell whether %s is still running: %w", n, err)
+			case job.running() && patient:
+				waits = append(waits, r.awaitEnd(n))
+			case job.running() && replaced:
+				actions = append(actions, journal.Sayf("warning: %s is still running from an earlier run, and Helm is about to delete it. %s waits for it instead", n, useStuckHook))
+			}
+			if !replaced {
+				actions = append(actions, r.removeLeftover(ctx, n, job)...)
+			}
+		}
+		return append(waits, actions...), nil
+	},
+}
+
+// hooksOfRun returns the hooks that the command will run.
+func (r *Run) hooksOfRun() []*graph.Node {
+	post := hooks.Event(strings.Replace(string(r.Event), "pre-", "post-", 1))
+	return slices.DeleteFunc(slices.Clone(r.Release.Nodes), func(n *graph.Node) bool { return r.Command.On("no-hooks") || !r.Release.Hook(n).RunsAt(r.Event, post) })
+}
+
+func (j *liveJob) running() bool { return slices.ContainsFunc(j.pods, kube.IsRunning) }
+
+func (r *Run) awaitEnd(n *graph.Node) journal.Action {
+	return journal.Action{Vital: true, Op: journal.Wait{
+		For: n.String() + " of an earlier run to end", Limit: r.Timeout(),
+		Until: func(ctx context.Context) bool {
+			job, err := r.job(ctx, record.RefOf(n))
+			return err == nil && (job == nil || !job.running())
+		},
+		Otherwise: journal.Stop{
+			fmt.Sprintf("%s is still running after %s, and this run would delete it", n, r.Timeout()),
+			"Try again when it has ended. To end it now: " + r.deleteCommand(n),
+		},
+	}}
+}
+
+func (r *Run) deleteCommand(n *graph.Node) string {
+	return fmt.Sprintf("`kubectl delete job %s %s`", n.Name, r.kubectlPlace(n.Key.Namespace))
+}
+
+func (r *Run) removeLeftover(ctx context.Context, n *graph.Node, job *liveJob) []journal.Action {
+	switch {
+	case !r.Asked(postrender.FixStuckHook):
+		r.leftovers = append(r.leftovers, n)
+		return []journal.Action{journal.Sayf("warning: %s is left from an earlier run. Helm will stop at it, or take its old result for a new one. %s removes it first", n, useStuckHook)}
+	case !r.recordsShow(ctx, job):
+		return []journal.Action{journal.Sayf("warning: %s is in the way, and no record shows that it is this release's. If it is: %s", n, r.deleteCommand(n))}
+	}
+	// A pod that has not started has no log to keep, and must not start later.
+	return []journal.Action{
+		{Op: journal.Delete{Live: job.live, Orphan: job.started() && !job.hasUnstartedPod()}, Verb: journal.Deletes, Text: n.String() + ", a hook that an earlier run left", Vital: true},
+		{Op: journal.Wait{Limit: r.Timeout(), Afresh: true, Until: func(ctx context.Context) bool {
+			live, err := r.Cluster.Get(ctx, record.RefOf(n))
+			return err == nil && (live == nil || live.GetUID() != job.UID)
+		}}},
+	}
+}
+
+func (j *liveJob) hasUnstartedPod() bool {
+	for _, pod := range j.pods {
+		if !kube.HasStarted(pod) || pod.Spec.RestartPolicy == "OnFailure" && j.Status.Active > 0 { // left alone, that would be restarted for ever
+			return true
+		}
+	}
+	return false
+}
+
+// recordsShow reports whether a Job was created while Helm ran a hook of its name. Hooks carry no other sign of their release.
+func (r *Run) recordsShow(ctx context.Context, job *liveJob) bool {
+	const slack, longest = 2 * time.Second, 15 * time.Second // creationTimestamp has whole seconds, and a killed run records no end
+	return slices.ContainsFunc(r.History.Entries, func(e record.Entry) bool {
+		revision, err := r.History.Load(ctx, e.Version)
+		return err == nil && slices.ContainsFunc(revision.Hooks, func(hook *release.Hook) bool {
+			if !revision.Ran(hook) || hookRef(revision, hook) != kube.RefOf(job.live) {
+				return false
+			}
+			from, to := hook.LastRun.StartedAt.Time, hook.LastRun.StartedAt.Add(longest).Time
+			if end := hook.LastRun.CompletedAt.Time; !end.IsZero() && end.Before(to) {
+				to = end
+			}
+			// Helm's times are by its machine's clock, which may differ from the cluster's as the record's two stamps do.
+			return slices.ContainsFunc([]time.Duration{0, revision.Created.Sub(revision.Info.LastDeployed.Time)}, func(skew time.Duration) bool {
+				at := job.CreationTimestamp.Add(-skew)
+				return at.After(from.Add(-slack)) && at.Before(to.Add(slack))
+			})
+		})
+	})
+}
+
+// hookRef returns the name in the cluster of a stored hook.
+func hookRef(revision *record.Revision, hook *release.Hook) kube.Ref {
+	t, err := record.Survey(hook.Manifest, graph.Options{Namespace: revision.Namespace})
+	if err != nil || len(t.Nodes) == 0 {
+		return kube.Job.Named(revision.Namespace, hook.Name)
+	}
+	return record.RefOf(t.Nodes[0])
+}
+
+// HookAdvice ends a failure at a hook Job that was left, or is still running, with the flag that helps.
+var HookAdvice = Rescue{
+	Name: "hook-advice",
+	When: AtTheEnd,
+	Plan: func(ctx context.Context, r *Run) ([]journal.Action, error) {
+		own := r.Outcome.Own
+		if own == nil || own.Current() == nil || own.Current().Kind != kube.Job.Kind || own.Succeeded(own.Current()) {
+			return nil, nil
+		}
+		name := own.Current().Name
+		if slices.ContainsFunc(r.leftovers, func(n *graph.Node) bool { return n.Name == name }) {
+			return []journal.Action{journal.Sayf("Helm has stopped at Job/%s, which an earlier run left. To remove that first, run %s", name, useStuckHook)}, nil
+		} else if job, _ := r.job(ctx, hookRef(own, own.Current())); job != nil && job.DeletionTimestamp == nil && job.running() {
+			return []journal.Action{journal.Say(
+				fmt.Sprintf("Job/%s is still running, though Helm has stopped waiting for it. A retry deletes it in the middle of its work", name),
+				"Retry with a longer --timeout, as "+useStuckHook+", which first waits for it to end.")}, nil
+		}
+		return nil, nil
+	},
+}

@@ -1,0 +1,117 @@
+package test
+
+import (
+	"flag"
+	"fmt"
+	"maps"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"regexp"
+	"strings"
+	"testing"
+
+	"github.com/hookorder/hookorder/test/cluster"
+)
+
+// onNode is set in the process that runs inside the real node's namespaces.
+var onNode = os.Getenv("HOOKORDER_ON_NODE") != ""
+
+// enterNode runs this test or benchmark again, in a process that has a real node. It reports whether this is that process.
+func enterNode(t testing.TB, flags ...string) bool {
+	programs(t, "node-")
+	if onNode {
+		return true
+	}
+	trial := exec.Command("true")
+	if cluster.Isolate(trial); trial.Run() != nil {
+		cannotRun(t, "NO REAL CONTAINERS: the node needs root on Linux, with user namespaces")
+	}
+	cmd := exec.CommandContext(t.Context(), os.Args[0], flags...)
+	cluster.Isolate(cmd)
+	cmd.Env = append(os.Environ(), "HOOKORDER_ON_NODE=1")
+	out, err := cmd.CombinedOutput()
+	if _, isTest := t.(*testing.T); isTest || err != nil {
+		t.Logf("%s", out)
+	} else {
+		fmt.Printf("%s", out)
+	}
+	must(t, err)
+	return false
+}
+
+// TestOnARealNode runs containers. Its tests mostly wait, so they do so side by side.
+func TestOnARealNode(t *testing.T) {
+	t.Parallel()
+	_, subtests, _ := strings.Cut(flag.Lookup("test.run").Value.String(), "/")
+	if !enterNode(t, "-test.run=^TestOnARealNode$/"+subtests, "-test.parallel=12", "-test.timeout=30m", fmt.Sprint("-test.v=", testing.Verbose())) {
+		return
+	}
+	tests := failureTests()
+	maps.Copy(tests, storyTests())
+	maps.Copy(tests, patienceTests())
+	for name, test := range tests {
+		t.Run(name, func(t *testing.T) {
+			onEachHelmEarly(t, func(r *release) {
+				r.early()
+				test(r)
+			})
+		})
+	}
+}
+
+// vacate ends a finished test's pods, and with them the load of their restarts.
+func (r *release) vacate() {
+	cmd := exec.Command(filepath.Join(binDir(programs(r, "cluster-")[0]), "kubectl"), "-n", r.name, "delete", "deployments,statefulsets,daemonsets,jobs", "--all", "--wait=false")
+	cmd.Env = r.env
+	_ = cmd.Run()
+}
+
+// useCaseOnNode takes a case with BusyBox for each image, and with more replacements.
+func (r *release) useCaseOnNode(name string, replacements ...string) {
+	manifests := strings.NewReplacer(append(replacements, "store.demo", "store."+r.name)...).Replace(readCase(r, name))
+	r.useManifests(regexp.MustCompile(`registry\.(invalid|example)/\S+`).ReplaceAllString(manifests, cluster.Image))
+}
+
+// workload returns a Deployment, StatefulSet, DaemonSet or Job of one container. pod and container are more fields, each ending in a comma.
+func workload(kind, name, annotations, pod, container, script string) string {
+	version, spec := "apps/v1", fmt.Sprintf("selector: {matchLabels: {app: %s}},", name)
+	if kind == "Job" {
+		version, spec, pod = "batch/v1", "backoffLimit: 0,", pod+" restartPolicy: Never,"
+	}
+	return fmt.Sprintf(`---
+apiVersion: %s
+kind: %s
+metadata: {name: rel-%s, annotations: {%s} }
+spec: {%s template: {metadata: {labels: {app: %[3]s} }, spec: {%[6]s terminationGracePeriodSeconds: 0, containers: [{name: main, image: %q, command: [sh, -c, %q], %s}]} } }
+`, version, kind, name, annotations, spec, pod, cluster.Image, script, container)
+}
+
+const earlyHook = `helm.sh/hook: "pre-install,pre-upgrade"`
+
+// machine returns the fields of a pod and of its container that show it the installed programs and the machine's libraries.
+func machine() (pod, container string) {
+	for i, folder := range []string{os.Getenv("HOOKORDER_TOOLS"), "/lib", "/lib64"} {
+		pod += fmt.Sprintf("{name: m%d, hostPath: {path: %q} },", i, folder)
+		container += fmt.Sprintf("{name: m%d, mountPath: %q, readOnly: true},", i, folder)
+	}
+	return "volumes: [" + pod + "],", "volumeMounts: [" + container + "],"
+}
+
+// says runs a command until it has printed each of some texts, and interrupts it. It returns what was printed until then, and all.
+// So no test depends on how much a busy machine gets done within a timeout.
+func (r *release) says(line string, texts ...string) (during, all string) {
+	r.Helper()
+	script := r.command(line) + " --timeout 4m >log 2>&1 &\n"
+	for i, text := range texts {
+		r.write(fmt.Sprint("text", i), r.own(text))
+		script += fmt.Sprintf("until grep -qFf text%d log; do kill -0 $! || { cat log; exit 9; }; sleep 0.3; done\n", i)
+	}
+	during = r.run(script + "cat log; kill $!; ! wait $!")
+	return during, r.run("cat log")
+}
+
+func (r *release) why(status int, flags string) string {
+	r.Helper()
+	return r.expect(status, "hookorder why $REL -n $REL "+flags, "").stdout
+}

@@ -1,0 +1,50 @@
+package test
+
+import "fmt"
+
+// storyTests run real programs in containers, and fail with plain Helm.
+func storyTests() map[string]func(*release) {
+	return map[string]func(*release){"a deployer calls the API": deployerCallsTheAPI, "a migration logs in": migrationLogsIn}
+}
+
+// The account is a hook, and its binding is not. So the Job starts, and has no rights.
+func deployerCallsTheAPI(r *release) {
+	pod, container := machine()
+	r.useManifests(`{apiVersion: v1, kind: ServiceAccount, metadata: {name: rel-deployer, annotations: {` + earlyHook + `, helm.sh/hook-weight: "-1"} } }
+---
+{apiVersion: rbac.authorization.k8s.io/v1, kind: Role, metadata: {name: rel-deployer}, rules: [{apiGroups: [""], resources: [configmaps], verbs: [create]}]}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: RoleBinding
+metadata: {name: rel-deployer}
+roleRef: {apiGroup: rbac.authorization.k8s.io, kind: Role, name: rel-deployer}
+subjects: [{kind: ServiceAccount, name: rel-deployer, namespace: demo}]
+` + workload("Job", "deployer", earlyHook, pod+"serviceAccountName: rel-deployer,", container, binDir(programs(r, "cluster-")[0])+"/kubectl create configmap rel-made"))
+	r.prefix = ""
+	r.helmFails("install")
+	contains(r, r.why(1, ""), `cannot create resource "configmaps"`, "check finds late-dependency")
+	r.helm("uninstall")
+	r.early()
+	r.helm("install")
+	r.get("configmap/rel-made", ".kind")
+}
+
+func migrationLogsIn(r *release) {
+	pod, container := machine()
+	bin := binDir(programs(r, "node-")[0])
+	pod += "securityContext: {runAsUser: 1000},"
+	container += "env: [{name: PGHOST, value: rel-db}, {name: PGPASSWORD, valueFrom: {secretKeyRef: {name: rel-db, key: password} } }],"
+	r.useManifests(`{apiVersion: v1, kind: Secret, metadata: {name: rel-db}, stringData: {password: "{{ randAlphaNum 16 }}"} }
+---
+{apiVersion: v1, kind: Service, metadata: {name: rel-db}, spec: {selector: {app: db}, ports: [port: 5432]} }
+` + workload("StatefulSet", "db", "", pod, container+"readinessProbe: {tcpSocket: {port: 5432}, periodSeconds: 1}", fmt.Sprintf(
+		`echo $PGPASSWORD >/tmp/password; %s/initdb -N -D /tmp/data --pwfile /tmp/password -A scram-sha-256 && echo host all all all scram-sha-256 >/tmp/data/pg_hba.conf && exec %[1]s/postgres -D /tmp/data -h '*' -k /tmp`, bin)) +
+		// kube-proxy learns of a ready pod a moment after hookorder.
+		workload("Job", "migrate", earlyHook, pod, container, fmt.Sprintf(
+			`for try in 1 2 3 4 5; do %s/pg_isready && break; sleep 1; done; %[1]s/psql postgres -c 'create table orders (id int)'`, bin)))
+	contains(r, r.helmFails("install"), "could not translate host name", "check finds late-service", "--fix early-database")
+	r.helm("uninstall")
+	r.early("--fix early-database")
+	r.helm("install --wait")
+	contains(r, r.run("kubectl -n $REL logs job/$REL-migrate"), "CREATE TABLE")
+}

@@ -61,7 +61,7 @@ func argoTests() map[string]func(*application) {
 		"test chart": argoTestChart, "database": argoDatabase, "post-delete": argoPostDelete, "waiting workload": argoWaitingWorkload,
 		"on and off": argoOnAndOff, "self-heal": argoSelfHeal, "failed Job": argoFailedJob, "upgrades": argoUpgrades,
 		"own waves": argoOwnWaves, "sources": argoSources, "plugin": argoPlugin,
-		"cures": argoCures, "waiting chain": argoWaitingChain,
+		"cures": argoCures, "patched test chart": argoPatched("testchart"), "patched dials": argoPatched("dials"), "waiting chain": argoWaitingChain,
 		"hook-sa-recreated": func(a *application) { argoHookAccount(a, "hook-sa-recreated") },
 		"twin":              func(a *application) { argoHookAccount(a, "same-name-hook-twin") },
 	}

@@ -107,7 +107,7 @@ func TestUnlockFreesWhatPlainHelmLeft(t *testing.T) {
 			contains(r, r.helmFails(r.dial("job=")), inProgress)
 			r.early("--fix pending-release")
 			contains(r, r.helmFails(r.dial("job=")), "hookorder unlock "+r.name)
-			contains(r, r.expect(2, "HELM_DRIVER=memory "+unlock, "").stderr, "no release")
+			contains(r, r.expect(2, "HELM_DRIVER=sql "+unlock, "").stderr, "only records in Secrets or ConfigMaps")
 			r.expect(2, unlock+" --kubeconfig <(sed 's/^    token:/    as: nobody\\n&/' $KUBECONFIG)", "")
 			contains(r, r.expect(0, unlock, "").stderr, "as failed")
 			r.helm(step[2])
@@ -118,7 +118,7 @@ func TestUnlockFreesWhatPlainHelmLeft(t *testing.T) {
 
 		r.run("set -m; " + r.command("rollback 3 --wait") + " &\nuntil helm history $REL -n $REL | grep pending-rollback; do sleep 0.1; done; kill $!; ! wait $!")
 		lacks(r, r.statuses(), "pending")
-		r.run(`kubectl -n $REL patch secret sh.helm.release.v1.$REL.v8 -p '{"stringData": {"release": "AAAA"}}'`)
+		r.run(`kubectl -n $REL patch secret sh.helm.release.v1.$REL.v7 -p '{"stringData": {"release": "AAAA"}}'`)
 		contains(r, r.expect(2, unlock, "").stderr, "is damaged")
 	})
 }

@@ -4,7 +4,7 @@ import "fmt"
 
 // storyTests run real programs in containers, and fail with plain Helm.
 func storyTests() map[string]func(*release) {
-	return map[string]func(*release){"a deployer calls the API": deployerCallsTheAPI, "a migration logs in": migrationLogsIn}
+	return map[string]func(*release){"a deployer calls the API": deployerCallsTheAPI, "a migration logs in": migrationLogsIn, "a patched chart's password": patchedPassword}
 }
 
 // The account is a hook, and its binding is not. So the Job starts, and has no rights.
@@ -47,4 +47,16 @@ func migrationLogsIn(r *release) {
 	r.early("--fix early-database")
 	r.helm("install --wait")
 	contains(r, r.run("kubectl -n $REL logs job/$REL-migrate"), "CREATE TABLE")
+}
+
+func patchedPassword(r *release) {
+	const reads = "envFrom: [secretRef: {name: rel-db}]"
+	r.prefix = ""
+	r.useManifests(workload("Job", "migrate", earlyHook, "", reads, "echo $password") + workload("Deployment", "web", "", "", reads, "echo $password; sleep inf"))
+	r.write("chart/templates/secret.yaml", r.own(`{apiVersion: v1, kind: Secret, metadata: {name: rel-db}, stringData: {password: "p{{ randAlphaNum 16 }}"} }`))
+	r.run("hookorder patch chart --write")
+	r.helm("install --wait")
+	password := r.run("kubectl -n $REL logs job/$REL-migrate")
+	equal(r, "the application's password", r.run("kubectl -n $REL logs deployment/$REL-web"), password)
+	equal(r, "its length", len(password), 18)
 }

@@ -91,7 +91,7 @@ func (a *app) command() *cobra.Command {
 	root.SetFlagErrorFunc(func(cmd *cobra.Command, err error) error {
 		return fmt.Errorf("%w; see `%s --help`", err, cmd.CommandPath())
 	})
-	root.AddCommand(helmCommand(), a.whyCommand(), a.unlockCommand(), a.checkCommand(), a.planCommand(), a.chartCommand(), a.applyCommand(), a.pluginCommand())
+	root.AddCommand(helmCommand(), a.whyCommand(), a.unlockCommand(), a.checkCommand(), a.patchCommand(), a.planCommand(), a.chartCommand(), a.applyCommand(), a.pluginCommand())
 	return root
 }
 

@@ -8,7 +8,10 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"path/filepath"
+	"regexp"
 	"slices"
+	"strings"
 
 	"github.com/spf13/cobra"
 
@@ -26,17 +29,19 @@ var errNoInput = errors.New("no input: name a chart or a file, or pipe `helm tem
 
 // inputs are the flags that say where check and plan get their releases.
 type inputs struct {
-	live, previous string
-	allNamespaces  bool
-	forHelm        map[string]*[]string // by the flag's name
-	skipSchema     bool
-	whole          bool // a stream of several charts is one release, as for the post-renderer
+	live, previous        string
+	allNamespaces         bool
+	forHelm               map[string]*[]string // by the flag's name
+	skipSchema, plainHTTP bool
+	downloads             *private.Folder // nil unless a chart is remote
+	whole                 bool            // a stream of several charts is one release, as for the post-renderer
 }
 
 // The flags that are passed on to Helm.
 var (
 	valueFlags   = []string{"values", "set", "set-string", "set-file", "set-json"}
 	renderFlags  = []string{"kube-version", "api-versions"}
+	fetchFlags   = []string{"version", "repo"}
 	clusterFlags = []string{"kubeconfig", "kube-context"}
 )
 
@@ -45,18 +50,57 @@ func (in *inputs) addFlags(cmd *cobra.Command) {
 	f.StringVar(&in.live, "live", "", "read the `release` of that name or glob from the cluster; with another input, as the revision that it upgrades")
 	f.BoolVarP(&in.allNamespaces, "all-namespaces", "A", false, "look for --live in every namespace")
 	f.StringVar(&in.previous, "previous", "", "the `file` of the revision that the input upgrades")
+	in.addChartFlags(cmd)
+	for _, name := range clusterFlags {
+		in.forHelm[name] = f.StringArray(name, nil, "as for Helm")
+	}
+}
+
+// addChartFlags adds the flags with which a chart is fetched and rendered.
+func (in *inputs) addChartFlags(cmd *cobra.Command) {
+	f := cmd.Flags()
 	in.forHelm = map[string]*[]string{}
-	for _, name := range slices.Concat(valueFlags, renderFlags, clusterFlags) {
+	for _, name := range slices.Concat(valueFlags, renderFlags, fetchFlags) {
 		in.forHelm[name] = f.StringArrayP(name, map[string]string{"values": "f"}[name], nil, "as for Helm")
 	}
+	f.BoolVar(&in.plainHTTP, "plain-http", false, "as for Helm")
 	f.BoolVar(&in.skipSchema, "skip-schema-validation", false, "as for Helm")
+}
+
+func (in *inputs) isChart(arg string) bool { return source.IsChart(arg) || in.isRemote(arg) }
+
+// isRemote reports whether an argument names a chart in a registry or a repository.
+func (in *inputs) isRemote(arg string) bool {
+	_, err := os.Stat(arg)
+	isFile := slices.Contains([]string{".yaml", ".yml", ".json", ".txt"}, filepath.Ext(arg))
+	return err != nil && arg != stdinName && !isFile && (len(in.given("repo")) > 0 || strings.Contains(arg, "://") || regexp.MustCompile(`^\w[^/]*/[^/.]+$`).MatchString(arg))
+}
+
+// fetch returns the path of a chart, which it first downloads into a new folder within another if that is needed.
+func (in *inputs) fetch(ctx context.Context, base helm.Command, chart, within string) (string, error) {
+	if !in.isRemote(chart) {
+		return chart, nil
+	}
+	folder, err := os.MkdirTemp(within, "")
+	if err != nil {
+		return "", err
+	}
+	command := base.Aside(in.given(fetchFlags...)...)
+	if in.plainHTTP {
+		command = command.With("plain-http", "true")
+	}
+	archive, err := command.Pull(ctx, chart, folder, io.Discard, io.Discard)
+	if err != nil {
+		return "", fmt.Errorf("%s is no file or folder, and cannot be fetched: %w", chart, err)
+	}
+	return archive, nil
 }
 
 // given returns those of the flags for Helm that the user gave, as arguments.
 func (in *inputs) given(names ...string) []string {
 	var args []string
 	for _, name := range names {
-		for _, value := range *in.forHelm[name] {
+		for _, value := range *cmp.Or(in.forHelm[name], new([]string)) {
 			args = append(args, "--"+name+"="+value)
 		}
 	}
@@ -66,7 +110,7 @@ func (in *inputs) given(names ...string) []string {
 // loaders returns a loader for each release among the arguments, and what must be called when they have run.
 func (a *app) loaders(ctx context.Context, in *inputs, s settings, args []string) (loaders []source.Loader, done func(), err error) {
 	done = func() {}
-	charts := slices.ContainsFunc(args, source.IsChart)
+	charts := slices.ContainsFunc(args, in.isChart)
 	switch {
 	case !charts && len(in.given(slices.Concat(valueFlags, renderFlags)...)) > 0:
 		return nil, done, errors.New("values are for a chart's folder or archive, and the input is rendered already")
@@ -96,8 +140,15 @@ func (a *app) loaders(ctx context.Context, in *inputs, s settings, args []string
 	} else if len(args) == 0 {
 		args = []string{stdinName}
 	}
+	if slices.ContainsFunc(args, in.isRemote) {
+		if in.downloads, err = private.Anywhere(standin.FolderPrefix); err != nil {
+			return nil, done, err
+		}
+		forget := done
+		done = func() { forget(); _ = in.downloads.Remove() }
+	}
 	for _, arg := range args {
-		loaders = append(loaders, a.loadersOf(in, arg, renderer)...)
+		loaders = append(loaders, a.loadersOf(ctx, in, arg, renderer)...)
 	}
 	for i, load := range loaders {
 		loaders[i] = func(ctx context.Context) (source.Release, error) {
@@ -170,11 +221,18 @@ func (a *app) renderer(in *inputs, base helm.Command, s settings, previous *sour
 }
 
 // loadersOf returns the loaders for one argument. If that cannot be read, its one loader says so.
-func (a *app) loadersOf(in *inputs, arg string, renderer source.Renderer) []source.Loader {
+func (a *app) loadersOf(ctx context.Context, in *inputs, arg string, renderer source.Renderer) []source.Loader {
 	var loaders []source.Loader
 	var err error
-	if source.IsChart(arg) {
-		loaders, err = renderer.Chart(arg)
+	if path := arg; in.isChart(arg) {
+		if in.isRemote(arg) {
+			path, err = in.fetch(ctx, renderer.Template, arg, in.downloads.Path)
+		}
+		if renderer.Origin = arg; err == nil && source.IsLibrary(path) {
+			a.say("skipping " + arg + ", a library chart")
+		} else if err == nil {
+			loaders, err = renderer.Chart(path)
+		}
 	} else {
 		var releases []source.Release
 		releases, err = a.read(in, arg)

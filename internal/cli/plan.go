@@ -67,7 +67,9 @@ func (a *app) loadOne(ctx context.Context, in *inputs, s settings, args []string
 	if err != nil {
 		return source.Release{}, err
 	}
-	if len(loaders) > 1 && !slices.ContainsFunc(args, source.IsChart) {
+	if len(loaders) == 0 {
+		return source.Release{}, errors.New("a library chart has no objects")
+	} else if len(loaders) > 1 && !slices.ContainsFunc(args, in.isChart) {
 		return source.Release{}, fmt.Errorf("plan shows one release, and --live %q matches %d", in.live, len(loaders))
 	}
 	return loaders[0](ctx)

@@ -11,7 +11,7 @@ var guards = []guard{
 	{"model: proof that Helm never applied it", live + "rescue/early.go", "mark, proven := p.neverApplied(ctx, n, live)", "mark, proven := journal.Mark{Revision: 1}, p.History.Latest(\"deployed\").Version == 0", model},
 	{"model: a kept object is not updated", live + "rescue/early.go", "!timeline.Kept(n) && !isKept(live) && ", "", model},
 	{"model: no update under a started database", live + "rescue/early.go", " && !p.users.started(n.Key)", "", model},
-	{"model: a Secret that a hook has read stays", live + "rescue/take_back.go", `hook := u.readBy(n, ""); hook != nil`, `hook := u.readBy(n, ""); false`, model},
+	{"a Secret that a hook has read stays", live + "rescue/take_back.go", `hook := u.readBy(n, ""); hook != nil`, `hook := u.readBy(n, ""); false`, rescues},
 	{"what a pod uses stays", live + "rescue/take_back.go", `user := u.users.of(live); user != ""`, `user := u.users.of(live); false`, rescues},
 	{"no undo after a success", live + "rescue/take_back.go", "case !o.Failed && u.installs():", "case false:", rescues},
 	{"no undo of a pending revision", live + "rescue/take_back.go", "case o.Own != nil && o.Own.Info.Status.IsPending():", "case false:", rescues},

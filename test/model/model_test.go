@@ -40,3 +40,13 @@ func TestARetryGetsTheCorrectedSecret(t *testing.T) {
 		t.Errorf("got %+v", retry)
 	}
 }
+
+func TestAHungHookThatWakesKeepsItsSecret(t *testing.T) {
+	results := Play(t, dials, []Step{
+		{Verb: "upgrade --install", Values: []string{"hard=true"}, Plain: true},
+		{Verb: "upgrade --install", Values: []string{"hard=true,job=,second=fail"}},
+	})
+	if !strings.Contains(results[1].Said, "Job/rel-migrate has used it") {
+		t.Errorf("got %+v", results[1])
+	}
+}

@@ -134,6 +134,8 @@ func (u *undoer) whyKeep(n *graph.Node, live *kube.Object) string {
 		return "it is in use by " + user
 	} else if hook := u.readBy(n, ""); hook != nil {
 		return hook.String() + " has used it"
+	} else if reader := u.users.reader(live); reader != "" {
+		return reader + " has used it"
 	}
 	return ""
 }

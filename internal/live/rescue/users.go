@@ -30,12 +30,15 @@ type use struct {
 	keys []string // of a Secret or ConfigMap; none for all
 	// right is set if the way leads through a binding, which the pod can start without.
 	right bool
+	pull  bool // it names a pull Secret
 }
 
 type user struct {
 	name    string
 	since   time.Time
 	started bool
+	// succeeded is when it did, and zero for a user that is live.
+	succeeded time.Time
 }
 
 func (r *Run) users(ctx context.Context, t *timeline.Helm) *users {
@@ -69,7 +72,7 @@ func follow(u *user, refs []graph.Ref, right bool, seen map[*graph.Referent]bool
 		if ref.Relation == graph.Follows {
 			continue
 		}
-		next := use{to: ref.To.Key, user: u, right: right || ref.Relation == graph.Grants}
+		next := use{to: ref.To.Key, user: u, right: right || ref.Relation == graph.Grants, pull: slices.Contains(ref.Field, "imagePullSecrets")}
 		if ref.Relation == graph.Uses && ref.To.Key.Class() == graph.Config {
 			next.keys = ref.DataKeys()
 		}
@@ -81,7 +84,7 @@ func follow(u *user, refs []graph.Ref, right bool, seen map[*graph.Referent]bool
 	return uses
 }
 
-// liveUsers returns the pods that have not ended, and the release's workloads. A hook's pod counts only while a container of it runs.
+// liveUsers returns the pods that have not failed, and the release's workloads. A hook's pod counts only while a container of it runs.
 func (r *Run) liveUsers(ctx context.Context, t *timeline.Helm) (map[*kube.Object]*user, error) {
 	var pods []*kube.Object
 	var workloads []*graph.Node
@@ -94,7 +97,7 @@ func (r *Run) liveUsers(ctx context.Context, t *timeline.Helm) (map[*kube.Object
 		}
 		if !listed[n.Key.Namespace] {
 			listed[n.Key.Namespace] = true
-			more, err := r.Cluster.List(ctx, kube.Query{Type: kube.Pod, Namespace: n.Key.Namespace, Fields: "status.phase!=Succeeded,status.phase!=Failed"})
+			more, err := r.Cluster.List(ctx, kube.Query{Type: kube.Pod, Namespace: n.Key.Namespace, Fields: "status.phase!=Failed"})
 			if err != nil {
 				return nil, err
 			}
@@ -107,8 +110,10 @@ func (r *Run) liveUsers(ctx context.Context, t *timeline.Helm) (map[*kube.Object
 		if controller := metav1.GetControllerOf(pod); controller != nil {
 			owner.Type.Kind, owner.Name = controller.Kind, controller.Name
 		}
-		if !hookNames[owner] || kube.IsRunning(pod) && pod.DeletionTimestamp == nil {
-			found[o] = &user{owner.String(), pod.CreationTimestamp.Time, kube.HasStarted(pod)}
+		if u := (&user{name: owner.String(), since: pod.CreationTimestamp.Time}); pod.Status.Phase == core.PodSucceeded {
+			found[o], u.succeeded = u, endOf(pod)
+		} else if !hookNames[owner] || kube.IsRunning(pod) && pod.DeletionTimestamp == nil {
+			found[o], u.started = u, kube.HasStarted(pod)
 		}
 	}
 	live, errs := r.getAll(ctx, workloads)
@@ -116,10 +121,20 @@ func (r *Run) liveUsers(ctx context.Context, t *timeline.Helm) (map[*kube.Object
 		if errs[i] != nil {
 			return nil, errs[i]
 		} else if o != nil && o.GetDeletionTimestamp() == nil {
-			found[o] = &user{kube.RefOf(o).String(), o.GetCreationTimestamp().Time, mayHaveStarted(o, pods)}
+			found[o] = &user{name: kube.RefOf(o).String(), since: o.GetCreationTimestamp().Time, started: mayHaveStarted(o, pods)}
 		}
 	}
 	return found, nil
+}
+
+// endOf returns when a pod's last container ended or, if that is not known, a time still to come.
+func endOf(pod *core.Pod) time.Time {
+	for _, c := range slices.Backward(kube.Containers(pod)) {
+		if c.State.Terminated != nil {
+			return c.State.Terminated.FinishedAt.Time
+		}
+	}
+	return time.Now().Add(time.Hour)
 }
 
 // mayHaveStarted is false only for a workload whose first pods are still waiting, or have never been made.
@@ -133,8 +148,19 @@ func mayHaveStarted(workload *kube.Object, pods []*kube.Object) bool {
 	})
 }
 
-// find returns the first by name of those whose use of an object counts, or "".
+// find returns the first by name of the live users whose use of an object counts, or "".
 func (u *users) find(object graph.Key, counts func(use) bool) string {
+	return u.findAny(object, func(use use) bool { return use.user.succeeded.IsZero() && counts(use) })
+}
+
+// reader returns a pod that has succeeded with a live Secret, or "". The hung hook of an earlier run starts as soon as it has what it lacked.
+func (u *users) reader(live *kube.Object) string {
+	return u.findAny(keyOf(kube.RefOf(live)), func(use use) bool {
+		return use.to.Type == graph.Secret && !use.pull && use.user.succeeded.After(live.GetCreationTimestamp().Add(-time.Second))
+	})
+}
+
+func (u *users) findAny(object graph.Key, counts func(use) bool) string {
 	uses, err := u.uses()
 	if err != nil {
 		return "pods that cannot be listed"

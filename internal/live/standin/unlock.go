@@ -15,7 +15,10 @@ import (
 // Unlock marks a release's pending revision failed. It changes nothing if there is none. command has the flags for the cluster.
 func Unlock(ctx context.Context, cluster *kube.Cluster, command helm.Command, name string, say func(...string)) error {
 	r := &rescue.Run{Command: command, Name: name, Namespace: cluster.Namespace, Cluster: cluster.Reader(), Store: record.NewStore(cluster.Reader(), command)}
-	var err error
+	err := r.Store.Changeable()
+	if err != nil {
+		return err
+	}
 	if r.History, err = r.Store.History(ctx, r.Namespace, name); err != nil {
 		return fmt.Errorf("reading Helm's records: %w", err)
 	} else if r.History.Last().Version == 0 {
@@ -28,8 +31,6 @@ func Unlock(ctx context.Context, cluster *kube.Cluster, command helm.Command, na
 	} else if !last.Info.Status.IsPending() {
 		say(fmt.Sprintf("%s is %s at revision %d, and not pending: there is nothing to unlock", name, last.Info.Status, last.Version))
 		return nil
-	} else if err := r.Store.Changeable(); err != nil {
-		return err
 	}
 	j := journal.New(cluster, name, rand.Text(), say)
 	r.Holder = j.Lock(ctx)

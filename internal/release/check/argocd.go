@@ -75,6 +75,9 @@ func (argoCD) cureLate(p *pass, needs []timeline.Need) string {
 		r.annotate(pod.String(), timeline.ArgoHookAnnotation, timeline.JoinPhases(t.Task(pod).SyncFor(timeline.PreSync)), timeline.ArgoWaveAnnotation, strconv.Itoa(at.Wave))
 	}
 	route := useArgoTarget
+	if !slices.ContainsFunc(needs, func(need timeline.Need) bool { return !p.Patchable(need) }) {
+		route += ", or run `hookorder patch --target argocd` on the chart"
+	}
 	for _, need := range needs {
 		n, task, wave := need.Node, t.Task(need.Node), strconv.Itoa(at.Wave-waveGap(need.Node))
 		switch {

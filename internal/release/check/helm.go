@@ -20,6 +20,7 @@ type helm struct{}
 const (
 	podsCannotStart = "its pods cannot start without it"
 	useStandIn      = "put `hookorder` in front of your helm command"
+	usePatch        = "run `hookorder patch` on the chart"
 	usePostRenderer = "install with --post-renderer hookorder (Helm 4) or through `hookorder chart` (Helm 3)"
 )
 
@@ -84,6 +85,9 @@ func (h helm) cureLate(p *pass, needs []timeline.Need) string {
 		return copyable(need) || p.Repeatable(need.Node) && !p.Ordinary(need.Node) || p.Hook(need.Node).RunsAt(event) && p.Movable(need.Node)
 	}):
 		route = usePostRenderer
+	}
+	if all(p.Patchable) {
+		route = strings.TrimPrefix(route+", or "+usePatch, ", or ")
 	}
 	switch {
 	case all(func(need timeline.Need) bool { return !p.Ordinary(need.Node) || copyable(need) && !p.Outlives(pod) }):

@@ -10,6 +10,10 @@ import (
 	"slices"
 	"strings"
 
+	"helm.sh/helm/v3/pkg/chart"
+	"helm.sh/helm/v3/pkg/chart/loader"
+	"sigs.k8s.io/yaml"
+
 	"github.com/hookorder/hookorder/internal/host/helm"
 )
 
@@ -51,6 +55,8 @@ type Renderer struct {
 	// Template is `helm template` with its flags, and no name or chart.
 	Template helm.Command
 	Name     string
+	// Origin is the chart as the user has named it, if what is rendered is a copy.
+	Origin string
 	// Values names the values files among those flags. HasValues is set if any flag gives values.
 	Values    []string
 	HasValues bool
@@ -64,24 +70,18 @@ func (r Renderer) Chart(path string) ([]Loader, error) {
 	}
 	load := func(command helm.Command, values ...string) Loader {
 		return func(ctx context.Context) (Release, error) {
-			release := Release{Chart: path, Values: values, Name: r.Name}
-			// With a dot before it, a relative path cannot be taken for a flag or a repository's chart.
-			chart := path
-			if !filepath.IsAbs(path) {
-				chart = "." + string(filepath.Separator) + path
-			}
-			out, err := command.WithWords(cmp.Or(r.Name, "release-name"), chart).Output(ctx)
+			release := Release{Chart: cmp.Or(r.Origin, path), Values: values, Name: r.Name}
+			out, err := Renderer{Template: command, Name: r.Name}.Render(ctx, path, "")
 			if err != nil {
 				return release, fmt.Errorf("%s: %w", release.Label(), err)
 			}
-			release.Manifests = string(out)
+			release.Manifests = out
 			return release, nil
 		}
 	}
 	loaders := []Loader{load(r.Template, r.Values...)}
-	entries, _ := os.ReadDir(filepath.Join(path, "ci"))
-	for _, entry := range entries {
-		if file := filepath.Join(path, "ci", entry.Name()); !r.HasValues && strings.HasSuffix(file, "-values.yaml") {
+	for _, file := range Examples(path) {
+		if !r.HasValues {
 			loaders = append(loaders, load(r.Template.With("values", file), file))
 		}
 	}
@@ -95,6 +95,45 @@ func (r Renderer) Chart(path string) ([]Loader, error) {
 		}
 	}
 	return loaders, nil
+}
+
+// Render renders a chart once, with one more values file unless that is "".
+func (r Renderer) Render(ctx context.Context, path, values string) (string, error) {
+	if values != "" {
+		r.Template = r.Template.With("values", values)
+	}
+	if !filepath.IsAbs(path) { // with a dot before it, it cannot be taken for a flag or a repository's chart
+		path = "." + string(filepath.Separator) + path
+	}
+	out, err := r.Template.WithWords(cmp.Or(r.Name, "release-name"), path).Output(ctx)
+	if err != nil && strings.Contains(err.Error(), "missing in charts/ directory") {
+		err = fmt.Errorf("its dependencies are missing. Run `helm dependency build %s` first", helm.Quote(filepath.Clean(cmp.Or(r.Origin, path))))
+	}
+	return string(out), err
+}
+
+// Examples returns the values files with which chart-testing would install a chart.
+func Examples(path string) []string {
+	var files []string
+	entries, _ := os.ReadDir(filepath.Join(path, "ci"))
+	for _, entry := range entries {
+		if strings.HasSuffix(entry.Name(), "-values.yaml") {
+			files = append(files, filepath.Join(path, "ci", entry.Name()))
+		}
+	}
+	return files
+}
+
+// IsLibrary reports whether a folder or archive is a library chart, which Helm does not render.
+func IsLibrary(path string) bool {
+	var metadata chart.Metadata
+	if data, err := os.ReadFile(filepath.Join(path, chartFile)); err == nil {
+		return yaml.Unmarshal(data, &metadata) == nil && metadata.Type == "library"
+	} else if isFolder(path) {
+		return false
+	}
+	loaded, err := loader.Load(path)
+	return err == nil && loaded.Metadata.Type == "library"
 }
 
 // ErrNeedsValues tells that a chart with files in ci/ does not render with its defaults.

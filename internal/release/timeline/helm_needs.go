@@ -126,3 +126,13 @@ func (t *Helm) Waits() []Wait {
 	early := func(n *graph.Node) bool { return t.Ordinary(n) || t.Hook(n).RunsAt(hooks.PreInstall) }
 	return waits(t.Graph, t.Ordinary, early, func(n *graph.Node) bool { return t.Hook(n).RunsAt(hooks.PostInstall) && !early(n) })
 }
+
+// CatchesUp reports whether a late need does no harm: Helm does not wait for the hook, and its pods start once the ordinary objects have come.
+func (t *Helm) CatchesUp(need Need) bool {
+	early := need.Phase == Phase(hooks.PreInstall) || need.Phase == Phase(hooks.PreUpgrade)
+	if !early || len(need.Pod.Pods) == 0 || !t.Outlives(need.Pod) || !t.Ordinary(need.Node) || need.Node.Class() == graph.Foundations {
+		return false
+	}
+	// A later hook may wait for it, as a migration does for a database that is a hook.
+	return !need.Pod.LongRunning() || !slices.ContainsFunc(t.HooksAt(hooks.Event(need.Phase)), func(n *graph.Node) bool { return n.Awaited() && t.compare(n, need.Pod) > 0 })
+}

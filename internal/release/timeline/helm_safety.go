@@ -42,6 +42,14 @@ func (t *Helm) Renamable(ref graph.Ref) *graph.Node {
 	return found
 }
 
+// Patchable reports whether a chart can meet a need with a renamed copy that it makes itself.
+func (t *Helm) Patchable(need Need) bool {
+	n, hook := need.Node, t.Hook(need.Pod)
+	copyable := n.Is(graph.Secret) && !n.IsToken() || n.Is(graph.ConfigMap) || n.Key.IsAccess() || n.Kind == "PriorityClass"
+	return copyable && t.Ordinary(n) && !LeftAlone(n) && !t.Outlives(need.Pod) && hook.RunsAt(hooks.PreInstall, hooks.PreUpgrade, hooks.PostDelete) &&
+		(need.Phase != Phase(hooks.PreUpgrade) || hook.RunsAt(hooks.PreInstall, hooks.PostDelete))
+}
+
 // CreatableEarly reports whether the object of a need may be created before its
 // time, for Helm to adopt.
 func (t *Helm) CreatableEarly(need Need) bool {

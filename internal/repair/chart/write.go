@@ -15,19 +15,30 @@ import (
 	"github.com/hookorder/hookorder/internal/host/private"
 )
 
-// Write puts the chart at dir, private to the user since it holds Secrets. The
-// chart is written beside dir and then renamed, so a failure leaves dir as it was.
-func (c *Chart) Write(ctx context.Context, dir string) (err error) {
+// Write puts the chart at dir, private to the user since it holds Secrets.
+func (c *Chart) Write(ctx context.Context, dir string) error {
+	return Replace(ctx, dir, c.files, 0o700, func(dir string) []string {
+		var metadata helm.Metadata
+		if data, err := os.ReadFile(filepath.Join(dir, chartFile)); err != nil || yaml.Unmarshal(data, &metadata) != nil || metadata.Annotations[filesAnnotation] == "" {
+			return nil
+		}
+		return append(strings.Fields(metadata.Annotations[filesAnnotation]), chartFile)
+	})
+}
+
+// Replace puts some files at dir, in folders of a mode. They are written beside it and then renamed, so a failure leaves
+// dir as it was. If dir has files, written must list them all, as those that an earlier call has put there.
+func Replace(ctx context.Context, dir string, files map[string]string, mode fs.FileMode, written func(dir string) []string) (err error) {
 	if resolved, err := filepath.EvalSymlinks(dir); err == nil {
 		dir = resolved
 	}
 	if dir, err = filepath.Abs(dir); err != nil {
 		return err
 	}
-	if err := replaceable(dir); err != nil {
+	if err := replaceable(dir, written); err != nil {
 		return err
 	}
-	if err := os.MkdirAll(filepath.Dir(dir), 0o700); err != nil {
+	if err := os.MkdirAll(filepath.Dir(dir), mode); err != nil {
 		return err
 	}
 	work, err := private.New(filepath.Dir(dir), ".hookorder-")
@@ -37,15 +48,15 @@ func (c *Chart) Write(ctx context.Context, dir string) (err error) {
 	defer func() { err = errors.Join(err, work.Remove()) }()
 
 	fresh, old := filepath.Join(work.Path, "new"), filepath.Join(work.Path, "old")
-	for name, text := range c.files {
+	for name, text := range files {
 		if ctx.Err() != nil {
 			return fmt.Errorf("interrupted: %s is as it was", dir)
 		}
 		file := filepath.Join(fresh, filepath.FromSlash(name))
-		if err := os.MkdirAll(filepath.Dir(file), 0o700); err != nil {
+		if err := os.MkdirAll(filepath.Dir(file), mode); err != nil {
 			return err
 		}
-		if err := os.WriteFile(file, []byte(text), 0o600); err != nil {
+		if err := os.WriteFile(file, []byte(text), mode&0o666); err != nil {
 			return err
 		}
 	}
@@ -59,16 +70,13 @@ func (c *Chart) Write(ctx context.Context, dir string) (err error) {
 }
 
 // replaceable returns an error unless dir is absent, empty, or wholly ours.
-func replaceable(dir string) error {
+func replaceable(dir string, written func(string) []string) error {
 	if _, err := os.Lstat(dir); errors.Is(err, fs.ErrNotExist) {
 		return nil
 	}
 	ours := map[string]bool{}
-	var metadata helm.Metadata
-	if data, err := os.ReadFile(filepath.Join(dir, chartFile)); err == nil && yaml.Unmarshal(data, &metadata) == nil {
-		for file := range strings.FieldsSeq(metadata.Annotations[filesAnnotation]) {
-			ours[filepath.Join(dir, file)], ours[filepath.Join(dir, chartFile)] = true, true
-		}
+	for _, file := range written(dir) {
+		ours[filepath.Join(dir, file)] = file != ""
 	}
 	return filepath.WalkDir(dir, func(file string, entry fs.DirEntry, err error) error {
 		if err == nil && !entry.IsDir() && !ours[file] {

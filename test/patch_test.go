@@ -16,7 +16,7 @@ func (r *release) useFaulty(chart string) {
 	}
 }
 
-func (r *release) patch() {
+func (r *release) patchChart() {
 	r.Helper()
 	r.run("cp -r " + r.chart + " unpatched; hookorder patch " + r.chart + " >patch.diff; diff -r unpatched " + r.chart + "; git apply patch.diff; helm lint " + r.chart)
 	equal(r, "a second diff", r.run("hookorder patch "+r.chart), "")
@@ -29,7 +29,7 @@ func eachFaultyChart(t *testing.T, version string, test func(*release)) {
 			onHelm(t, version, func(r *release) {
 				r.skipOn("4.0.0", "this Helm cannot adopt")
 				r.useFaulty(chart)
-				r.patch()
+				r.patchChart()
 				test(r)
 			})
 		})
@@ -83,7 +83,7 @@ func TestAPatchedChartUnderOpenTofu(t *testing.T) {
 func argoPatched(chart string) func(*application) {
 	return func(a *application) {
 		a.useFaulty(chart)
-		a.patch()
+		a.patchChart()
 		a.declare(unrepaired)
 		a.syncsTwice()
 		a.deleteWhole()
@@ -94,7 +94,7 @@ func TestAPatchedHookFindsWhatIsNewInAnUpgrade(t *testing.T) {
 	onEachHelmEarly(t, func(r *release) {
 		r.useFaulty("testchart")
 		r.helm("install --set migration.enabled=false,databaseURL=old")
-		r.patch()
+		r.patchChart()
 		r.helm("upgrade --set databaseURL=new,faults.newSecretKey=true")
 		run := r.ran("migrate", 1)[0]
 		equal(r, "what the hook has", []string{run.Account.Name, run.Env["DATABASE_URL"], run.Env["QUEUE_URL"]}, []string{r.own("rel-shop"), "old", "amqp://queue.example"})

@@ -49,6 +49,9 @@ func newRelease(t testing.TB, helm string) *release {
 	r := &release{Cluster: theCluster(t), name: fmt.Sprintf("r%03d", releases.Add(1)), chart: "charts/testchart", helmName: helm}
 	r.user = newUser(t, helm, programs(t, "cluster-")[0], programs(t, "helmfile-")[0])
 	r.env = append(r.env, "KUBECONFIG="+r.Kubeconfig, "REL="+r.name)
+	if _, timed := t.(*testing.B); !timed {
+		r.env = append(r.env, cluster.Thrifty)
+	}
 	r.borrow(r.chart)
 	if onNode {
 		t.Cleanup(r.vacate)

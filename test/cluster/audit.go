@@ -3,11 +3,13 @@ package cluster
 import (
 	"bytes"
 	"encoding/json"
+	"io"
 	"net/http"
 	"os"
 	"path/filepath"
 	"slices"
 	"strings"
+	"sync"
 	"time"
 )
 
@@ -28,14 +30,29 @@ type Write struct {
 	Time                      time.Time
 }
 
+// An audit is the part of the log that has been read.
+type audit struct {
+	sync.Mutex
+	read   int64
+	writes []Write
+}
+
 // Writes returns the installer's writes so far, in the order of their arrival.
 func (c *Cluster) Writes() ([]Write, error) {
-	log, err := os.ReadFile(filepath.Join(c.dir, auditLog))
+	c.audit.Lock()
+	defer c.audit.Unlock()
+	file, err := os.Open(filepath.Join(c.dir, auditLog))
 	if err != nil {
 		return nil, err
 	}
-	var writes []Write
-	for line := range bytes.Lines(log[:bytes.LastIndexByte(log, '\n')+1]) {
+	defer file.Close()
+	log, err := io.ReadAll(io.NewSectionReader(file, c.audit.read, 1<<40))
+	if err != nil {
+		return nil, err
+	}
+	log = log[:bytes.LastIndexByte(log, '\n')+1]
+	c.audit.read += int64(len(log))
+	for line := range bytes.Lines(log) {
 		var event struct {
 			Verb, RequestURI, UserAgent string
 			ObjectRef                   Write
@@ -53,8 +70,9 @@ func (c *Cluster) Writes() ([]Write, error) {
 		if event.ResponseStatus.Code == http.StatusCreated {
 			write.Verb = "create"
 		}
-		writes = append(writes, write)
+		c.audit.writes = append(c.audit.writes, write)
 	}
+	writes := slices.Clone(c.audit.writes)
 	slices.SortStableFunc(writes, func(a, b Write) int { return a.Time.Compare(b.Time) })
 	return writes, nil
 }

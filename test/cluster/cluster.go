@@ -27,6 +27,9 @@ import (
 	clientapi "k8s.io/client-go/tools/clientcmd/api"
 )
 
+// Thrifty is a variable with which Go programs trade memory for CPU, of which the tests have less.
+const Thrifty = "GOGC=400"
+
 // A Cluster is a running control plane.
 type Cluster struct {
 	// Kubeconfig is the file of an admin whose writes are audited.
@@ -40,6 +43,7 @@ type Cluster struct {
 	bin, dir string
 	config   *rest.Config
 	stops    []func()
+	audit    audit
 }
 
 // Start runs the programs in bin, with their files in dir.
@@ -151,7 +155,7 @@ func (c *Cluster) connect(ctx context.Context) (err error) {
 // run starts a program under a shell that kills it when its stdin closes, so
 // that not even a panic of the tests leaves it running.
 func (c *Cluster) run(program string, args ...string) error {
-	return c.start(program, filepath.Join(c.bin, program), nil, args...)
+	return c.start(program, filepath.Join(c.bin, program), append(os.Environ(), Thrifty), args...)
 }
 
 // start is run for any program, with its environment if that is not nil.

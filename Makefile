@@ -16,7 +16,7 @@ build:
 	CGO_ENABLED=0 go build -o bin/hookorder .
 
 demo: build
-	go run ./examples/sdk charts/testchart bin/hookorder --target annotate
+	@sh scripts/demo.sh
 
 test-matrix: HELMS := $(MATRIX)
 test test-matrix:

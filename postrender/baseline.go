@@ -3,32 +3,45 @@ package postrender
 import (
 	"regexp"
 	"slices"
+	"sync"
+
+	"github.com/hookorder/hookorder/internal/release/check"
 )
 
-// withoutBaseline leaves out the findings that the baseline has.
+// withoutBaseline leaves out the findings that the baseline has, unless they have grown graver.
 func withoutBaseline(findings, baseline []Finding) []Finding {
 	if len(baseline) == 0 {
 		return findings
 	}
-	// A finding is the same one wherever it has moved, and however it is worded:
-	// what counts is its rule, its object, and the second object or else the field.
-	type identity struct {
-		rule   string
-		object Object
-		about  string
-	}
-	object, index := regexp.MustCompile(`\b[A-Z]\w+/[^\s,()]*[^\s,().:]`), regexp.MustCompile(`\[\d+\]`)
-	identify := func(f Finding) identity {
-		if named := object.FindAllString(f.Message, 2); len(named) == 2 {
-			return identity{f.Rule, f.Object, named[1]}
-		}
-		return identity{f.Rule, f.Object, index.ReplaceAllString(f.Field, "")}
-	}
-	known := map[identity]Severity{}
+	known, byText := map[string]Severity{}, false
 	for _, f := range baseline {
-		if id := identify(f); known[id] == "" || slices.Contains(atLeast[known[id]], f.Severity) {
-			known[id] = f.Severity
+		parts := check.Parts(f.Fingerprint)
+		if f.Fingerprint == "" {
+			parts, byText = []string{textIdentity(f)}, true
+		}
+		for _, part := range parts {
+			if known[part] == "" || slices.Contains(atLeast[known[part]], f.Severity) {
+				known[part] = f.Severity
+			}
 		}
 	}
-	return slices.DeleteFunc(findings, func(f Finding) bool { return slices.Contains(atLeast[f.Severity], known[identify(f)]) })
+	return slices.DeleteFunc(findings, func(f Finding) bool {
+		isNew := func(part string) bool { return !slices.Contains(atLeast[f.Severity], known[part]) }
+		return !slices.ContainsFunc(check.Parts(f.Fingerprint), isNew) || byText && !isNew(textIdentity(f))
+	})
+}
+
+var (
+	objectInText = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`\b[A-Z]\w+/[^\s,()]*[^\s,().:]`) })
+	indexInField = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`\[\d+\]`) })
+)
+
+// textIdentity is how a baseline without fingerprints knows a finding: by its rule, its
+// object, and the second object of its message or else its field.
+func textIdentity(f Finding) string {
+	about := indexInField().ReplaceAllString(f.Field, "")
+	if named := objectInText().FindAllString(f.Message, 2); len(named) == 2 {
+		about = named[1]
+	}
+	return f.Rule + " " + f.Object.Namespace + " " + f.Object.String() + " " + about
 }

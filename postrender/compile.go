@@ -189,7 +189,7 @@ func (o Options) unusedByCheck(compiled repair.Options) []string {
 		"--scope": o.Scope != "", "--order": o.Order != "", "--client-side": o.ClientSide,
 	} {
 		if set {
-			warnings = append(warnings, option+" has no effect on check, which repairs nothing: pipe the manifests through hookorder first")
+			warnings = append(warnings, option+" has no effect on check, which repairs nothing: pass --repaired, or pipe the manifests through hookorder first")
 		}
 	}
 	return slices.Sorted(slices.Values(warnings))

@@ -71,7 +71,7 @@ func (r Renderer) Render(manifests io.Reader) (*Result, error) {
 	if err != nil {
 		return nil, err
 	}
-	result, err := r.judge(written, options, true)
+	result, err := r.judge(written, options, stream.FromHelm4(), true)
 	if err != nil {
 		return nil, err
 	}
@@ -98,7 +98,7 @@ func (r Renderer) Check(manifests io.Reader) (*Result, error) {
 	if len(stream.Objects) == 0 {
 		return nil, ErrNoObjects
 	}
-	result, err := r.judge(timeline.NewHelm(stream.Objects, options.Graph), options, false)
+	result, err := r.judge(timeline.NewHelm(stream.Objects, options.Graph), options, stream.FromHelm4(), false)
 	if err != nil {
 		return nil, err
 	}
@@ -115,11 +115,13 @@ func (r Renderer) read(manifests io.Reader) (repair.Options, *manifest.Stream, e
 	return options, stream, err
 }
 
-func (r Renderer) judge(release *timeline.Helm, options repair.Options, repaired bool) (*Result, error) {
+func (r Renderer) judge(release *timeline.Helm, options repair.Options, fromHelm4, repaired bool) (*Result, error) {
 	checks := check.Options{
 		Options: options.Graph, Release: r.Options.Release, Installer: cmp.Or(options.Target.Judge, check.Helm), Ignore: r.Options.ignores(),
-		Copied: repaired && options.Target.Support.Helm,
-		Early:  options.Reach.Early, EarlyDatabase: options.Reach.Early && options.Reach.EarlyDatabase,
+		Upgrade: slices.Contains(r.Options.HelmFlags, HelmIsUpgrade), HooksHidden: repaired && options.Target.Name == string(TargetOrder) && release.Hookless(),
+		ServerSide: (fromHelm4 || options.Target.Name == target.Helm4.Name) && !options.Reach.ClientSide,
+		Copied:     repaired && options.Target.Support.Helm,
+		Early:      options.Reach.Early, EarlyDatabase: options.Reach.Early && options.Reach.EarlyDatabase,
 	}
 	if options.Reach.Early {
 		checks.Cured = r.Options.Fixes

@@ -30,6 +30,13 @@ type Result struct {
 	Phases []Phase `json:"-"`
 
 	manifests []string
+	layouts   map[Finding]check.Layout
+}
+
+// Layout returns one of its findings in pieces, for hookorder's own commands to print.
+func (r *Result) Layout(f Finding) check.Layout {
+	f.Line = 0 // which a command may have shifted
+	return r.layouts[f]
 }
 
 // Manifests returns the repaired manifests.
@@ -76,6 +83,8 @@ type Finding struct {
 	Source   string   `json:"source"`          // the chart's template, if known
 	Field    string   `json:"field,omitempty"` // of the object
 	Line     int      `json:"line,omitempty"`  // of the object in the input
+	// Fingerprint is the same wherever the fault moves, and however it is worded. Baselines match on it.
+	Fingerprint string `json:"fingerprint,omitempty"`
 }
 
 // The values of [Change.Action].
@@ -120,12 +129,14 @@ func (e *FindingsError) Error() string {
 }
 
 func newResult(target Target, verdict check.Verdict) *Result {
-	r := &Result{Target: target, Findings: make([]Finding, len(verdict.Findings)), Skipped: verdict.Skipped}
+	r := &Result{Target: target, Findings: make([]Finding, len(verdict.Findings)), Skipped: verdict.Skipped, layouts: map[Finding]check.Layout{}}
 	for i, f := range verdict.Findings {
 		r.Findings[i] = Finding{
-			Rule: f.Rule, Severity: Severity(f.Severity), Message: f.Object.String() + " " + f.Message, Fix: f.Fix,
-			Object: nameOf(f.Object.Object), Source: f.Object.Source, Field: f.Field.String(), Line: f.Object.Line,
+			Rule: f.Rule, Severity: Severity(f.Severity), Message: f.Object.String() + " " + f.Message, Fix: f.Fix.String(),
+			Object: nameOf(f.Object.Object), Source: f.Object.Source, Field: f.Field.String(), Fingerprint: f.Fingerprint(),
 		}
+		r.layouts[r.Findings[i]] = f.Layout()
+		r.Findings[i].Line = f.Object.Line
 	}
 	return r
 }

@@ -325,7 +325,7 @@ func argoVerdict(a *application, seed uint64) {
 	findings := a.findings(a.helm("template"), "--target argocd -n $REL")
 	a.declare(unrepaired)
 	a.startSync()
-	if !slices.ContainsFunc(findings, func(f postrender.Finding) bool { return strings.Contains(f.Message, "the sync will hang") }) {
+	if !slices.ContainsFunc(findings, func(f postrender.Finding) bool { return strings.Contains(f.Message, "the sync hangs") }) {
 		equal(a, "the sync", a.endSync(), "Succeeded")
 		return
 	}

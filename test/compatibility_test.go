@@ -7,25 +7,52 @@ import (
 	"testing"
 )
 
-// released is the commit of version 1 of the config, JSON, annotations and static charts.
-const released = "cd60019"
+const (
+	// released is the commit of version 1 of the config, JSON, annotations and static charts.
+	released = "cd60019"
+	// withBaselines is that of version 1 of baselines.
+	withBaselines = "5f26f20"
+)
 
-var buildReleased = sync.OnceValues(func() ([]byte, error) {
-	const script = `mkdir "$1" && git archive "$2" | tar -x -C "$1" && cd "$1" && go build -o hookorder .`
-	cmd := exec.Command("sh", "-c", script, "sh", filepath.Join(scratch, released), released)
-	cmd.Dir = root
-	return cmd.CombinedOutput()
-})
+var builds = map[string]func() ([]byte, error){released: buildOnce(released), withBaselines: buildOnce(withBaselines)}
 
-// releasedBinary returns that version of the program.
-func releasedBinary(t testing.TB) string {
-	if exec.Command("git", "cat-file", "-e", released).Run() != nil {
-		t.Skip("this checkout lacks the commit", released)
+func buildOnce(commit string) func() ([]byte, error) {
+	return sync.OnceValues(func() ([]byte, error) {
+		const script = `mkdir "$1" && git archive "$2" | tar -x -C "$1" && cd "$1" && go build -o hookorder .`
+		cmd := exec.Command("sh", "-c", script, "sh", filepath.Join(scratch, commit), commit)
+		cmd.Dir = root
+		return cmd.CombinedOutput()
+	})
+}
+
+// binaryOf returns that version of the program.
+func binaryOf(t testing.TB, commit string) string {
+	if exec.Command("git", "cat-file", "-e", commit).Run() != nil {
+		t.Skip("this checkout lacks the commit", commit)
 	}
-	if out, err := buildReleased(); err != nil {
+	if out, err := builds[commit](); err != nil {
 		t.Fatalf("%v\n%s", err, out)
 	}
-	return filepath.Join(scratch, released, "hookorder")
+	return filepath.Join(scratch, commit, "hookorder")
+}
+
+func releasedBinary(t testing.TB) string { return binaryOf(t, released) }
+
+func TestABaselineWithoutFingerprintsHidesWhatItDid(t *testing.T) {
+	if testing.Short() {
+		t.Skip("it builds another version")
+	}
+	t.Parallel()
+	u, old := newUser(t), binaryOf(t, withBaselines)
+	files, err := filepath.Glob("testdata/cases/*.yaml")
+	must(t, err)
+	for _, file := range append(files, "testdata/cases/reports/hook-lacks-verb.yaml", "testdata/cases/reports/role-with-unreal-verb.yaml") {
+		for _, flags := range []string{" -n demo", " -n demo --target argocd"} {
+			u.write("in.yaml", readFile(t, file))
+			u.run(old + " check in.yaml --fail-on none --format json > known.json" + flags)
+			contains(t, u.run("hookorder check in.yaml --fail-on none --baseline known.json"+flags), "no findings")
+		}
+	}
 }
 
 func TestReleasesOfTheReleasedVersionUpgrade(t *testing.T) {

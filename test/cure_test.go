@@ -92,6 +92,7 @@ func TestCuresForAuthors(t *testing.T) {
 		"priorityclass-pull-secret-pvc": "late-dependency", "post-delete-loses-rbac": "late-dependency",
 		"reports/hook-needs-externalsecret": "late-dependency", "reports/subchart-hook-in-new-namespace": "late-dependency",
 		"reports/leftover-serves-later-hook": "leftover-hook", "reports/leftover-webhook": "leftover-hook",
+		"reports/leftover-cure-deletes-user-roles": "leftover-hook", "reports/cronjob-hook-false-error": "leftover-hook",
 		"reports/hook-job-left-blocks-upgrade.v2": "stuck-hook", "../database": "late-service",
 	} {
 		t.Run(input, func(t *testing.T) {

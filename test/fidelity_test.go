@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"os"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 	"testing"
@@ -16,9 +17,14 @@ import (
 // planned returns what a command would install, as the API server would get it: each object, and each hook with its events.
 func (r *release) planned(line string) []string {
 	r.Helper()
+	return r.contents(r.expect(0, line+" --dry-run=client -o json", "").stdout)
+}
+
+// contents returns the same of a release that Helm has printed as JSON.
+func (r *release) contents(printed string) []string {
+	r.Helper()
 	var planned helm.Release
-	ended := r.expect(0, line+" --dry-run=client -o json", "")
-	must(r, json.Unmarshal([]byte(ended.stdout), &planned))
+	must(r, json.Unmarshal([]byte(printed), &planned))
 	decode := func(document string) string {
 		data, err := yaml.YAMLToJSON([]byte(document))
 		must(r, err)
@@ -84,4 +90,39 @@ func TestTheCorpusIsAsPlainHelmHasIt(t *testing.T) {
 			r.isAsPlain()
 		}
 	})
+}
+
+// TestTheCorpusInstallsAsUnderPlainHelm installs each chart whole, so it needs the cluster to itself.
+func TestTheCorpusInstallsAsUnderPlainHelm(t *testing.T) {
+	if os.Getenv("HOOKORDER_INSTALL_CORPUS") == "" {
+		t.Skip("set HOOKORDER_INSTALL_CORPUS, and run this test alone")
+	}
+	files, err := filepath.Glob(filepath.Join(corpus(t, "charts"), "*.yaml"))
+	must(t, err)
+	for _, file := range files {
+		for _, program := range programs(t, "helm-") {
+			t.Run(filepath.Base(file)+"/"+program, func(t *testing.T) {
+				r := newRelease(t, program)
+				r.useManifests(`{{ .Files.Get "rendered.yaml" }}`)
+				r.write("chart/rendered.yaml", regexp.MustCompile(`\b(demo|rel)\b`).ReplaceAllString(readFile(r, file), r.name))
+				install := func(prefix string) ([]string, string) {
+					ended := r.try(prefix+r.command("install --timeout 15s -o json"), "")
+					r.try("kubectl delete validatingwebhookconfigurations,mutatingwebhookconfigurations --all; "+r.command("uninstall --no-hooks")+
+						"; kubectl delete crds --all --timeout 20s; kubectl -n $REL delete jobs,pods --all --wait=false", "")
+					if ended.status != 0 {
+						return nil, ended.stderr
+					}
+					return r.contents(ended.stdout), ended.stderr
+				}
+				plain, refusal := install("")
+				if plain == nil {
+					t.Skip("plain Helm cannot install it here: ", refusal[:min(len(refusal), 400)])
+				}
+				ours, said := install("hookorder ")
+				if equal(r, "the release", ours, plain); strings.Contains(said, " early") {
+					t.Log(said)
+				}
+			})
+		}
+	}
 }

@@ -51,7 +51,7 @@ func TestBaseline(t *testing.T) {
 	grown := strings.ReplaceAll(known, "rel-orchard-overrides", "rel-new") + "---\n{apiVersion: v1, kind: Secret, metadata: {name: rel-new}}\n"
 	out := u.expect(1, "hookorder check --baseline known.json", grown).stdout
 	contains(t, out, "Secret/rel-new")
-	lacks(t, out, "needs Secret/rel-orchard-keys")
+	lacks(t, out, "Secret/rel-orchard-keys")
 	contains(t, u.expect(2, "echo '{}' > other.json; hookorder check --baseline other.json", known).stderr, "is no report")
 }
 

@@ -40,6 +40,7 @@ DIR is replaced only if hookorder wrote it.`,
 			if err != nil {
 				return s.writeReport(nil, err)
 			}
+			s = s.forRelease(s.Release, func() string { return s.Namespace })
 			s.Target, s.Route = postrender.TargetHelm4, repair.StaticChart
 			result, err := a.render(s)
 			if err != nil {
@@ -54,6 +55,7 @@ DIR is replaced only if hookorder wrote it.`,
 	cmd.Flags().StringVar(&name, "name", "", "the chart's `name` (default: from DIR)")
 	cmd.Flags().StringVar(&version, "version", "", "the chart's `version` (default: one that changes with its content)")
 	a.sharedFlags(cmd)
+	hide(cmd, "target", "client-side", "scope")
 	return cmd
 }
 

@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"os"
 	"runtime"
 	"strings"
 
@@ -13,6 +14,7 @@ import (
 	"github.com/hookorder/hookorder/internal/host/helm"
 	"github.com/hookorder/hookorder/internal/release/manifest"
 	"github.com/hookorder/hookorder/internal/release/source"
+	"github.com/hookorder/hookorder/internal/repair"
 	"github.com/hookorder/hookorder/internal/report"
 	"github.com/hookorder/hookorder/postrender"
 )
@@ -20,17 +22,17 @@ import (
 func (a *app) checkCommand() *cobra.Command {
 	formats := []string{"text", "json", "sarif", "github"}
 	var in inputs
-	var changed bool
+	var changed, byHand bool
 	cmd := &cobra.Command{
 		Use:   "check [CHART|FILE...]",
-		Short: "Name every ordering and RBAC fault, before the install or while it hangs",
-		Long: `Judge releases as Helm would install them: chart folders and archives, rendered
-manifests, what Helm and helmfile print, or releases in the cluster. Nothing is
-repaired first. --target argocd judges by Argo CD's phases and waves, and
---target marketplace adds what that deployer refuses.`,
+		Short: "Name the faults of a chart before it is installed",
+		Long: `Judge releases as Helm would install them: chart folders and archives, oci:// and
+repo/chart, rendered manifests, what Helm and helmfile print, or releases in the
+cluster. The exit status is 1 if there is an error among the findings.`,
 		Example: `  hookorder check ./chart -f values.yaml -n shop
-  hookorder check --live shop -n shop             # why does it hang?
+  hookorder check oci://registry.example/charts/shop --version 1.4.0
   hookorder check ./chart --live shop -n shop     # will this upgrade hang?
+  hookorder check ./chart --repaired              # what does hookorder helm leave?
   hookorder check --format sarif --baseline known.json charts/*/`,
 		RunE: func(cmd *cobra.Command, args []string) error {
 			s, err := a.settings(cmd)
@@ -48,13 +50,15 @@ repaired first. --target argocd judges by Argo CD's phases and waves, and
 			if err != nil {
 				return s.writeReport(nil, err)
 			}
-			s.FailOn = cmp.Or(s.FailOn, postrender.SeverityError)
+			if s.FailOn = cmp.Or(s.FailOn, postrender.SeverityError); s.Repaired {
+				s.Options = asStandIn(s.Options)
+			}
 			r, findings := a.checkAll(cmd.Context(), &in, s, loaders)
-			if len(r.Releases) > 0 {
+			if r.ByHand = byHand; len(r.Releases) > 0 {
 				for _, warning := range r.Warnings() {
 					a.say("warning: " + warning)
 				}
-				if err := write(r, a.stdout); err != nil {
+				if err := errors.Join(write(r, a.stdout), summarize(r, s.Format)); err != nil {
 					return fmt.Errorf("writing the findings: %w", err)
 				}
 			}
@@ -62,12 +66,43 @@ repaired first. --target argocd judges by Argo CD's phases and waves, and
 		},
 	}
 	a.formatFlag(cmd, formats)
-	in.addFlags(cmd)
+	a.inputFlags(cmd, &in)
 	cmd.Flags().StringVar(&a.flags.BaselineFile, "baseline", "", "leave out the findings of an earlier JSON `report`")
 	cmd.Flags().BoolVar(&changed, "charts-of", false, "take the arguments as changed files, and check the charts that hold them")
 	cmd.Flags().StringVar(&a.flags.SourceRoot, "source-root", "", "for rendered input, the chart's `folder` or the one that holds it")
+	cmd.Flags().BoolVar(&a.flags.Notes, "notes", false, "show the notes too, and do not just count them")
+	cmd.Flags().BoolVar(&byHand, "by-hand", false, "show the changes to the chart too, where a command can spare you them")
+	cmd.Flags().BoolVar(&a.flags.Repaired, "repaired", false, "leave out what \"hookorder helm\" repairs, given the same --fix")
 	a.sharedFlags(cmd)
+	cmd.Flag("target").Usage = "judge for another `installer` than Helm: argocd or marketplace"
+	cmd.Flag("fix").Usage = "with --repaired, a `fix` that the deploy is given (repeatable)"
+	cmd.Flag("deployer").Usage = "with --repaired, a `glob` that the deploy is given (repeatable)"
+	hide(cmd, "client-side", "scope", "order", "helm-flag")
 	return cmd
+}
+
+// asStandIn returns the options with which `hookorder helm` repairs, under the Helm on PATH or else Helm 3.
+func asStandIn(o postrender.Options) postrender.Options {
+	o.Route, o.Fallback = repair.EarlyCreation, postrender.TargetOrder
+	if program, err := helm.Find(); err == nil {
+		if abilities, _ := helm.Parse(program, nil).Abilities(); abilities.Major > 3 {
+			o.Fallback = postrender.TargetHelm4
+		}
+	}
+	return o
+}
+
+// summarize adds all findings to the summary of a step of GitHub Actions, which shows only a few annotations.
+func summarize(r report.Report, format string) error {
+	name := os.Getenv("GITHUB_STEP_SUMMARY")
+	if format != "github" || name == "" {
+		return nil
+	}
+	file, err := os.OpenFile(name, os.O_WRONLY|os.O_APPEND|os.O_CREATE, 0o600)
+	if err != nil {
+		return err
+	}
+	return errors.Join(r.StepSummary(file), file.Close())
 }
 
 // checkAll checks several releases at once, and reports them in the order of the input.
@@ -92,7 +127,7 @@ func (a *app) checkAll(ctx context.Context, in *inputs, s settings, loaders []so
 	if showProgress {
 		fmt.Fprint(a.stderr, "\r\x1b[K")
 	}
-	r = report.Report{Version: Version(), Color: wantsColor(a.stdout)}
+	r = report.Report{Version: Version(), Color: wantsColor(a.stdout), Notes: s.Notes || s.FailOn == postrender.SeverityNote}
 	for i, release := range releases {
 		switch {
 		case release.Result != nil:
@@ -112,7 +147,14 @@ func checkOne(ctx context.Context, in *inputs, s settings, load source.Loader) (
 	if err != nil {
 		return report.Release{}, err
 	}
-	result, err := postrender.Renderer{Options: optionsFor(input, s.Options)}.Check(strings.NewReader(input.Manifests))
+	renderer := postrender.Renderer{Options: s.optionsFor(input)}
+	result, err := renderer.Check(strings.NewReader(input.Manifests))
+	if s.Repaired && result != nil {
+		checked := result
+		if result, err = renderer.Render(strings.NewReader(input.Manifests)); result != nil {
+			result.Changes, result.Hookless = nil, checked.Hookless
+		}
+	}
 	if errors.Is(err, postrender.ErrNoObjects) && (input.Chart != "" || input.Stored != nil || input.Part != "") { // Helm has not failed
 		result, err = &postrender.Result{}, nil
 	}

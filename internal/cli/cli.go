@@ -36,7 +36,8 @@ type app struct {
 	input                 *bufio.Reader // of stdin
 	flags                 settings
 	configFile            string
-	standsIn              bool // for Helm, so its stderr is the user's
+	ignored               []string // rules
+	standsIn              bool     // for Helm, so its stderr is the user's
 }
 
 // Main runs the program and returns its exit status.
@@ -91,7 +92,20 @@ func (a *app) command() *cobra.Command {
 	root.SetFlagErrorFunc(func(cmd *cobra.Command, err error) error {
 		return fmt.Errorf("%w; see `%s --help`", err, cmd.CommandPath())
 	})
-	root.AddCommand(helmCommand(), a.whyCommand(), a.unlockCommand(), a.checkCommand(), a.patchCommand(), a.planCommand(), a.chartCommand(), a.applyCommand(), a.pluginCommand())
+	group := func(title string, commands ...*cobra.Command) {
+		root.AddGroup(&cobra.Group{ID: title, Title: title})
+		for _, cmd := range commands {
+			cmd.GroupID = title
+			root.AddCommand(cmd)
+		}
+	}
+	cobra.EnableCommandSorting = false
+	group("A deploy hangs or has failed:", a.whyCommand(), a.unlockCommand())
+	group("Deploy:", helmCommand(), a.applyCommand())
+	group("Find and repair a chart's faults:", a.checkCommand(), a.planCommand(), a.patchCommand(), a.chartCommand())
+	group("Set up:", a.pluginCommand(), versionCommand())
+	root.SetHelpCommandGroupID("Set up:")
+	root.SetCompletionCommandGroupID("Set up:")
 	return root
 }
 

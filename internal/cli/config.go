@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"maps"
 	"os"
+	"path"
 	"reflect"
 	"slices"
 	"strings"
@@ -26,6 +27,42 @@ type config struct {
 	HelmFlags list                  `json:"helm-flag"`
 	Ignore    []postrender.IgnoreIn `json:"ignore"`
 }
+
+// releaseSettings add to the others, for the releases that match.
+type releaseSettings struct {
+	Name      string                `json:"name"`      // a glob
+	Namespace string                `json:"namespace"` // likewise, or "" for any
+	Fixes     list                  `json:"fix"`
+	Ignore    []postrender.IgnoreIn `json:"ignore"`
+}
+
+func (r releaseSettings) validate() error {
+	_, nameErr := path.Match(r.Name, "")
+	_, namespaceErr := path.Match(r.Namespace, "")
+	if r.Name == "" {
+		return errors.New("an entry of releases has no name")
+	} else if err := cmp.Or(nameErr, namespaceErr, postrender.Options{Fixes: r.Fixes, IgnoreIn: r.Ignore}.Validate()); err != nil {
+		return fmt.Errorf("releases: %s: %w", r.Name, err)
+	}
+	return nil
+}
+
+// forRelease adds what the config file says of one release. Finding its namespace may cost a run of Helm.
+func (s settings) forRelease(name string, namespace func() string) settings {
+	matches := func(glob, text string) bool {
+		ok, _ := path.Match(glob, text) // the glob is valid
+		return ok && text != ""
+	}
+	for _, r := range s.Releases {
+		if matches(r.Name, name) && (r.Namespace == "" || matches(r.Namespace, namespace())) {
+			s.Fixes, s.IgnoreIn = slices.Concat(s.Fixes, r.Fixes), slices.Concat(s.IgnoreIn, r.Ignore)
+		}
+	}
+	return s
+}
+
+// maxConfig bounds what is given to a YAML parser with no limits of its own.
+const maxConfig = 1 << 20
 
 // A list is the value of a repeatable flag in the config: strings, or just one.
 type list []string
@@ -55,6 +92,9 @@ func readConfig(file string) (settings, error) {
 	if err != nil {
 		return settings{}, fmt.Errorf("config: %w", err)
 	}
+	if len(data) > maxConfig {
+		return settings{}, fmt.Errorf("config %s is over the limit of 1 MiB", file)
+	}
 	var c config
 	if err := yaml.UnmarshalStrict(data, &c); err != nil {
 		var root tree.Node
@@ -62,6 +102,11 @@ func readConfig(file string) (settings, error) {
 		return settings{}, fmt.Errorf("config %s: %w%s", file, cmp.Or(unknownKey(&root, reflect.TypeFor[config]()), err), manifest.LikelyCause(string(data)))
 	}
 	c.Options.Deployers, c.Options.Fixes, c.Options.HelmFlags, c.IgnoreIn = c.Deployers, c.Fixes, c.HelmFlags, c.Ignore
+	for _, r := range c.Releases {
+		if err := r.validate(); err != nil {
+			return settings{}, fmt.Errorf("config %s: %w", file, err)
+		}
+	}
 	return c.settings, nil
 }
 

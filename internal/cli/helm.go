@@ -25,19 +25,23 @@ import (
 
 // helmCommand is only for the help. [app.asHelm] takes the call before cobra can read Helm's flags.
 func helmCommand() *cobra.Command {
-	return &cobra.Command{
+	cmd := &cobra.Command{
 		Use:   "helm [HELM'S ARGUMENTS]",
-		Short: "Run Helm, and create what its hooks need just before they run",
-		Long: `Stand in for Helm 3 or 4. For install, upgrade and uninstall, create what the hooks
-need and would not find, for Helm to adopt. hookorder's own flags go before "helm".
+		Short: "Run Helm: create what its hooks need, and name the cause if it fails",
+		Long: `Stand in for Helm 3 or 4. Create what the hooks need and would not find, for Helm
+to adopt, and end a failed deploy with its cause. The flags below go before "helm".
 A link to this program named helm or hookorder-helm does the same.`,
 		Example: `  hookorder helm upgrade --install shop ./chart -n shop
-  hookorder --fix early-database helm install shop ./chart -n shop`,
-		DisableFlagParsing: true,
+  hookorder --fail-fast --fix pending-release,stuck-hook helm upgrade --install shop ./chart -n shop --wait`,
+		DisableFlagParsing: true, DisableFlagsInUseLine: true,
 		RunE: func(*cobra.Command, []string) error {
 			return errors.New("a flag before helm is not one of hookorder's")
 		},
 	}
+	shown := &app{} // defining a flag resets its variable
+	shown.sharedFlags(cmd)
+	shown.deployFlags(cmd)
+	return cmd
 }
 
 // asHelm returns Helm's arguments, if the program is to stand in for Helm. It
@@ -75,6 +79,7 @@ func (a *app) runHelm(own *cobra.Command, args []string) (int, error) {
 	if err != nil {
 		return 0, s.writeReport(nil, err)
 	}
+	s = s.forRelease(cmp.Or(s.Release, command.Release()), func() string { return cmp.Or(s.Namespace, command.Namespace()) })
 	j := &judge{app: a, settings: s}
 	parents := sync.OnceValue(caller.Find)
 	return standin.StandIn{
@@ -106,10 +111,13 @@ func (j *judge) check(options postrender.Options, manifests string) error {
 	if whole == nil {
 		return nil // it has no objects
 	}
-	news := &postrender.Result{Findings: slices.DeleteFunc(slices.Clone(whole.Findings), func(f postrender.Finding) bool {
-		return slices.ContainsFunc(j.rendered.Findings, func(shown postrender.Finding) bool { return shown.Message == f.Message })
-	})}
-	j.alertOf(only(news)[0], err)
+	news := *whole
+	news.Warnings, news.Findings = nil, slices.DeleteFunc(slices.Clone(whole.Findings), func(f postrender.Finding) bool {
+		return slices.ContainsFunc(j.rendered.Findings, func(shown postrender.Finding) bool {
+			return shown.Fingerprint == f.Fingerprint && shown.Severity == f.Severity
+		})
+	})
+	j.alertOf(only(&news)[0], err)
 	j.rendered.Findings = whole.Findings
 	return j.settings.writeReport(only(j.rendered), err)
 }

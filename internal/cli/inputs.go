@@ -45,11 +45,12 @@ var (
 	clusterFlags = []string{"kubeconfig", "kube-context"}
 )
 
-func (in *inputs) addFlags(cmd *cobra.Command) {
+func (a *app) inputFlags(cmd *cobra.Command, in *inputs) {
 	f := cmd.Flags()
 	f.StringVar(&in.live, "live", "", "read the `release` of that name or glob from the cluster; with another input, as the revision that it upgrades")
 	f.BoolVarP(&in.allNamespaces, "all-namespaces", "A", false, "look for --live in every namespace")
 	f.StringVar(&in.previous, "previous", "", "the `file` of the revision that the input upgrades")
+	cobra.CheckErr(cmd.RegisterFlagCompletionFunc("live", a.completeReleases))
 	in.addChartFlags(cmd)
 	for _, name := range clusterFlags {
 		in.forHelm[name] = f.StringArray(name, nil, "as for Helm")
@@ -266,11 +267,12 @@ func (a *app) read(in *inputs, name string) ([]source.Release, error) {
 }
 
 // optionsFor completes the options with what an input says about itself.
-func optionsFor(r source.Release, o postrender.Options) postrender.Options {
-	o.Release, o.Namespace = cmp.Or(o.Release, r.Name), cmp.Or(o.Namespace, r.Namespace)
+func (s settings) optionsFor(r source.Release) postrender.Options {
+	s.Release, s.Namespace = cmp.Or(s.Release, r.Name), cmp.Or(s.Namespace, r.Namespace)
 	if r.Stored != nil {
-		o.Release, o.Namespace = r.Name, r.Namespace
+		s.Release, s.Namespace = r.Name, r.Namespace
 	}
+	o := s.forRelease(s.Release, func() string { return s.Namespace }).Options
 	if r.Previous != nil {
 		o.Previous, o.HelmFlags = r.Previous, append(slices.Clip(o.HelmFlags), postrender.HelmIsUpgrade)
 	}

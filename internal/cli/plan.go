@@ -37,7 +37,7 @@ changes, and for which field. The default target here is helm4.`,
 			if err != nil {
 				return s.writeReport(nil, err)
 			}
-			renderer := postrender.Renderer{Options: optionsFor(input, s.Options)}
+			renderer := postrender.Renderer{Options: s.optionsFor(input)}
 			result, err := renderer.Render(strings.NewReader(input.Manifests))
 			if err = a.show(s, input, result, named(input, err)); err != nil {
 				return err
@@ -55,7 +55,7 @@ changes, and for which field. The default target here is helm4.`,
 		},
 	}
 	a.formatFlag(cmd, formats)
-	in.addFlags(cmd)
+	a.inputFlags(cmd, &in)
 	a.sharedFlags(cmd)
 	return cmd
 }

@@ -47,8 +47,10 @@ func (a *app) pluginCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "plugin install|uninstall",
 		Short: "Register this binary with Helm 4, or remove it",
-		Args:  cobra.NoArgs,
-		RunE:  func(*cobra.Command, []string) error { return errors.New("plugin needs install or uninstall") },
+		Example: `  hookorder plugin install
+  helm install shop ./chart -n shop --post-renderer hookorder`,
+		Args: cobra.NoArgs,
+		RunE: func(*cobra.Command, []string) error { return errors.New("plugin needs install or uninstall") },
 	}
 	cmd.PersistentFlags().StringVar(&dir, "dir", "", "the plugin `folder` (default: helm env HELM_PLUGINS)")
 	cmd.AddCommand(install, uninstall)

@@ -18,21 +18,22 @@ func (a *app) renderCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "hookorder",
 		Short: "Install RBAC and ServiceAccounts ahead of the Jobs and workloads that use them",
-		Long: `hookorder is a Helm post-renderer. It reads rendered manifests on stdin and writes
-them on stdout, so that roles, bindings, ServiceAccounts and whatever else a pod
-needs exist before the pod does.`,
-		Example: `  # Put hookorder in front of your Helm command
+		Long: `hookorder gets a Helm release past its hooks, and tells you why one has failed.
+
+With no command it is a post-renderer: it reads rendered manifests on stdin and writes
+them on stdout, so that roles, accounts and whatever else a pod needs exist before it.`,
+		Example: `  # A deploy hangs or has failed: what is the cause?
+  hookorder why shop -n shop
+
+  # Deploy, with hookorder in front of your Helm command
   hookorder helm upgrade --install shop ./chart -n shop
 
-  # Or use it as a post-renderer. Helm 4 runs those as plugins; Helm 3 finds hookorder on PATH
-  hookorder plugin install
+  # Or as a post-renderer. Helm 4 first needs: hookorder plugin install
   helm install shop ./chart -n shop --post-renderer hookorder
 
-  # See the hook annotations and weights
-  helm template ./chart | hookorder
-
-  # Name every ordering and RBAC fault before the install
-  helm template shop ./chart -n shop | hookorder check -n shop`,
+  # Find a chart's faults, and repair its source
+  hookorder check ./chart
+  hookorder patch ./chart | git apply`,
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			if isTerminal(a.stdin) {
 				return cmd.Help()
@@ -42,6 +43,7 @@ needs exist before the pod does.`,
 				return s.writeReport(nil, err)
 			}
 			caller.Find().Complete(&s.Options)
+			s = s.forRelease(s.Release, func() string { return s.Namespace })
 			if caller.AsPlugin() && a.inputIsBlank() { // nothing in it says that it is Helm 4's
 				s.Fallback = postrender.TargetHelm4
 			}

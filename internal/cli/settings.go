@@ -11,6 +11,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/hookorder/hookorder/internal/live/explain"
+	"github.com/hookorder/hookorder/internal/release/check"
 	"github.com/hookorder/hookorder/internal/report"
 	"github.com/hookorder/hookorder/postrender"
 )
@@ -25,12 +26,15 @@ var fixNames = []string{
 // settings are the flags, and the keys of the config file.
 type settings struct {
 	postrender.Options
-	Report       string   `json:"report"`
-	Format       string   `json:"format"`
-	SourceRoot   string   `json:"source-root"`
-	BaselineFile string   `json:"baseline"`
-	LogLines     *int     `json:"log-lines"`
-	FailFast     patience `json:"fail-fast"`
+	Report       string            `json:"report"`
+	Format       string            `json:"format"`
+	SourceRoot   string            `json:"source-root"`
+	BaselineFile string            `json:"baseline"`
+	LogLines     *int              `json:"log-lines"`
+	FailFast     patience          `json:"fail-fast"`
+	Notes        bool              `json:"notes"`
+	Repaired     bool              `json:"repaired"`
+	Releases     []releaseSettings `json:"releases"`
 }
 
 func (s settings) logLines() int {
@@ -62,9 +66,10 @@ func (a *app) sharedFlags(cmd *cobra.Command) {
 	f.StringVar(&s.Scope, "scope", "", "`which` RBAC and accounts to bring forward: all (default), or those needed by hooks")
 	f.StringVar(&s.Order, "order", "", "the `order` of RBAC: roles-first (default) or accounts-first")
 	f.StringArrayVar(&s.Deployers, "deployer", nil, "turn the Jobs that match the `glob` into hooks whose rights end with them (repeatable)")
-	f.StringSliceVar(&s.Fixes, "fix", nil, "make a `fix`: "+strings.Join(fixNames, ", ")+"RESOURCE.GROUP (repeatable)")
+	f.StringSliceVar(&s.Fixes, "fix", nil, "make a `fix` (repeatable):\n"+listed(fixNames)+"RESOURCE.GROUP")
 	f.StringSliceVar(&s.HelmFlags, "helm-flag", nil, "a `flag` that Helm is given, such as take-ownership (default: from Helm's command line)")
 	f.StringVar((*string)(&s.FailOn), "fail-on", "", "exit 1 at findings of this `severity`: error, warning, note or none (default: error for check, else none)")
+	f.StringSliceVar(&a.ignored, "ignore", nil, "leave out the findings of a `rule` (repeatable)")
 	f.StringVar(&s.Report, "report", "", "write findings, changes and any error to the `file`, as JSON")
 	f.StringVar(&a.configFile, "config", "", "read settings from the YAML `file`; flags win")
 	complete(cmd, "target", "auto", "annotate", "helm4", "order", "argocd", "marketplace")
@@ -72,7 +77,28 @@ func (a *app) sharedFlags(cmd *cobra.Command) {
 	complete(cmd, "order", "roles-first", "accounts-first")
 	complete(cmd, "fix", fixNames...)
 	complete(cmd, "helm-flag", postrender.HelmFlags()...)
+	var rules []string
+	for _, rule := range check.Rules() {
+		rules = append(rules, cobra.CompletionWithDesc(rule.Name, rule.Summary))
+	}
+	complete(cmd, "ignore", rules...)
 	complete(cmd, "fail-on", "error", "warning", "note", "none")
+}
+
+// listed joins names in short lines.
+func listed(names []string) string {
+	var lines []string
+	for few := range slices.Chunk(names, 4) {
+		lines = append(lines, strings.Join(few, ", "))
+	}
+	return strings.Join(lines, ",\n")
+}
+
+// hide leaves flags out of a command's help. It accepts them, so that one set of arguments serves all commands, and ignores them.
+func hide(cmd *cobra.Command, flags ...string) {
+	for _, name := range flags {
+		cobra.CheckErr(cmd.Flags().MarkHidden(name))
+	}
 }
 
 func (a *app) formatFlag(cmd *cobra.Command, names []string) {
@@ -93,6 +119,10 @@ func (a *app) settings(cmd *cobra.Command) (settings, error) {
 	s.Scope, s.Order, s.FailOn = cmp.Or(f.Scope, s.Scope), cmp.Or(f.Order, s.Order), cmp.Or(f.FailOn, s.FailOn)
 	s.Report, s.Format, s.SourceRoot = cmp.Or(f.Report, s.Report), cmp.Or(f.Format, s.Format), cmp.Or(f.SourceRoot, s.SourceRoot)
 	s.Deployers, s.Fixes = slices.Concat(s.Deployers, f.Deployers), slices.Concat(s.Fixes, f.Fixes)
+	s.Notes, s.Repaired = s.Notes || f.Notes, s.Repaired || f.Repaired
+	for _, rule := range a.ignored {
+		s.IgnoreIn = append(s.IgnoreIn, postrender.IgnoreIn{Ignore: postrender.Ignore{Rule: rule}})
+	}
 	s.BaselineFile = cmp.Or(f.BaselineFile, s.BaselineFile)
 	s.HelmFlags = slices.Concat(s.HelmFlags, f.HelmFlags)
 	if cmd.Flags().Changed("client-side") {

@@ -1,8 +1,11 @@
 package cli
 
 import (
+	"fmt"
 	"runtime/debug"
 	"strings"
+
+	"github.com/spf13/cobra"
 )
 
 // baseVersion is the version of a build that Go has not stamped with a tag.
@@ -17,4 +20,17 @@ func Version() string {
 		}
 	}
 	return baseVersion
+}
+
+func versionCommand() *cobra.Command {
+	return &cobra.Command{
+		Use:     "version",
+		Short:   "Print hookorder's version",
+		Example: "  hookorder version",
+		Args:    cobra.NoArgs,
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			_, err := fmt.Fprintln(cmd.OutOrStdout(), "hookorder", Version())
+			return err
+		},
+	}
 }

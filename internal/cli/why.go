@@ -8,6 +8,7 @@ import (
 	"slices"
 
 	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
 
 	"github.com/hookorder/hookorder/internal/host/helm"
 	"github.com/hookorder/hookorder/internal/live/explain"
@@ -82,8 +83,12 @@ func clusterCommand(cmd *cobra.Command, s settings) helm.Command {
 	program, _ := helm.Find()
 	command := helm.Parse(program, nil)
 	for _, name := range clusterFlags {
-		if flag := cmd.Flags().Lookup(name); flag != nil && flag.Changed && flag.Value.Type() == "string" {
-			command = command.With(name, flag.Value.String())
+		if flag := cmd.Flags().Lookup(name); flag != nil && flag.Changed {
+			value := flag.Value.String()
+			if repeatable, ok := flag.Value.(pflag.SliceValue); ok {
+				value = repeatable.GetSlice()[0]
+			}
+			command = command.With(name, value)
 		}
 	}
 	if s.Namespace != "" {

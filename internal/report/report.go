@@ -68,6 +68,8 @@ type Report struct {
 	Err      error // what stopped the run, if anything did
 	Version  string
 	Color    bool
+	// Notes and ByHand add to the text the notes, and the changes to a chart that a command would spare its author.
+	Notes, ByHand bool
 }
 
 // Add adds a release, less the findings that the same chart has had with other values.
@@ -76,11 +78,11 @@ func (r *Report) Add(release Release) {
 	for _, earlier := range r.Releases {
 		for _, f := range earlier.Findings {
 			if release.Input.Chart != "" && earlier.Input.Chart == release.Input.Chart {
-				seen[[2]string{f.Source, f.Message}] = true
+				seen[[2]string{f.Source, string(f.Severity) + f.Fingerprint}] = true
 			}
 		}
 	}
-	release.Findings = slices.DeleteFunc(slices.Clone(release.Findings), func(f postrender.Finding) bool { return seen[[2]string{f.Source, f.Message}] })
+	release.Findings = slices.DeleteFunc(slices.Clone(release.Findings), func(f postrender.Finding) bool { return seen[[2]string{f.Source, string(f.Severity) + f.Fingerprint}] })
 	r.Releases = append(r.Releases, release)
 }
 

@@ -112,6 +112,9 @@ func TestSARIFIsValid(t *testing.T) {
 	if uri := *result.Locations[0].PhysicalLocation.ArtifactLocation.URI; *result.RuleID != "late-dependency" || uri != "c/templates/a,b:c%20d.yaml" {
 		t.Errorf("%s at %s", *result.RuleID, uri)
 	}
+	if result.PartialFingerprints["hookorder/v1"] == "" {
+		t.Error("no fingerprint")
+	}
 	if text := *result.Message.Text; !strings.Contains(text, `[l\](http://x){{0}}`) {
 		t.Error(text)
 	}
@@ -131,5 +134,53 @@ func TestMermaidStaysWithinItsRenderersLimits(t *testing.T) {
 		if edges := len(regexp.MustCompile(`-->|==>|\.->`).FindAllString(out.String(), -1)); edges > 500 || out.Len() > 50_000 || !strings.Contains(out.String(), " more") {
 			t.Errorf("%s: %d edges in %d bytes", target, edges, out.Len())
 		}
+	}
+}
+
+func checked(t *testing.T, objects string) Release {
+	t.Helper()
+	result, err := postrender.Renderer{}.Check(strings.NewReader(fixture.Expand(objects)))
+	if err != nil {
+		t.Fatal(err)
+	}
+	return NewRelease(source.Release{}, result, "")
+}
+
+const lateJob = "ServiceAccount/a\nSecret/long\nJob/j [hook: pre-install] pod: {serviceAccountName: a, volumes: [secret: {secretName: long}]}\nDeployment/d pod: {}"
+
+func TestAFaultIsAListAndOneLineOfCure(t *testing.T) {
+	var out strings.Builder
+	r := Report{Releases: []Release{checked(t, lateJob)}}
+	const want = `error  late-dependency  Job/j  (line 6)
+  runs before Helm creates what it needs, so the install times out.
+    ServiceAccount/a  spec.template.spec.serviceAccountName
+    Secret/long       spec.template.spec.volumes[0].secret.secretName
+  fix: put 'hookorder' in front of your helm command, or run 'hookorder patch' on the chart
+
+1 error, 1 note (--notes shows notes)
+`
+	if err := r.Text(&out); err != nil || !strings.HasPrefix(strings.ReplaceAll(out.String(), "`", "'"), want) {
+		t.Errorf("%v\n%s", err, &out)
+	}
+	r.Notes, r.ByHand = true, true
+	if err := r.Text(&out); err != nil || !strings.Contains(out.String(), "\n    annotate a renamed copy of Secret/long") || !strings.Contains(out.String(), "note  default-account") {
+		t.Errorf("%v\n%s", err, &out)
+	}
+}
+
+func TestGitHubGetsTheWorstFirstAndAllInItsSummary(t *testing.T) {
+	r := Report{Releases: []Release{
+		checked(t, "{apiVersion: rbac.authorization.k8s.io/v1, kind: Role, metadata: {name: '<b>|[x](y)', annotations: {helm.sh/hook: pre-install}}}\nConfigMap/c\nConfigMap/c"), checked(t, lateJob),
+	}}
+	var commands, summary strings.Builder
+	if err := errors.Join(r.GitHub(&commands), r.StepSummary(&summary)); err != nil {
+		t.Fatal(err)
+	}
+	got := regexp.MustCompile(`title=[a-z-]+`).FindAllString(commands.String(), 5)
+	if want := "title=late-dependency title=duplicate-object title=late-dependency title=leftover-hook title=default-account"; strings.Join(got, " ") != want {
+		t.Errorf("got %q", got)
+	}
+	if text := summary.String(); strings.Count(text, "\n| ") != 6 || !strings.Contains(text, `Role/\<b\>\|\[x\](y)`) {
+		t.Error(text)
 	}
 }

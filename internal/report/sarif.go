@@ -50,6 +50,9 @@ type (
 		Level     string          `json:"level"`
 		Message   sarifText       `json:"message"`
 		Locations []sarifLocation `json:"locations,omitempty"`
+		// Code scanning reads only the partial ones.
+		Fingerprints map[string]string `json:"fingerprints,omitempty"`
+		Partial      map[string]string `json:"partialFingerprints,omitempty"`
 	}
 	sarifLocation struct {
 		Physical struct {
@@ -101,8 +104,9 @@ func (r Report) SARIF(w io.Writer) error {
 			var location sarifLocation
 			location.Physical.Artifact.URI = uri(cmp.Or(file, "stdin"))
 			location.Physical.Region.StartLine = max(line, 1)
+			fingerprints := map[string]string{"hookorder/v1": f.Fingerprint}
 			run.Results = append(run.Results, sarifResult{
-				RuleID: f.Rule, Level: string(f.Severity), Locations: []sarifLocation{location},
+				RuleID: f.Rule, Level: string(f.Severity), Locations: []sarifLocation{location}, Fingerprints: fingerprints, Partial: fingerprints,
 				Message: sarifText{literal.Replace(Plain(f.Message + " Fix: " + release.remedy(f)))},
 			})
 		}

@@ -1,13 +1,18 @@
 package report
 
 import (
+	"cmp"
 	"fmt"
 	"io"
 	"slices"
 	"strings"
 
+	"github.com/hookorder/hookorder/internal/release/check"
 	"github.com/hookorder/hookorder/postrender"
 )
+
+// lineLength is what a wide terminal shows.
+const lineLength = 110
 
 // colors are the terminal's codes for the severities.
 var colors = map[postrender.Severity]string{
@@ -16,36 +21,48 @@ var colors = map[postrender.Severity]string{
 	postrender.SeverityNote:    "1;36",
 }
 
-// Text writes the findings for people, with a summary.
+// Text writes the findings for people, with a summary. Notes are only counted, unless they are asked for.
 func (r Report) Text(w io.Writer) error {
 	var out strings.Builder
 	counts := map[postrender.Severity]int{}
 	for _, release := range r.Releases {
-		if (len(r.Releases) > 1 || len(release.Input.Values) > 0) && len(release.Findings) > 0 {
-			out.WriteString(r.paint("4", Plain(release.Input.Label())) + "\n\n")
-		}
+		labelled := len(r.Releases) == 1 && len(release.Input.Values) == 0
 		for _, fault := range Faults(release.Findings) {
+			if counts[fault[0].Severity]++; fault[0].Severity == postrender.SeverityNote && !r.Notes {
+				continue
+			}
+			if !labelled {
+				out.WriteString(r.paint("4", Plain(release.Input.Label())) + "\n\n")
+				labelled = true
+			}
 			out.WriteString(r.Fault(release, fault) + "\n")
-			counts[fault[0].Severity]++
 		}
 	}
+	out.WriteString(summary(counts))
+	if counts[postrender.SeverityNote] > 0 && !r.Notes {
+		out.WriteString(" (--notes shows notes)")
+	}
+	out.WriteString("\n")
+	for _, notice := range r.notices() {
+		out.WriteString(Plain(notice) + "\n")
+	}
+	_, err := io.WriteString(w, out.String())
+	return err
+}
+
+// severities has the gravest first.
+var severities = []postrender.Severity{postrender.SeverityError, postrender.SeverityWarning, postrender.SeverityNote}
+
+func summary(counts map[postrender.Severity]int) string {
 	var parts []string
-	for _, severity := range []postrender.Severity{postrender.SeverityError, postrender.SeverityWarning, postrender.SeverityNote} {
+	for _, severity := range severities {
 		if n := counts[severity]; n == 1 {
 			parts = append(parts, "1 "+string(severity))
 		} else if n > 1 {
 			parts = append(parts, fmt.Sprintf("%d %ss", n, severity))
 		}
 	}
-	if len(parts) == 0 {
-		parts = []string{"no findings"}
-	}
-	out.WriteString(strings.Join(parts, ", ") + "\n")
-	for _, notice := range r.notices() {
-		out.WriteString(Plain(notice) + "\n")
-	}
-	_, err := io.WriteString(w, out.String())
-	return err
+	return cmp.Or(strings.Join(parts, ", "), "no findings")
 }
 
 // Faults groups the findings of one rule on one object, such as all that a Job lacks.
@@ -74,44 +91,58 @@ func (r Report) Fault(release Release, fault []postrender.Finding) string {
 		where = fmt.Sprintf("  (line %d)", line)
 	}
 	lines := []string{fmt.Sprintf("%s  %s  %s%s", r.paint(colors[f.Severity], string(f.Severity)), f.Rule, r.paint("1", Plain(f.Object.String())), where)}
-	var fixes []string
-	steps := strings.NewReplacer("in the chart, annotate ", "in the chart,\n    annotate ", "; annotate ", "\n    annotate ", "; use the new ", "\n    use the new ")
-	lines = append(lines, sentences(fault)...)
-	for _, f := range fault {
-		if !slices.Contains(fixes, f.Fix) {
-			fixes = append(fixes, f.Fix)
-		}
+	layouts := make([]check.Layout, len(fault))
+	for i, f := range fault {
+		layouts[i] = release.Layout(f)
 	}
-	for _, fix := range fixes {
-		lines = append(lines, "fix: "+steps.Replace(Plain(fix)))
-	}
-	return strings.Join(lines, "\n  ") + "\n"
+	return strings.Join(slices.Concat(lines, sentences(layouts), r.fixes(layouts)), "\n  ") + "\n"
 }
 
-// sentences returns the messages of a fault. Those that differ only in the object
-// that is needed become one, such as "needs Role/a, RoleBinding/b (for ...), which ...".
-func sentences(fault []postrender.Finding) []string {
-	const needs = " and needs "
-	var all []string
-	objects := map[[2]string][]string{}
-	var frames [][2]string // what stands before and after the objects
-	for _, f := range fault {
-		before, rest, _ := strings.Cut(Plain(strings.TrimPrefix(f.Message, f.Object.String()+" ")), needs)
-		object, after, _ := strings.Cut(rest, " ")
-		frame := [2]string{before, after}
-		if objects[frame] == nil {
-			frames = append(frames, frame)
+// sentences returns what is wrong. Findings with one heading become a list below it.
+func sentences(layouts []check.Layout) []string {
+	var headings []string
+	entries, width := map[string][]check.Row{}, 0
+	for _, l := range layouts {
+		heading := cmp.Or(l.Entry.Heading, l.Message)
+		if _, seen := entries[heading]; !seen {
+			headings, entries[heading] = append(headings, heading), nil
 		}
-		objects[frame] = append(objects[frame], object)
-	}
-	for _, frame := range frames {
-		if sentence := frame[0]; frame[1] == "" {
-			all = append(all, sentence)
-		} else {
-			all = append(all, sentence+needs+strings.Join(objects[frame], ", ")+" "+frame[1])
+		for _, row := range l.Entry.Rows {
+			entries[heading], width = append(entries[heading], row), max(width, len(Plain(row.Name)))
 		}
 	}
-	return all
+	var lines []string
+	for _, heading := range headings {
+		lines = append(lines, Plain(heading))
+		for _, e := range entries[heading] {
+			lines = append(lines, strings.TrimRight(fmt.Sprintf("  %-*s  %s", width, Plain(e.Name), Plain(e.Detail)), " "))
+		}
+	}
+	return lines
+}
+
+// fixes returns each cure once. After a list, a command that does it all stands alone.
+func (r Report) fixes(layouts []check.Layout) []string {
+	var lines []string
+	seen := map[string]bool{}
+	for _, l := range layouts {
+		fix := l.Fix
+		if len(l.Entry.Rows) > 0 && fix.Advice != "" && !r.ByHand {
+			fix.Steps = nil
+		}
+		if seen[fix.String()] {
+			continue
+		}
+		if seen[fix.String()] = true; len(fix.Steps) < 2 && len(fix.String()) < lineLength {
+			lines = append(lines, "fix: "+Plain(fix.String()))
+			continue
+		}
+		lines = append(lines, "fix: "+Plain(fix.Lead()))
+		for _, step := range fix.Steps {
+			lines = append(lines, "  "+Plain(step))
+		}
+	}
+	return lines
 }
 
 func (r Report) paint(code, text string) string {

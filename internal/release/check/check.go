@@ -7,7 +7,6 @@ import (
 	"slices"
 
 	"github.com/hookorder/hookorder/internal/release/graph"
-	"github.com/hookorder/hookorder/internal/release/manifest"
 	"github.com/hookorder/hookorder/internal/release/timeline"
 )
 
@@ -28,29 +27,18 @@ type Rule struct {
 	Summary  string
 	Help     string // why it matters, and the usual cure
 
-	aboutHelm bool // so it does not apply to what a wrapper holds
+	aboutHelm bool // so it applies neither to what a wrapper holds nor, as it stands, to Argo CD
 	run       func(*pass)
+	argoCD    func(*pass) // in place of run, where Argo CD differs
 }
 
 // Rules lists every rule.
 func Rules() []Rule {
 	return []Rule{
-		lateDependency, subjectNamespace, unknownKind,
-		hookAnnotation, lateService, recreatedAccount, lastingHook, leftoverHook, waitDeadlock, earlyWebhook, missingRight,
+		lateDependency, missingKey, duplicateObject, subjectNamespace, unknownKind,
+		hookAnnotation, lateService, recreatedAccount, lastingHook, leftoverHook, waitDeadlock, earlyWebhook, missingRight, dependencyCycle,
 		staleConfig, missingFinalizers, defaultAccount, missingReference, immutableJob, stuckHook, stuckFinalizer, unknownVerb,
 	}
-}
-
-// A Finding is one fault.
-type Finding struct {
-	Rule     string
-	Severity Severity
-	Object   *graph.Node
-	Field    manifest.Path
-	Message  string // goes on from the object's name: what is wrong, and what will happen
-	Fix      string
-
-	other *graph.Node // the message's second object, on which an ignore counts too
 }
 
 // Options say how to judge.
@@ -59,6 +47,10 @@ type Options struct {
 	Release string // "" if unknown
 	// Copied is set if hookorder has added what copies it can, so that they are no cure.
 	Copied bool
+	// ServerSide is set if Helm 4 is known to install it with server-side apply.
+	ServerSide bool
+	// Upgrade is set if the release may exist already, and HooksHidden if Helm 3 may have kept the hooks from the input.
+	Upgrade, HooksHidden bool
 	// Early is set if `hookorder helm` creates what hooks need, and EarlyDatabase if databases too.
 	Early, EarlyDatabase bool
 	// Cured names the rules whose faults it has been asked to repair as they come.
@@ -76,12 +68,16 @@ type Installer interface {
 	version(Rule) func(*pass)
 	// whyLate tells why a need is not met in time.
 	whyLate(p *pass, need timeline.Need) string
+	// whenLate tells when a pod runs, against what it needs. If that says all of whyLate, plain is set.
+	whenLate(p *pass, need timeline.Need) (when string, plain bool)
 	// cureLate tells what to do about all the late needs of one pod in one phase.
-	cureLate(p *pass, needs []timeline.Need) string
+	cureLate(p *pass, needs []timeline.Need) Cure
 	// hang tells what a user sees when a pod cannot start.
 	hang(timeline.Need) string
 	// refusals reports what it will not accept of an object.
 	refusals(p *pass, n *graph.Node)
+	// refusesRepeats reports whether it fails on an object that it has just created.
+	refusesRepeats(Options) bool
 	// providesAccounts reports whether it creates accounts that are not in the chart.
 	providesAccounts() bool
 }
@@ -101,6 +97,8 @@ type pass struct {
 	options        Options
 	rule           Rule
 	verdict        *Verdict
+	// earlyUsers has a hook that needs an object while no ordinary one exists. It is built on demand.
+	earlyUsers map[*graph.Node]*graph.Node
 }
 
 // Run applies every rule to the release, and to what each wrapper holds.
@@ -110,7 +108,7 @@ func Run(release *timeline.Helm, options Options) Verdict {
 		installed := options.Installer.timeline(chart)
 		for _, rule := range Rules() {
 			if !wrapped || !rule.aboutHelm {
-				options.Installer.version(rule)(&pass{chart, installed, options.Installer, options, rule, &verdict})
+				options.Installer.version(rule)(&pass{Helm: chart, timeline: installed, installer: options.Installer, options: options, rule: rule, verdict: &verdict})
 			}
 		}
 	}
@@ -126,7 +124,7 @@ func Run(release *timeline.Helm, options Options) Verdict {
 }
 
 func (p *pass) report(f Finding) {
-	if p.ignores(f.Object) || f.other != nil && p.ignores(f.other) {
+	if p.ignores(f.Object) || f.Related != nil && p.ignores(f.Related) {
 		return
 	}
 	f.Rule, f.Severity = p.rule.Name, cmp.Or(f.Severity, p.rule.Severity)

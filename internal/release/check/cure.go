@@ -10,6 +10,32 @@ import (
 	"github.com/hookorder/hookorder/internal/release/graph"
 )
 
+// A Cure is what to do about a finding: the advice, or else all of the steps. One of them may be empty.
+type Cure struct {
+	Advice string
+	Steps  []string // changes to the chart
+}
+
+// Lead is what stands before the steps.
+func (c Cure) Lead() string {
+	switch {
+	case len(c.Steps) == 0:
+		return c.Advice
+	case c.Advice == "":
+		return "in the chart,"
+	}
+	return c.Advice + ", or in the chart,"
+}
+
+func (c Cure) String() string { return strings.TrimSpace(c.Lead() + " " + strings.Join(c.Steps, "; ")) }
+
+func advise(advice string) Cure { return Cure{Advice: advice} }
+
+func inChart(steps ...string) Cure { return Cure{Steps: steps} }
+
+// either joins a way that needs no change to the chart, if there is one, and one that is such a change.
+func either(route string, steps ...string) Cure { return Cure{route, steps} }
+
 // A recipe is the annotations that a chart's author has to write. Tests read
 // its text back and apply it, so it keeps to one form:
 //
@@ -35,27 +61,19 @@ func (r *recipe) annotate(object string, pairs ...string) {
 	r.objects[set] = append(r.objects[set], object)
 }
 
-func (r *recipe) String() string {
+func (r *recipe) steps() []string {
 	steps := make([]string, len(r.annotations))
 	for i, set := range r.annotations {
 		steps[i] = fmt.Sprintf("annotate %s with %s", strings.Join(r.objects[set], " and "), set)
 	}
-	return strings.Join(steps, "; ")
+	return steps
 }
 
 // annotating is a recipe of one step.
 func annotating(n *graph.Node, pairs ...string) string {
 	var r recipe
 	r.annotate(n.String(), pairs...)
-	return r.String()
-}
-
-// either joins a way that needs no change to the chart, if there is one, and one that is such a change.
-func either(route, inChart string) string {
-	if route == "" {
-		return "in the chart, " + inChart
-	}
-	return route + ", or in the chart, " + inChart
+	return r.steps()[0]
 }
 
 func standInWith(fix string) string { return "install with `hookorder --fix " + fix + " helm`" }

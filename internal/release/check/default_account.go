@@ -15,7 +15,6 @@ var defaultAccount = Rule{
 	Help:     "Whatever is granted to one pod that runs as default is granted to all. Give each an account of its own, or pass --fix default-account.",
 	run: func(p *pass) {
 		var first Finding
-		var others []string
 		fix := "name an account of its own in each, in place of default"
 		for _, n := range p.Nodes {
 			i := slices.IndexFunc(n.Pods, func(pod graph.Pod) bool { return pod.Account.To.Key.Name == "default" })
@@ -28,17 +27,17 @@ var defaultAccount = Rule{
 			if first.Object == nil {
 				first = Finding{Object: n, Field: n.Pods[i].Account.Field}
 			} else {
-				others = append(others, n.String())
+				first.Alike = append(first.Alike, n)
 			}
 		}
 		if first.Object == nil {
 			return
 		}
 		also := ""
-		if len(others) > 0 {
-			also = ", like " + enumerate(others)
+		if len(first.Alike) > 0 {
+			also = ", like " + enumerate(namesOf(first.Alike))
 		}
-		first.Fix = fix
+		first.Fix = advise(fix)
 		first.Message = fmt.Sprintf("runs as the account default (%s)%s: whatever is granted to one pod that does is granted to all.", first.Field, also)
 		p.report(first)
 	},

@@ -30,6 +30,8 @@ func (helm) version(rule Rule) func(*pass) { return rule.run }
 
 func (helm) providesAccounts() bool { return false }
 
+func (helm) refusesRepeats(o Options) bool { return !o.ServerSide }
+
 func (helm) refusals(*pass, *graph.Node) {}
 
 func (helm) hang(need timeline.Need) string {
@@ -41,7 +43,7 @@ func (helm) hang(need timeline.Need) string {
 		hooks.PreUpgrade: "upgrade", hooks.PostUpgrade: "upgrade", hooks.PreRollback: "rollback",
 		hooks.PostRollback: "rollback", hooks.PreDelete: "uninstall", hooks.PostDelete: "uninstall",
 	}
-	return "the " + command[hooks.Event(need.Phase)] + " will time out"
+	return "the " + command[hooks.Event(need.Phase)] + " times out"
 }
 
 func (helm) whyLate(p *pass, need timeline.Need) string {
@@ -51,6 +53,8 @@ func (helm) whyLate(p *pass, need timeline.Need) string {
 		return "Helm drops for its unknown event"
 	case hook.RunsAt(event):
 		return fmt.Sprintf("Helm creates later (weight %d against %d; a tie goes by name)", hook.Weight, p.Hook(need.Pod).Weight)
+	case !hook.Ordinary() && p.Previous != nil && event == hooks.PreUpgrade && p.Previous.Hookless():
+		return "is a " + hooks.Join(hook.Events...) + " hook that the previous revision lacks (`helm get manifest` leaves hooks out)"
 	case !hook.Ordinary():
 		return "exists only as a " + hooks.Join(hook.Events...) + " hook"
 	case event == hooks.PostDelete:
@@ -64,22 +68,35 @@ func (helm) whyLate(p *pass, need timeline.Need) string {
 	}
 }
 
-func (h helm) cureLate(p *pass, needs []timeline.Need) string {
+func (helm) whenLate(p *pass, need timeline.Need) (string, bool) {
+	plain := p.Ordinary(need.Node) && p.DeletingTwin(need.Node, need.Phase) == nil
+	switch hooks.Event(need.Phase) {
+	case hooks.PreInstall:
+		return "before Helm creates what it needs", plain
+	case hooks.PreUpgrade:
+		return "before Helm creates what is new in this revision", plain
+	case hooks.PostDelete:
+		return "after Helm has deleted what it needs", plain
+	}
+	return "at " + string(need.Phase) + " without what it needs", false
+}
+
+func (h helm) cureLate(p *pass, needs []timeline.Need) Cure {
 	pod, event := needs[0].Pod, hooks.Event(needs[0].Phase)
 	all := func(holds func(timeline.Need) bool) bool {
 		return !slices.ContainsFunc(needs, func(need timeline.Need) bool { return !holds(need) })
 	}
 	for _, need := range needs {
 		if p.Hook(need.Node).Dropped() {
-			return "correct the " + hooks.EventAnnotation + " annotation of " + need.Node.String()
+			return advise("correct the " + hooks.EventAnnotation + " annotation of " + need.Node.String())
 		} else if event != hooks.PostDelete && p.Ordinary(need.Node) && p.DeletingTwin(need.Node, need.Phase) != nil {
-			return "remove the hook that has the name of " + need.Node.String() + ", or give it another"
+			return advise("remove the hook that has the name of " + need.Node.String() + ", or give it another")
 		}
 	}
 	copyable := func(need timeline.Need) bool { return p.Copyable(need.Node, event) && event != hooks.PreUpgrade }
 	route := ""
 	switch {
-	case all(func(need timeline.Need) bool { return p.CreatableEarly(need) || p.StandInEarly(need) }):
+	case all(p.StandInServes):
 		route = useStandIn
 	case !p.options.Copied && all(func(need timeline.Need) bool {
 		return copyable(need) || p.Repeatable(need.Node) && !p.Ordinary(need.Node) || p.Hook(need.Node).RunsAt(event) && p.Movable(need.Node)
@@ -91,11 +108,11 @@ func (h helm) cureLate(p *pass, needs []timeline.Need) string {
 	}
 	switch {
 	case all(func(need timeline.Need) bool { return !p.Ordinary(need.Node) || copyable(need) && !p.Outlives(pod) }):
-		return either(route, h.bringForward(p, needs))
+		return either(route, h.bringForward(p, needs)...)
 	case event == hooks.PreUpgrade:
 		return either(route, "add what is new one upgrade before the hook relies on it")
 	default:
-		return either(route, h.postpone(p, needs))
+		return either(route, h.postpone(p, needs)...)
 	}
 }
 
@@ -103,7 +120,7 @@ func (h helm) cureLate(p *pass, needs []timeline.Need) string {
 // An ordinary object gets a copy: made a hook itself, it would be deleted by the next upgrade.
 // The copy has a name of its own, or Argo CD would delete the original with it. The pod
 // then uses that name at each of its events, so the copy runs at all of them.
-func (helm) bringForward(p *pass, needs []timeline.Need) string {
+func (helm) bringForward(p *pass, needs []timeline.Need) []string {
 	nodes, _ := timeline.Causes(needs)
 	pod, event := needs[0].Pod, hooks.Event(needs[0].Phase)
 	weights := weight.Scale{Order: p.Options, PartsFirst: true}.Weigh(nodes).Below(weight.Deadline(p.Helm, needs))
@@ -121,7 +138,7 @@ func (helm) bringForward(p *pass, needs []timeline.Need) string {
 		}
 	}
 	if !slices.ContainsFunc(nodes, p.Ordinary) {
-		return r.String()
+		return r.steps()
 	}
 	users := []string{pod.String()}
 	for _, need := range p.NeedsOf(pod, needs[0].Phase) {
@@ -129,12 +146,12 @@ func (helm) bringForward(p *pass, needs []timeline.Need) string {
 			users = append(users, n.String())
 		}
 	}
-	return r.String() + "; use the new names in " + strings.Join(users, ", ") + " and the copies"
+	return append(r.steps(), "use the new names in "+strings.Join(users, ", ")+" and the copies")
 }
 
 // postpone is the recipe that runs a pod while the ordinary objects exist. The
 // hooks that it needs go along, as do those that miss the same Namespace or CRD.
-func (helm) postpone(p *pass, needs []timeline.Need) string {
+func (helm) postpone(p *pass, needs []timeline.Need) []string {
 	pod, from, to := needs[0].Pod, hooks.Event(needs[0].Phase), hooks.PostInstall
 	if from == hooks.PostDelete {
 		to = hooks.PreDelete
@@ -167,7 +184,7 @@ func (helm) postpone(p *pass, needs []timeline.Need) string {
 			move(need.Node, true)
 		}
 	}
-	return r.String()
+	return r.steps()
 }
 
 func without(events []hooks.Event, event hooks.Event) []hooks.Event {

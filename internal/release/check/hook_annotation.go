@@ -20,6 +20,7 @@ var hookAnnotation = Rule{
 	Summary:   "Hook annotations do not say what they seem to, or will be refused.",
 	Help:      "Helm ignores the annotation, drops the object, or the API server refuses it. Correct the chart as the finding says.",
 	aboutHelm: true,
+	argoCD:    argoAnnotations,
 	run: func(p *pass) {
 		for _, n := range p.originals() {
 			p.hookKeysUnderLabels(n)
@@ -44,11 +45,11 @@ func looksLikeHookKey(key string) bool {
 }
 
 func (p *pass) hookKeysUnderLabels(n *graph.Node) {
-	var keys []string
+	var keys, labelled []string
 	severity, outcome := Warning, "Helm does not look there, so they have no effect"
 	for key, value := range n.Get("metadata", "labels").Entries() {
 		if looksLikeHookKey(key) {
-			keys = append(keys, key)
+			keys, labelled = append(keys, key), append(labelled, "label "+key)
 			if !validLabel(value) {
 				severity, outcome = Error, "the API server will refuse it, since "+key+" is no valid label"
 			}
@@ -56,9 +57,9 @@ func (p *pass) hookKeysUnderLabels(n *graph.Node) {
 	}
 	if len(keys) > 0 {
 		p.report(Finding{
-			Object: n, Severity: severity, Field: manifest.Path{"metadata", "labels"},
+			Object: n, Severity: severity, Field: manifest.Path{"metadata", "labels"}, Keys: labelled,
 			Message: fmt.Sprintf("has %s under metadata.labels: %s.", enumerate(keys), outcome),
-			Fix:     "move the hook keys to metadata.annotations",
+			Fix:     advise("move the hook keys to metadata.annotations"),
 		})
 	}
 }
@@ -76,9 +77,9 @@ func (p *pass) hookKeys(n *graph.Node) {
 		}
 		if len(seen) > 0 {
 			p.report(Finding{
-				Object: n, Field: manifest.Path{"metadata", "annotations"},
+				Object: n, Field: manifest.Path{"metadata", "annotations"}, Keys: []string{"repeated block"},
 				Message: "repeats metadata.annotations: only the last block counts, so the first one's " + seen[0] + " is lost.",
-				Fix:     "join the blocks",
+				Fix:     advise("join the blocks"),
 			})
 			seen = nil
 		}
@@ -87,15 +88,15 @@ func (p *pass) hookKeys(n *graph.Node) {
 			case !looksLikeHookKey(key):
 			case !slices.Contains(knownHookKeys, key):
 				p.report(Finding{
-					Object: n, Field: manifest.AnnotationField(key),
+					Object: n, Field: manifest.AnnotationField(key), Keys: []string{"unknown " + key},
 					Message: "has the annotation " + key + ", which Helm does not know and ignores.",
-					Fix:     "use one of " + strings.Join(knownHookKeys, ", "),
+					Fix:     advise("use one of " + strings.Join(knownHookKeys, ", ")),
 				})
 			case slices.Contains(seen, key):
 				p.report(Finding{
-					Object: n, Field: manifest.AnnotationField(key),
+					Object: n, Field: manifest.AnnotationField(key), Keys: []string{"repeated " + key},
 					Message: "repeats the annotation " + key + ": only the last one counts.",
-					Fix:     "write it once; events and policies take a comma-separated list",
+					Fix:     advise("write it once; events and policies take a comma-separated list"),
 				})
 			default:
 				seen = append(seen, key)
@@ -115,17 +116,17 @@ func (p *pass) hookValues(n *graph.Node) {
 			severity = Warning
 		}
 		p.report(Finding{
-			Object: n, Severity: severity, Field: manifest.AnnotationField(hooks.EventAnnotation),
+			Object: n, Severity: severity, Field: manifest.AnnotationField(hooks.EventAnnotation), Keys: []string{"event " + string(event)},
 			Message: fmt.Sprintf("has the unknown hook event %q: Helm will drop the object.", event),
-			Fix:     "use one of " + hooks.Join(hooks.Events()...),
+			Fix:     advise("use one of " + hooks.Join(hooks.Events()...)),
 		})
 	}
 	for _, policy := range hook.Policies {
 		if !policy.Known() {
 			p.report(Finding{
-				Object: n, Field: manifest.AnnotationField(hooks.PolicyAnnotation),
+				Object: n, Field: manifest.AnnotationField(hooks.PolicyAnnotation), Keys: []string{"policy " + string(policy)},
 				Message: fmt.Sprintf("has the unknown delete policy %q: it deletes nothing, and switches off the default.", policy),
-				Fix:     "use one of " + hooks.Join(hooks.BeforeCreation, hooks.Succeeded, hooks.Failed),
+				Fix:     advise("use one of " + hooks.Join(hooks.BeforeCreation, hooks.Succeeded, hooks.Failed)),
 			})
 		}
 	}
@@ -138,7 +139,7 @@ func (p *pass) integer(n *graph.Node, key, otherwise string) {
 	if !value.Exists() {
 		return
 	}
-	f := Finding{Object: n, Field: manifest.AnnotationField(key), Fix: `write an integer in quotes, such as "-5"`}
+	f := Finding{Object: n, Field: manifest.AnnotationField(key), Keys: []string{"number " + key}, Fix: advise(`write an integer in quotes, such as "-5"`)}
 	if !value.IsString() && !value.IsNull() {
 		f.Severity, f.Message = Error, "has a "+key+" without quotes: annotations are strings, so the API server will refuse it."
 		p.report(f)
@@ -157,13 +158,38 @@ func (p *pass) hookBindingOfOrdinaryRole(n *graph.Node) {
 			}
 			if p.Provider(ref.To.Nodes, n, timeline.Phase(event)) == nil {
 				p.report(Finding{
-					Object: n, Field: ref.Field, other: ref.To.Nodes[role],
+					Object: n, Field: ref.Field, Related: ref.To.Nodes[role],
 					Message: fmt.Sprintf("is a %s hook, but %s (%s) is ordinary and not there then: it grants nothing, and only an admin may create it.",
 						event, ref.To.Key, ref.Field),
-					Fix: "make the role a hook with a lower weight, or the binding ordinary",
+					Fix: advise("make the role a hook with a lower weight, or the binding ordinary"),
 				})
 				return
 			}
+		}
+	}
+}
+
+func argoAnnotations(p *pass) {
+	t := p.argoCD()
+	for _, n := range p.originals() {
+		p.hookKeysUnderLabels(n)
+		p.hookKeys(n)
+		p.integer(n, timeline.ArgoWaveAnnotation, "Argo CD ignores it")
+		for _, phase := range timeline.Listed[timeline.SyncPhase](n, timeline.ArgoHookAnnotation) {
+			if !phase.Known() && len(t.Task(n).Phases) == 0 {
+				p.report(Finding{
+					Object: n, Severity: Error, Field: manifest.AnnotationField(timeline.ArgoHookAnnotation), Keys: []string{"phase " + string(phase)},
+					Message: fmt.Sprintf("has the unknown hook type %q: Argo CD will never apply the object.", phase),
+					Fix:     advise("use one of PreSync, Sync, PostSync, SyncFail, PreDelete, PostDelete and Skip"),
+				})
+			}
+		}
+		if winner := t.Winner(n); !t.Task(n).Hook && t.Task(winner).Hook {
+			p.report(Finding{
+				Object: winner, Field: manifest.AnnotationField(timeline.ArgoHookAnnotation), Related: n,
+				Message: "is a hook with the name of an ordinary object: Argo CD applies only the last of the two, which is the hook.",
+				Fix:     advise(useArgoTarget + ", or give the hook another name"),
+			})
 		}
 	}
 }

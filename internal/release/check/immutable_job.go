@@ -16,6 +16,7 @@ var immutableJob = Rule{
 	Summary:   "An ordinary Job has a fixed name, so an upgrade cannot change it.",
 	Help:      "A Job's pod template cannot be changed. Put the revision in its name, or make it a hook.",
 	aboutHelm: true,
+	argoCD:    argoImmutableJob,
 	run: func(p *pass) {
 		for _, n := range p.Nodes {
 			_, staged := n.Annotation(timeline.StageAnnotation) // hookorder apply replaces it
@@ -29,7 +30,7 @@ var immutableJob = Rule{
 			p.report(Finding{
 				Object: n, Field: nameField,
 				Message: "is an ordinary Job with a fixed name (metadata.name): an upgrade that changes its pod template, even a label, will be refused.",
-				Fix:     "pass --fix immutable-job, or " + fix,
+				Fix:     advise("pass --fix immutable-job, or " + fix),
 			})
 		}
 	},
@@ -54,4 +55,16 @@ func endsInRevision(name string) bool {
 	number := strings.TrimLeft(last, "rev")
 	isHash := len(last) >= 6 && strings.Trim(last, "0123456789abcdef") == ""
 	return strings.ContainsAny(last, "0123456789") && (strings.Trim(number, "0123456789") == "" || isHash)
+}
+
+func argoImmutableJob(p *pass) {
+	for _, n := range p.Nodes {
+		replaced := slices.Contains(timeline.Listed[string](n, timeline.ArgoOptionsAnnotation), "Force=true")
+		if !p.argoCD().Task(n).Hook && hasFixedName(n) && !replaced {
+			p.report(Finding{
+				Object: n, Field: nameField, Fix: inChart(annotating(n, timeline.ArgoHookAnnotation, string(timeline.Sync))),
+				Message: "is an ordinary Job with a fixed name (metadata.name): a sync that changes its pod template, even a label, will be refused.",
+			})
+		}
+	}
 }

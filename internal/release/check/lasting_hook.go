@@ -22,13 +22,13 @@ var lastingHook = Rule{
 				continue
 			}
 			user := p.WorkloadUsing(n)
-			f := Finding{Object: n, other: user, Field: manifest.AnnotationField(hooks.EventAnnotation)}
+			f := Finding{Object: n, Related: user, Field: manifest.AnnotationField(hooks.EventAnnotation)}
 			if f.Message = p.fateOfLasting(n, user); f.Message == "" {
 				continue
 			} else if n.IsClaim() && user != nil && deletedAtUpgrade(hook) {
 				f.Severity = Error
 			}
-			f.Fix = either("", p.makeOrdinary(n))
+			f.Fix = inChart(p.makeOrdinary(n)...)
 			p.report(f)
 		}
 	},

@@ -12,8 +12,9 @@ var lateDependency = Rule{
 	Name:      "late-dependency",
 	Severity:  Error,
 	Summary:   "A hook pod needs something of the release that does not exist yet, or any more.",
-	Help:      "Helm creates ordinary objects only after the pre-install and pre-upgrade hooks. Put `hookorder` in front of your helm command, or write the annotations that the finding gives.",
+	Help:      "Helm creates ordinary objects only after the pre-install and pre-upgrade hooks. Put `hookorder` in front of your helm command, or run `hookorder patch` on the chart.",
 	aboutHelm: true,
+	argoCD:    (*pass).lateNeeds, // any ordinary object is late for a PreSync pod, not just its new keys
 	run: func(p *pass) {
 		p.lateNeeds()
 		p.newKeys()
@@ -25,12 +26,21 @@ func (p *pass) lateNeeds() {
 	for _, phase := range p.timeline.Phases() {
 		for _, needs := range p.lateByPod(phase, reported) {
 			fix := p.installer.cureLate(p, needs)
+			// The heading names the worst that happens: that the pod does not start, if it does not.
+			worst := needs[max(0, slices.IndexFunc(needs, func(need timeline.Need) bool { return p.consequence(need) == p.installer.hang(need) }))]
 			for _, need := range needs {
-				f := Finding{Object: need.Pod, other: need.Node, Fix: fix}
+				f := Finding{Object: need.Pod, Related: need.Node, Fix: fix}
 				if need.Ref.From == need.Pod {
 					f.Field = need.Ref.Field
 				}
-				f.Message = fmt.Sprintf("runs at %s %s, which %s: %s.", phase, howNeeded(need), p.installer.whyLate(p, need), p.consequence(need))
+				why := p.installer.whyLate(p, need)
+				f.Message = fmt.Sprintf("runs at %s %s, which %s: %s.", phase, howNeeded(need), why, p.consequence(need))
+				when, plain := p.installer.whenLate(p, need)
+				detail := whereNeeded(need)
+				if !plain {
+					detail = "(" + detail + "), which " + why
+				}
+				f.Entry = entry(fmt.Sprintf("runs %s, so %s.", when, p.consequence(worst)), need.Node.String(), detail)
 				p.report(f)
 			}
 		}
@@ -41,7 +51,7 @@ func (p *pass) lateNeeds() {
 // A missing Namespace or CRD is one fault however many hooks it stops, and is laid at a pod's door if it can be.
 func (p *pass) lateByPod(phase timeline.Phase, reported map[[2]*graph.Node]bool) [][]timeline.Need {
 	late := slices.DeleteFunc(p.timeline.Needs(phase, nil), func(need timeline.Need) bool {
-		return !need.Late || p.options.Early && (p.CreatableEarly(need) || p.StandInEarly(need))
+		return !need.Late || p.CatchesUp(need) || p.options.Early && p.StandInServes(need)
 	})
 	stopsPod := map[*graph.Node]bool{}
 	for _, need := range late {
@@ -68,43 +78,60 @@ func (p *pass) lateByPod(phase timeline.Phase, reported map[[2]*graph.Node]bool)
 func (p *pass) newKeys() {
 	for _, pod := range p.Nodes {
 		for _, key := range p.NewKeys(pod) {
+			when, fix := "adds only after the hooks", either(useStandIn, "add what is new one upgrade before the hook relies on it")
+			if !p.Ordinary(key.Node) {
+				when, fix = "does not add to a hook of other events", inChart("give "+pod.String()+" a pre-upgrade hook of its own with that key, under another name")
+			} else if p.options.Early && !timeline.LeftAlone(key.Node) && !timeline.LeftAlone(pod) {
+				continue
+			}
 			p.report(Finding{
-				Object: pod, Field: key.Ref.Field, other: key.Node,
-				Message: fmt.Sprintf("runs at pre-upgrade and needs the key %q of %s (%s), which is new in this revision, and Helm adds only after the hooks: the upgrade will time out.",
-					key.Name, key.Node, key.Ref.Field),
-				Fix: either(useStandIn, "add what is new one upgrade before the hook relies on it"),
+				Object: pod, Field: key.Ref.Field, Related: key.Node, Keys: []string{key.Name}, Fix: fix,
+				Message: fmt.Sprintf("runs at pre-upgrade and needs the key %q of %s (%s), which is new in this revision, and Helm %s: the upgrade times out.",
+					key.Name, key.Node, key.Ref.Field, when),
+				Entry: entry("runs before Helm creates what is new in this revision, so the upgrade times out.", fmt.Sprintf("%q of %s", key.Name, key.Node), key.Ref.Field.String()),
 			})
 		}
 	}
 }
 
+func forRights(need timeline.Need) bool {
+	return need.Ref.Relation == graph.Grants || need.Ref.Relation == graph.Aggregates || need.Node.Class() == graph.Roles
+}
+
 func howNeeded(need timeline.Need) string {
-	switch {
-	case need.Ref.Relation == graph.Grants || need.Ref.Relation == graph.Aggregates || need.Node.Class() == graph.Roles:
-		return fmt.Sprintf("and needs %s (for its account's rights)", need.Node)
-	case need.Ref.Relation == graph.Makes:
+	verb := "and needs"
+	if need.Ref.Relation == graph.Makes {
 		return fmt.Sprintf("and needs a Secret that is made from %s (%s)", need.Node, need.Ref.Field)
-	case need.Ref.From != need.Pod:
-		return fmt.Sprintf("and needs %s (%s of %s)", need.Node, need.Ref.Field, need.Ref.From)
-	case need.Node.Is(graph.ServiceAccount):
-		return fmt.Sprintf("as %s (%s)", need.Node, need.Ref.Field)
-	default:
-		return fmt.Sprintf("and needs %s (%s)", need.Node, need.Ref.Field)
+	} else if need.Ref.From == need.Pod && need.Node.Is(graph.ServiceAccount) {
+		verb = "as"
 	}
+	return fmt.Sprintf("%s %s (%s)", verb, need.Node, whereNeeded(need))
+}
+
+func whereNeeded(need timeline.Need) string {
+	switch {
+	case forRights(need):
+		return "for its account's rights"
+	case need.Ref.Relation == graph.Makes:
+		return "makes a Secret that it uses"
+	case need.Ref.From != need.Pod:
+		return fmt.Sprintf("%s of %s", need.Ref.Field, need.Ref.From)
+	}
+	return need.Ref.Field.String()
 }
 
 func (p *pass) consequence(need timeline.Need) string {
 	switch class := need.Node.Class(); {
 	case class == graph.Foundations:
-		return "the API server will refuse it"
+		return "the API server refuses it"
 	case class == graph.Roles || class == graph.Bindings || need.Ref.Relation == graph.Grants:
-		return "it will run without those rights"
+		return "it runs without those rights"
 	case need.Ref.Optional:
-		return "it will run without it"
+		return "its pod starts without that"
 	case slices.Contains(need.Ref.Field, "imagePullSecrets"):
 		return "a private image cannot be pulled"
 	case need.Pod.Is(graph.BarePod) && class != graph.Config && class != graph.Rest:
-		return "the API server will refuse it"
+		return "the API server refuses it"
 	}
 	return p.installer.hang(need)
 }

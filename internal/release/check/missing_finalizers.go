@@ -31,20 +31,23 @@ var missingFinalizers = Rule{
 				}
 				resource, _, _ := strings.Cut(lacking[0], ".")
 				f := Finding{
-					Object: n, Field: pod.Account.Field,
+					Object: n, Field: pod.Account.Field, Keys: lacking,
 					Message: fmt.Sprintf("runs as %s (%s), which may watch and update %s and create workloads, but not update %s/finalizers: "+
 						"where OwnerReferencesPermissionEnforcement is on, as on OpenShift, it cannot create what such a resource owns.",
 						account.Key, pod.Account.Field, enumerate(lacking), resource),
-					Fix: "if it sets owner references to them, grant update on the finalizers, or pass --fix finalizers=" + lacking[0],
+					Fix: advise("if it sets owner references to them, grant update on the finalizers, or pass --fix finalizers=" + lacking[0]),
 				}
 				if len(account.Nodes) > 0 {
-					f.other = account.Nodes[0]
+					f.Related = account.Nodes[0]
 				}
 				p.report(f)
 			}
 		}
 	},
 }
+
+// mostTold bounds the work for an account with rights on thousands of resources.
+const mostTold = 32
 
 var workloadResources = map[string][]string{
 	"":      {"pods"},
@@ -97,10 +100,7 @@ func (c controllers) cannotFinalize(account *graph.Referent) []string {
 	lacking := new(big.Int).And(c.update.Held(account), c.watch.Held(account))
 	lacking.AndNot(lacking, c.finalize.Held(account))
 	var names []string
-	for lacking.Sign() != 0 {
-		if len(names) == mostNamed {
-			return append(names[:mostNamed-1], "more")
-		}
+	for lacking.Sign() != 0 && len(names) < mostTold {
 		i := int(lacking.TrailingZeroBits())
 		names = append(names, c.resources[i].Resource+"."+c.resources[i].Group)
 		lacking.SetBit(lacking, i, 0)

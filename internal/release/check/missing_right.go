@@ -31,27 +31,39 @@ var missingRight = Rule{
 				continue
 			}
 			account := n.Pods[0].Account.To
+			// An account that is not of the release may have been given its rights outside.
+			if len(account.Nodes) == 0 && !account.Key.BuiltIn() || !rolesKnown(account, known) {
+				continue
+			}
 			for _, call := range script.Calls(n) {
-				// With no binding in the release, it may have been given its rights outside.
-				if len(account.Nodes) > 0 && len(account.Refs) > 0 && rolesKnown(account, known) {
-					uses, rights = append(uses, use{n, account, call, len(rights)}), append(rights, call.Rights()...)
-				}
+				uses, rights = append(uses, use{n, account, call, len(rights)}), append(rights, call.Rights()...)
 			}
 		}
 		audit := graph.NewAudit(rights...)
 		audit.AnyName = true
+		reported := map[string]bool{}
 		for _, u := range uses {
 			held := audit.Held(u.account)
 			lacking := u.call.Lacks(func(i int) bool { return held.Bit(u.bit+i) == 1 })
 			if len(lacking) == 0 {
 				continue
 			}
-			p.report(Finding{
-				Object: u.pod, Field: u.call.Field, other: u.account.Nodes[0],
+			f := Finding{
+				Object: u.pod, Field: u.call.Field,
 				Message: fmt.Sprintf("runs `%s` (%s) as %s, which may not %s %s: the command will fail or time out.",
 					u.call, u.call.Field, u.account.Key, strings.Join(lacking, " or "), u.call.Resource),
-				Fix: either("", fmt.Sprintf("give that account the rule {apiGroups: [%q], resources: [%s], verbs: [%s]}", u.call.Group, u.call.Resource, strings.Join(lacking, ", "))),
-			})
+				Fix: inChart(fmt.Sprintf("give that account the rule {apiGroups: [%q], resources: [%s], verbs: [%s]}", u.call.Group, u.call.Resource, strings.Join(lacking, ", "))),
+			}
+			for _, verb := range lacking {
+				f.Keys = append(f.Keys, verb+" "+u.call.Resource+"."+u.call.Group)
+			}
+			if len(u.account.Nodes) > 0 {
+				f.Related = u.account.Nodes[0]
+			}
+			if id := f.Fingerprint(); !reported[id] {
+				reported[id] = true
+				p.report(f)
+			}
 		}
 	},
 }

@@ -27,11 +27,11 @@ var staleConfig = Rule{
 			if !p.Hook(pod).RunsAt(event) {
 				event = hooks.PreRollback
 			}
-			var used []string
+			var used, keys []string
 			seen, renamable := map[*graph.Referent]bool{}, false
 			for _, ref := range refs {
 				if !seen[ref.To] {
-					used, seen[ref.To] = append(used, fmt.Sprintf("%s (%s)", ref.To.Key, ref.Field)), true
+					used, keys, seen[ref.To] = append(used, fmt.Sprintf("%s (%s)", ref.To.Key, ref.Field)), append(keys, ref.To.Key.String()), true
 				}
 				renamable = renamable || p.Renamable(ref) != nil
 			}
@@ -39,7 +39,7 @@ var staleConfig = Rule{
 				fix = "pass --fix fresh-config for Secrets and ConfigMaps, or " + fix
 			}
 			p.report(Finding{
-				Object: pod, Field: refs[0].Field, Fix: fix,
+				Object: pod, Field: refs[0].Field, Keys: keys, Fix: advise(fix),
 				Message: fmt.Sprintf("runs at %s and uses %s, which Helm updates only afterwards: it gets the previous revision's, or none if the object is new.",
 					event, enumerate(used)),
 			})
@@ -49,14 +49,17 @@ var staleConfig = Rule{
 
 // changedSincePrevious is the rule where it need not guess what the upgrade changes.
 func (p *pass) changedSincePrevious() {
-	for _, need := range p.Changed() {
-		f := Finding{
-			Object: need.Pod, Severity: Warning, other: need.Node, Fix: either("", "change it one upgrade before the hook relies on it"),
-			Message: fmt.Sprintf("runs at pre-upgrade and uses %s, which this revision changes and Helm updates only afterwards: it gets the previous revision's.", need.Node),
+	for _, c := range p.Changed() {
+		f := Finding{Object: c.Pod, Severity: Warning, Related: c.Node, Keys: c.Keys, Fix: inChart("change it one upgrade before the hook relies on it")}
+		when := "updates only afterwards"
+		if hook := p.Hook(c.Node); !hook.Ordinary() {
+			when = "does not update before it, as a " + hooks.Join(hook.Events...) + " hook"
+			f.Fix = inChart("give " + c.Pod.String() + " a pre-upgrade hook of its own with these values, under another name")
 		}
-		if need.Ref.From == need.Pod {
-			if f.Field = need.Ref.Field; p.Renamable(need.Ref) != nil {
-				f.Fix = "pass --fix fresh-config (Helm 4, or `hookorder chart`), or " + f.Fix
+		f.Message = fmt.Sprintf("runs at pre-upgrade and uses %s, which this revision changes (%s) and Helm %s: it gets the previous revision's.", c.Node, enumerate(c.Keys), when)
+		if c.Ref.From == c.Pod {
+			if f.Field = c.Ref.Field; p.Renamable(c.Ref) != nil {
+				f.Fix.Advice = "pass --fix fresh-config (Helm 4, or `hookorder chart`)"
 			}
 		}
 		p.report(f)

@@ -23,10 +23,10 @@ var subjectNamespace = Rule{
 					stated = "namespace " + stray.Subject.Namespace
 				}
 				p.report(Finding{
-					Object: n, Field: stray.Field, other: account,
+					Object: n, Field: stray.Field, Related: account, Keys: []string{stray.Subject.Namespace},
 					Message: fmt.Sprintf("binds %s in %s (%s), but the release creates that account in %s: its pods will not get these rights.",
 						account, stated, stray.Field, account.Key.Namespace),
-					Fix: "write the account's namespace in the subject, usually {{ .Release.Namespace }}, or pass --fix subject-namespace",
+					Fix: advise("write the account's namespace in the subject, usually {{ .Release.Namespace }}, or pass --fix subject-namespace"),
 				})
 			}
 		}

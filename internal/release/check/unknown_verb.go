@@ -18,20 +18,23 @@ var unknownVerb = Rule{
 	Help:     "The verb grants nothing, and only a cluster admin may create a role that has it. Remove it.",
 	run: func(p *pass) {
 		for _, n := range p.originals() {
+			f := Finding{Object: n, Fix: inChart("remove the verb; `kubectl apply` needs get, create and patch")}
 			for field, rule := range n.Rules() {
 				groups := rule.Get("apiGroups").Texts()
 				if n.Class() != graph.Roles || len(groups) == 0 || slices.ContainsFunc(groups, func(group string) bool { return group == "*" || isCustomGroup(group) }) {
 					continue
 				}
-				verbs := rule.Get("verbs").Texts()
-				if i := slices.IndexFunc(verbs, func(verb string) bool { return !slices.Contains(knownVerbs, verb) && !strings.ContainsAny(verb, "-:") }); i >= 0 {
-					p.report(Finding{
-						Object: n, Field: field.Join("verbs"),
-						Message: fmt.Sprintf("has the verb %q (%s), which Kubernetes does not know: it grants nothing, and an installer who is not cluster admin is refused the role as an escalation.", verbs[i], field),
-						Fix:     either("", "remove the verb; `kubectl apply` needs get, create and patch"),
-					})
-					break
+				for _, verb := range rule.Get("verbs").Texts() {
+					if !slices.Contains(knownVerbs, verb) && !strings.ContainsAny(verb, "-:") {
+						if f.Keys = append(f.Keys, verb); f.Field == nil {
+							f.Field = field.Join("verbs")
+						}
+					}
 				}
+			}
+			if len(f.Keys) > 0 {
+				f.Message = fmt.Sprintf("has the verb %s (%s), which Kubernetes does not know: it grants nothing, and an installer who is not cluster admin is refused the role as an escalation.", enumerate(quoted(f.Keys)), f.Field)
+				p.report(f)
 			}
 		}
 	},

@@ -2,7 +2,11 @@ package check
 
 import (
 	"fmt"
+	"slices"
+	"strconv"
 	"strings"
+
+	"github.com/hookorder/hookorder/internal/release/graph"
 )
 
 // mostNamed is how many names a sentence lists.
@@ -18,4 +22,21 @@ func enumerate(names []string) string {
 	default:
 		return strings.Join(names[:n-1], ", ") + " and " + names[n-1]
 	}
+}
+
+func namesOf(nodes []*graph.Node) []string {
+	names := make([]string, len(nodes))
+	for i, n := range nodes {
+		names[i] = n.String()
+	}
+	return names
+}
+
+// quoted returns each of some words once, in quotes.
+func quoted(words []string) []string {
+	words = slices.Compact(slices.Sorted(slices.Values(words)))
+	for i, word := range words {
+		words[i] = strconv.Quote(word)
+	}
+	return words
 }

@@ -113,7 +113,23 @@ func inHostPosition(text string, at int, word string) bool {
 	if strings.HasPrefix(last, "-") && strings.Contains(" "+lead, " nc -") {
 		return true
 	}
+	if (after == "" || after[0] == '\n') && strings.HasSuffix(before, "=") && namesDatabase(last) {
+		return true
+	}
 	return slices.Contains([]string{"-h", "nc", "nslookup", "dig", "ping"}, last) || slices.ContainsFunc(
 		[]string{"host", "hosts", "hostname", "addr", "address", "server", "servers", "endpoint", "url", "uri", "seeds", "brokers"},
 		func(suffix string) bool { return strings.HasSuffix(last, suffix) })
+}
+
+// notHosts end the names of variables that say something else of a database than where it is.
+var notHosts = strings.Fields("database name user username password pass secret type kind driver engine dialect schema vendor client adapter backend provider connection protocol scheme")
+
+// namesDatabase reports whether a variable, in lower case, may say where a database is: ledger_db_mysql does, db_user and postgres_db do not.
+func namesDatabase(variable string) bool {
+	parts := strings.FieldsFunc(variable, func(r rune) bool { return r == '_' || r == '-' || r == '.' })
+	at := slices.IndexFunc(parts, func(part string) bool { return part == "db" || part == "database" })
+	if at > 0 && at == len(parts)-1 && slices.Contains([]string{"postgres", "postgresql", "pg", "mysql", "mariadb", "mongodb"}, parts[at-1]) {
+		return false
+	}
+	return at >= 0 && !slices.Contains(notHosts, parts[len(parts)-1])
 }

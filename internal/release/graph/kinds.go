@@ -76,6 +76,7 @@ var types = map[Type]struct {
 	ServiceAccount:                          {Accounts, false},
 	volume:                                  {Rest, true},
 	{externalSecrets, "ClusterSecretStore"}: {Rest, true},
+	{generators, "ClusterGenerator"}:        {Rest, true},
 	{certManager, "ClusterIssuer"}:          {Rest, true},
 }
 

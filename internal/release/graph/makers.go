@@ -3,7 +3,6 @@ package graph
 import (
 	"cmp"
 	"slices"
-	"strings"
 
 	"github.com/hookorder/hookorder/internal/release/manifest"
 )
@@ -17,6 +16,7 @@ type SecretMaker struct {
 
 const (
 	externalSecrets = "external-secrets.io"
+	generators      = "generators.external-secrets.io"
 	certManager     = "cert-manager.io"
 	vault           = "secrets.hashicorp.com"
 )
@@ -28,6 +28,7 @@ var secretMakers = []SecretMaker{
 	{Type{vault, "VaultStaticSecret"}, manifest.ParsePath("spec.destination.name")},
 	{Type{vault, "VaultDynamicSecret"}, manifest.ParsePath("spec.destination.name")},
 	{Type{vault, "VaultPKISecret"}, manifest.ParsePath("spec.destination.name")},
+	{Type{vault, "HCPVaultSecretsApp"}, manifest.ParsePath("spec.destination.name")},
 }
 
 // indexMakers notes which object each controller-made Secret comes from.
@@ -53,47 +54,5 @@ func (g *Graph) makersOf(secret Key) []Ref {
 	return refs
 }
 
-// linkSources ties what makes a Secret to its store, issuer or login, and that
-// to its own credentials.
-func (g *Graph) linkSources(n *Node) {
-	source := func(path, defaultKind string) {
-		field := manifest.ParsePath(path)
-		if ref := n.Get(field...); ref.Get("name").Text() != "" {
-			g.link(n, Uses, field.Join("name"), Type{n.Group, cmp.Or(ref.Get("kind").Text(), defaultKind)}, ref.Get("name").Text())
-		}
-	}
-	switch n.Group {
-	case externalSecrets:
-		source("spec.secretStoreRef", "SecretStore")
-		g.linkCredentials(n, manifest.Path{"spec", "provider"})
-	case certManager:
-		source("spec.issuerRef", "Issuer")
-		g.linkFields(n, nil, []field{at("spec.ca.secretName", Secret)})
-	case vault:
-		g.linkFields(n, nil, []field{
-			at("spec.vaultAuthRef", Type{vault, "VaultAuth"}),
-			at("spec.vaultConnectionRef", Type{vault, "VaultConnection"}),
-			at("spec.kubernetes.serviceAccount", ServiceAccount),
-		})
-	}
-}
-
-// linkCredentials finds a store's Secrets and account. Each provider has fields
-// of its own for them, and all have one of two shapes.
-func (g *Graph) linkCredentials(n *Node, path manifest.Path) {
-	v := n.Get(path...)
-	name, namespace := v.Get("name").Text(), cmp.Or(v.Get("namespace").Text(), n.Key.Namespace)
-	var to Type
-	switch {
-	case name != "" && strings.EqualFold(path[len(path)-1], "serviceAccountRef"):
-		to = ServiceAccount
-	case name != "" && v.Get("key").Exists() && v.Get("type").Text() != ConfigMap.Kind:
-		to = Secret
-	default:
-		for step := range v.Entries() {
-			g.linkCredentials(n, path.Join(step))
-		}
-		return
-	}
-	n.Refs = append(n.Refs, Ref{Relation: Uses, From: n, Field: path.Join("name"), To: g.referent(Key{to, namespace, name})})
-}
+// HasMaker reports whether a controller writes to a Secret that the release also has itself.
+func (g *Graph) HasMaker(n *Node) bool { return len(g.makers.find(n.Key)) > 0 }

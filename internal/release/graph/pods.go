@@ -84,6 +84,9 @@ func claimFields(spec string) []field {
 // LongRunning reports whether the object keeps pods running until it is deleted.
 func (n *Node) LongRunning() bool { return len(n.Pods) > 0 && !workloads[n.Key.Type].finishes }
 
+// KeepsRunning reports whether the object goes on starting pods for as long as it exists.
+func (n *Node) KeepsRunning() bool { return n.LongRunning() || n.Is(Type{"batch", "CronJob"}) }
+
 // HasHealth reports whether the object is unhealthy for as long as its pods cannot start.
 func (n *Node) HasHealth() bool {
 	return n.Awaited() || n.LongRunning() && (n.Group == "apps" || n.Kind == "Rollout")

@@ -35,6 +35,9 @@ func (d *document) object(stream, source string, limits *limits) (*Object, error
 	if d.empty() {
 		return nil, nil
 	}
+	if err := CheckDensity(d.text); err != nil {
+		return nil, fail(1, err.Error())
+	}
 	root, err := parse(d.text)
 	if errors.Is(err, io.EOF) || err == nil && isNull(root) {
 		return nil, nil
@@ -42,7 +45,7 @@ func (d *document) object(stream, source string, limits *limits) (*Object, error
 	if err != nil {
 		return nil, fail(explain(err, d.text, stream))
 	}
-	if err := limits.admit(root); err != nil {
+	if err := limits.admit(root, len(d.text)); err != nil {
 		return nil, fail(root.Line, err.Error())
 	}
 	d.root = root

@@ -133,7 +133,7 @@ func FuzzHeader(f *testing.F) {
 	f.Fuzz(func(t *testing.T, text string) {
 		header := parseHeader(text)
 		whole, err := parseWhole(text)
-		if header == nil || err != nil || newLimits(len(text)).admit(whole) != nil {
+		if header == nil || err != nil || newLimits(len(text)).admit(whole, len(text)) != nil {
 			t.Skip()
 		}
 		if !equal(header, whole) {

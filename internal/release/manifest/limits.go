@@ -2,6 +2,7 @@ package manifest
 
 import (
 	"errors"
+	"strings"
 
 	"go.yaml.in/yaml/v3"
 )
@@ -13,10 +14,14 @@ const (
 	// counted in nodes. Helm's parser gives up earlier.
 	maxExpansion = 4_000_000
 	bytesPerNode = 16
+	// A parsed value takes about 200 bytes, however short its text. Beyond freeValues, the input must have bytesPerValue for each.
+	freeValues    = 2_000_000
+	bytesPerValue = 8
 )
 
 var (
 	errTooLarge = errors.New("the input is over the limit of 256 MiB")
+	errTooDense = errors.New("the YAML is too dense: the limit is 2,000,000 values, and one more for each 8 bytes")
 	errTooDeep  = errors.New("nesting is over the limit of 1,000 levels")
 	errAliases  = errors.New("runaway aliases: they expand past the limit of 4,000,000 nodes")
 )
@@ -25,6 +30,7 @@ var (
 // it admits is finite, so the rest of the package may recurse freely.
 type limits struct {
 	budget   int
+	values   int // that may still be parsed
 	anchored map[*yaml.Node]treeSize
 }
 
@@ -32,17 +38,36 @@ type limits struct {
 type treeSize struct{ nodes, depth int }
 
 func newLimits(inputSize int) *limits {
-	return &limits{budget: maxExpansion + inputSize/bytesPerNode, anchored: map[*yaml.Node]treeSize{}}
+	return &limits{budget: maxExpansion + inputSize/bytesPerNode, values: freeValues, anchored: map[*yaml.Node]treeSize{}}
 }
 
-func (l *limits) admit(root *yaml.Node) error {
+// CheckDensity refuses, before it is parsed, a document whose tree may not fit in memory.
+func CheckDensity(text string) error {
+	if len(text) <= freeValues/2 {
+		return nil
+	}
+	values := strings.Count(text, "- ") + strings.Count(text, "-\n") + strings.Count(text, "-\r") + strings.Count(text, "-\t")
+	for mark, each := range map[string]int{",": 1, "[": 1, ":": 2, "{": 1, "?": 2} {
+		values += each * strings.Count(text, mark)
+	}
+	if values > freeValues+len(text)/bytesPerValue {
+		return errTooDense
+	}
+	return nil
+}
+
+// admit takes the tree of a document of some size.
+func (l *limits) admit(root *yaml.Node, size int) error {
 	clear(l.anchored)
-	_, err := l.measure(root)
-	return err
+	l.values += size / bytesPerValue
+	if _, err := l.measure(root); err != nil || l.values >= 0 {
+		return err
+	}
+	return errTooDense
 }
 
 func (l *limits) measure(n *yaml.Node) (treeSize, error) {
-	if n.Kind == yaml.AliasNode {
+	if l.values--; n.Kind == yaml.AliasNode {
 		size, complete := l.anchored[n.Alias] // not yet, if the alias is inside its own anchor
 		if l.budget -= size.nodes; !complete || l.budget < 0 {
 			return size, errAliases

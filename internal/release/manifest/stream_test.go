@@ -96,3 +96,16 @@ func TestLimits(t *testing.T) {
 type endless struct{}
 
 func (endless) Read(p []byte) (int, error) { return len(p), nil }
+
+func TestDenseInputIsRefused(t *testing.T) {
+	const head = "---\napiVersion: v1\nkind: Thing\nspec: "
+	for name, text := range map[string]string{
+		"one document":   head + "[" + strings.Repeat("1,", 3_000_000) + "1]\n",
+		"a skipped body": "apiVersion: v1\nkind: ConfigMap\ndata:\n  a:\n" + strings.Repeat("  - - - - -\n", 1_000_000),
+		"many documents": strings.Repeat(head+"["+strings.Repeat("1,", 300_000)+"1]\n", 10),
+	} {
+		if _, err := Read(strings.NewReader(text)); err == nil || !strings.Contains(err.Error(), "too dense") {
+			t.Errorf("%s: %v", name, err)
+		}
+	}
+}

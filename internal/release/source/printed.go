@@ -35,7 +35,7 @@ func asRecord(text string) (record helm.Release, ok bool) {
 	if !strings.HasPrefix(text, `{"name":`) && !asYAML {
 		return record, false
 	}
-	return record, yaml.Unmarshal([]byte(text), &record) == nil && record.Info.Status != ""
+	return record, manifest.CheckDensity(text) == nil && yaml.Unmarshal([]byte(text), &record) == nil && record.Info.Status != ""
 }
 
 // cutReport keeps only the hooks and the manifest of what `helm get all` and --dry-run print.

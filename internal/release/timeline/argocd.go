@@ -147,7 +147,7 @@ func (t *ArgoCD) Needs(phase Phase, include func(pod *graph.Node) bool) []Need {
 		if slices.Contains(Listed[SyncPhase](n, ArgoHookAnnotation), skipPhase) { // it is managed elsewhere
 			return nil, false, false
 		}
-		return []*graph.Node{n}, true, ref.Relation != graph.Grants || !t.withheld(n, ref, account, at)
+		return []*graph.Node{n}, true, ref.Relation != graph.Grants || !t.withheld(n, ref, account, at) && t.Provider(t.RenamedCopies(n, pod), pod, at) == nil
 	})
 }
 

@@ -22,6 +22,7 @@ type Helm struct {
 	Previous *Helm
 	entries  []entry                     // by node index
 	users    map[*graph.Node]*graph.Node // built on demand
+	copies   map[graph.Key][]*graph.Node // likewise
 }
 
 type entry struct {

@@ -44,7 +44,8 @@ func (t *Helm) needsAmong(steps []*graph.Node, phase Phase, include func(pod *gr
 			return []*graph.Node{provider}, false, true
 		}
 		nodes := t.candidates(ref.To.Nodes, event)
-		return nodes, true, !withheld(nodes[0], ref, account)
+		copied := ref.Relation == graph.Grants && t.Provider(t.RenamedCopies(nodes[0], pod), pod, phase) != nil
+		return nodes, true, !copied && !withheld(nodes[0], ref, account)
 	})
 }
 
@@ -127,10 +128,11 @@ func (t *Helm) Waits() []Wait {
 	return waits(t.Graph, t.Ordinary, early, func(n *graph.Node) bool { return t.Hook(n).RunsAt(hooks.PostInstall) && !early(n) })
 }
 
-// CatchesUp reports whether a late need does no harm: Helm does not wait for the hook, and its pods start once the ordinary objects have come.
+// CatchesUp reports whether a late need does no harm: Helm does not wait for the hook, and its pods start
+// once the ordinary objects have come. Only Kubernetes' own controllers are known to try again.
 func (t *Helm) CatchesUp(need Need) bool {
 	early := need.Phase == Phase(hooks.PreInstall) || need.Phase == Phase(hooks.PreUpgrade)
-	if !early || len(need.Pod.Pods) == 0 || !t.Outlives(need.Pod) || !t.Ordinary(need.Node) || need.Node.Class() == graph.Foundations {
+	if !early || !need.Pod.KeepsRunning() || need.Pod.IsCustom() || !t.Outlives(need.Pod) || !t.Ordinary(need.Node) || need.Node.Class() == graph.Foundations {
 		return false
 	}
 	// A later hook may wait for it, as a migration does for a database that is a hook.

@@ -65,6 +65,11 @@ func (t *Helm) StandInEarly(need Need) bool {
 	return comesFirst(need.Phase) && need.Late && need.Node.Key.Stateless() && !hook.Dropped() && hook.Deletes(hooks.BeforeCreation) && !t.Outlives(need.Pod)
 }
 
+// StandInServes reports whether `hookorder helm` meets a late need, in one way or another.
+func (t *Helm) StandInServes(need Need) bool {
+	return t.CreatableEarly(need) || t.StandInEarly(need) || need.Phase == Phase(hooks.PostDelete) && t.Copyable(need.Node, hooks.PostDelete)
+}
+
 // comesFirst reports whether the phase is the first of a Helm command, so that one can act before it.
 func comesFirst(phase Phase) bool {
 	return slices.Contains([]hooks.Event{hooks.PreInstall, hooks.PreUpgrade, hooks.PreDelete}, hooks.Event(phase))

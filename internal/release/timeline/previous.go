@@ -23,19 +23,21 @@ func (t *Helm) before(n *graph.Node) *graph.Node {
 	if i := slices.IndexFunc(twins, t.Previous.Ordinary); i >= 0 {
 		return twins[i]
 	}
-	if i := slices.IndexFunc(twins, func(m *graph.Node) bool { return !t.Previous.Hook(m).Deletes(hooks.Succeeded) }); i >= 0 {
+	if i := slices.IndexFunc(twins, func(m *graph.Node) bool {
+		hook := t.Previous.Hook(m)
+		return hook.RunsAt(precedes[hooks.PreRollback]...) && (!hook.Deletes(hooks.Succeeded) || m.Is(graph.CRD))
+	}); i >= 0 {
 		return twins[i]
 	}
 	return nil
 }
 
 // isNew reports whether an object that an earlier event would have made is absent when the upgrade begins.
-func (t *Helm) isNew(n *graph.Node) bool {
-	if t.Previous == nil || t.before(n) != nil {
-		return false
-	}
-	// `helm get manifest` prints no hooks, so a revision with none says nothing about them.
-	return t.Ordinary(n) || slices.ContainsFunc(t.Previous.Nodes, func(m *graph.Node) bool { return !t.Previous.Ordinary(m) })
+func (t *Helm) isNew(n *graph.Node) bool { return t.Previous != nil && t.before(n) == nil }
+
+// Hookless reports whether every object is ordinary.
+func (t *Helm) Hookless() bool {
+	return !slices.ContainsFunc(t.Nodes, func(n *graph.Node) bool { return !t.Ordinary(n) })
 }
 
 // A Key is an entry of a Secret or ConfigMap that a pod reads.
@@ -56,7 +58,7 @@ func (t *Helm) NewKeys(pod *graph.Node) []Key {
 			continue
 		}
 		n := t.Provider(ref.To.Nodes, pod, Phase(hooks.PreUpgrade))
-		if n == nil || !t.Ordinary(n) || t.before(n) == nil {
+		if n == nil || !t.stale(n) {
 			continue
 		}
 		now, before := n.Data(), t.before(n).Data()
@@ -70,31 +72,54 @@ func (t *Helm) NewKeys(pod *graph.Node) []Key {
 	return keys
 }
 
-// Changed returns the needs of pre-upgrade pods for ordinary objects of which
-// they get the previous revision's, where that differs in what they use.
-func (t *Helm) Changed() []Need {
-	return slices.DeleteFunc(t.Needs(Phase(hooks.PreUpgrade), nil), func(need Need) bool {
-		return need.Late || !t.Ordinary(need.Node) || t.before(need.Node) == nil || !differs(need, t.before(need.Node))
-	})
+// stale reports whether a pre-upgrade pod finds the previous revision's version of an object.
+func (t *Helm) stale(n *graph.Node) bool {
+	return !t.Hook(n).RunsAt(hooks.PreUpgrade) && t.before(n) != nil
 }
 
-func differs(need Need, old *graph.Node) bool {
+// A Change is a need that a pre-upgrade pod has met by the previous revision's object.
+type Change struct {
+	Need
+	Keys []string // of its data, or its fields, that the pod uses and this revision changes
+}
+
+// Changed returns what pre-upgrade pods get in its old form.
+func (t *Helm) Changed() []Change {
+	var changes []Change
+	for _, need := range t.Needs(Phase(hooks.PreUpgrade), nil) {
+		if !need.Late && t.stale(need.Node) {
+			if keys := differing(need, t.before(need.Node)); len(keys) > 0 {
+				changes = append(changes, Change{need, keys})
+			}
+		}
+	}
+	return changes
+}
+
+func differing(need Need, old *graph.Node) []string {
 	n := need.Node
 	if !n.Is(graph.Secret) && !n.Is(graph.ConfigMap) {
-		return slices.ContainsFunc([]string{"rules", "subjects", "imagePullSecrets", "users", "groups"}, func(field string) bool {
-			return !n.Get(field).Equal(old.Get(field))
-		})
-	}
-	now, before := n.Data(), old.Data()
-	return slices.ContainsFunc(append([]graph.Ref{need.Ref}, need.Pod.Refs...), func(ref graph.Ref) bool {
-		if ref.To != need.Ref.To {
-			return false
-		} else if len(ref.DataKeys()) == 0 {
-			return !maps.Equal(now, before)
+		fields := []string{"rules", "subjects", "imagePullSecrets", "users", "groups"}
+		if need.Ref.Relation == graph.Makes {
+			fields = []string{"spec"}
 		}
-		return slices.ContainsFunc(ref.DataKeys(), func(key string) bool {
+		return slices.DeleteFunc(fields, func(field string) bool { return n.Get(field).Equal(old.Get(field)) })
+	}
+	now, before, changed := n.Data(), old.Data(), map[string]bool{}
+	for _, ref := range append([]graph.Ref{need.Ref}, need.Pod.Refs...) {
+		if ref.To != need.Ref.To {
+			continue
+		}
+		keys, whole := ref.DataKeys(), len(ref.DataKeys()) == 0
+		if whole {
+			keys = slices.AppendSeq(slices.Collect(maps.Keys(now)), maps.Keys(before))
+		}
+		for _, key := range keys {
 			value, was := before[key]
-			return now[key] != value && (was || ref.Optional)
-		})
-	})
+			if current, is := now[key]; (current != value || is != was) && (was || whole || ref.Optional) { // else the pod cannot start, which is worse
+				changed[key] = true
+			}
+		}
+	}
+	return slices.Sorted(maps.Keys(changed))
 }

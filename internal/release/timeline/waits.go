@@ -43,17 +43,18 @@ func waits(g *graph.Graph, isWorkload, isEarly, isLate func(*graph.Node) bool) [
 		if !isWorkload(n) || !n.LongRunning() {
 			continue
 		}
-		if job, field := awaitedJob(n, jobs, migration); job != nil {
-			found = append(found, Wait{Workload: n, Hook: job, Field: field})
-			continue
+		seen := map[*graph.Node]bool{}
+		for _, w := range awaitedJobs(n, jobs, migration) {
+			if !seen[w.Hook] {
+				found, seen[w.Hook] = append(found, w), true
+			}
 		}
 		for _, ref := range n.Refs {
 			k := ref.To.Key
 			sources := slices.Concat(ref.To.Nodes, creators[k])
 			late := slices.IndexFunc(sources, isLate)
-			if k.Class() == graph.Config && ref.Blocks() && late >= 0 && len(ref.To.Refs) == 0 && !slices.ContainsFunc(sources, isEarly) {
-				found = append(found, Wait{n, sources[late], ref.Field, k})
-				break
+			if k.Class() == graph.Config && ref.Blocks() && late >= 0 && len(ref.To.Refs) == 0 && !slices.ContainsFunc(sources, isEarly) && !seen[sources[late]] {
+				found, seen[sources[late]] = append(found, Wait{n, sources[late], ref.Field, k}), true
 			}
 		}
 	}
@@ -92,22 +93,24 @@ func migrates(job *graph.Node) bool {
 	return strings.Contains(job.Name, "migrat")
 }
 
-// awaitedJob returns the Job that an init container of n waits for, and where it says so.
-func awaitedJob(n *graph.Node, jobs map[string]*graph.Node, migration *graph.Node) (*graph.Node, manifest.Path) {
+// awaitedJobs returns the Jobs that the init containers of n wait for, with where they say so.
+func awaitedJobs(n *graph.Node, jobs map[string]*graph.Node, migration *graph.Node) []Wait {
+	var named, guessed []Wait
 	for s := range n.Settings("initContainers") {
 		// A container's name and a variable's are in the text.
 		text := strings.ToLower(n.Get(s.Field...).Get("name").Text() + " " + s.Text)
 		waits := strings.Contains(text, "wait") || strings.Contains(text, "job") || strings.Contains(text, "until")
+		before := len(named)
 		for _, word := range graph.Words(s.Text) {
 			if job := jobs[word]; job != nil && waits {
-				return job, s.Field
+				named = append(named, Wait{Workload: n, Hook: job, Field: s.Field})
 			}
 		}
-		if migration != nil && !s.IsVariable() && waitsForMigrations(text) {
-			return migration, s.Field
+		if migration != nil && len(named) == before && !s.IsVariable() && waitsForMigrations(text) {
+			guessed = append(guessed, Wait{Workload: n, Hook: migration, Field: s.Field})
 		}
 	}
-	return nil, nil
+	return append(named, guessed...)
 }
 
 // waitsForMigrations looks for one word or flag that says so. "wait-and-migrate"

@@ -91,7 +91,7 @@ func TestWhatIsPatchedAndWhatIsNamed(t *testing.T) {
 		"a range":           {Files{t1: text("ServiceAccount/a"), t2: "{{ range until 3 }}\n" + strings.Replace(text(asA), "name: j", `name: "j{{ . }}"`, 1) + "{{ end }}"}, 2, ""},
 		"a checksum":        {Files{t1: "\n\n" + text("Secret/s"), t2: text(withS), "templates/c.yaml": `{apiVersion: v1, kind: ConfigMap, metadata: {name: x{{ include "c/templates/a.yaml" . | sha256sum }} }, data: {sum: x{{ include "c/templates/a.yaml" . | sha256sum }} } }`}, 3, ""},
 		"two hook files":    {Files{t1: text("ServiceAccount/a\n" + withS), t2: random + text(strings.Replace(asA, "/j", "/k", 1))}, 3, ""},
-		"another's binding": {Files{t1: text("ClusterRole/r\nRoleBinding/other/b binds ClusterRole/r to {kind: ServiceAccount, name: default, namespace: demo}\n" + hook + "{}")}, 2, ""},
+		"another's binding": {Files{t1: text("ClusterRole/r\nRoleBinding/other/b binds ClusterRole/r to {kind: ServiceAccount, name: default, namespace: demo}\n" + hook + "{restartPolicy: Never}")}, 2, ""},
 		"a subchart's hook": {Files{
 			"Chart.yaml": "{apiVersion: v2, name: c, version: 1.0.0, dependencies: [{name: sub, alias: alias, version: 1.0.0}]}", "charts/x/Chart.yaml": sub, "charts/x/" + t1: random + text(withS),
 		}, 2, ""},

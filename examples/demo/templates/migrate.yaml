@@ -1,0 +1,14 @@
+apiVersion: batch/v1
+kind: Job
+metadata:
+  name: shop-migrate
+  annotations:
+    helm.sh/hook: pre-install
+spec:
+  template:
+    spec:
+      serviceAccountName: shop
+      restartPolicy: Never
+      containers:
+        - name: migrate
+          image: registry.example/shop:1

@@ -107,8 +107,8 @@ func TestHelm4LeavesNothingMissing(t *testing.T) {
 			result := render(t, options, release.YAML())
 			equal(t, "missing", reread(t, release, result.Manifests()).Missing(), nil)
 			for _, finding := range found(result) {
-				// A Deployment whose Secret never came at all may now get it at post-install.
-				if strings.HasPrefix(finding, "late-dependency") || !slices.Contains(before, finding) && !strings.HasPrefix(finding, "wait-deadlock") {
+				// A Deployment whose Secret never came at all may now get it at post-install, or for a moment.
+				if strings.HasPrefix(finding, "late-dependency") || !slices.Contains(before, finding) && !strings.HasPrefix(finding, "wait-deadlock") && !strings.HasPrefix(finding, "lasting-hook") {
 					t.Errorf("%+v: %s", options, finding)
 				}
 			}

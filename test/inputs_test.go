@@ -13,7 +13,7 @@ import (
 
 func TestCheckTakesCharts(t *testing.T) {
 	onHelm(t, "", func(r *release) {
-		contains(r, r.run("hookorder check charts/testchart -n demo"), "stale-config")
+		contains(r, r.run("hookorder check charts/testchart -n demo --notes"), "stale-config")
 		const where = "(charts/testchart/templates/migration.yaml:2)"
 		out := r.expect(1, "hookorder check charts/testchart -n demo --set faults.earlyMigration=true", "").stdout
 		contains(r, out, where, "1 error")
@@ -24,7 +24,7 @@ func TestCheckTakesCharts(t *testing.T) {
 		out = r.expect(1, "hookorder check --format github $PWD/charts/testchart -n demo", "").stdout
 		contains(r, out, "file=charts/testchart/templates/app-rbac.yaml,line=49,title=subject-namespace", "ci/early-values.yaml")
 		equal(r, "notes that every rendering has", strings.Count(out, "title=stale-config"), 1)
-		contains(r, r.expect(1, "hookorder check charts/testchart -f - -n demo", "faults: {lateCleanup: true}").stdout, "post-delete")
+		contains(r, r.expect(1, "hookorder check charts/testchart -f - -n demo", "faults: {lateCleanup: true}").stdout, "the uninstall times out")
 		equal(r, "files", r.run("ls -A $TMPDIR"), "")
 
 		r.write("parent/Chart.yaml", "{apiVersion: v2, name: top, version: 1.0.0, dependencies: [{name: testchart, version: 0.1.0, alias: shop}]}\n")
@@ -73,7 +73,7 @@ func TestCheckJudgesAnUpgrade(t *testing.T) {
 	onHelm(t, "", func(r *release) {
 		r.helm("install")
 		r.run("helm install $REL-b charts/testchart -n $REL; helm get all $REL -n $REL > live.txt")
-		contains(r, r.onTerminal("hookorder check --live '*' -n $REL"), "checked 1 of 2", r.name+"/"+r.name+"-b")
+		contains(r, r.onTerminal("hookorder check --live '*' -n $REL --notes"), "checked 1 of 2", r.name+"/"+r.name+"-b")
 		for _, previous := range []string{"--live $REL -n $REL", "--previous live.txt"} {
 			check := "hookorder check charts/testchart --fail-on warning " + previous
 			contains(r, r.run(check+earlyMigration), "no findings")

@@ -6,10 +6,10 @@ import (
 
 	"github.com/hookorder/hookorder/internal/release/graph"
 	"github.com/hookorder/hookorder/internal/release/manifest"
+	"github.com/hookorder/hookorder/internal/release/weight"
 	"github.com/hookorder/hookorder/internal/repair/edit"
 	"github.com/hookorder/hookorder/internal/repair/fix"
 	"github.com/hookorder/hookorder/internal/repair/target"
-	"github.com/hookorder/hookorder/internal/repair/weight"
 )
 
 // Options say what to do.

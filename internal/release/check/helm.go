@@ -9,7 +9,7 @@ import (
 	"github.com/hookorder/hookorder/hooks"
 	"github.com/hookorder/hookorder/internal/release/graph"
 	"github.com/hookorder/hookorder/internal/release/timeline"
-	"github.com/hookorder/hookorder/internal/repair/weight"
+	"github.com/hookorder/hookorder/internal/release/weight"
 )
 
 // Helm is Helm 3 or 4.

@@ -8,9 +8,9 @@ import (
 	"github.com/hookorder/hookorder/internal/release/graph"
 	"github.com/hookorder/hookorder/internal/release/manifest"
 	"github.com/hookorder/hookorder/internal/release/timeline"
+	"github.com/hookorder/hookorder/internal/release/weight"
 	"github.com/hookorder/hookorder/internal/repair/copies"
 	"github.com/hookorder/hookorder/internal/repair/edit"
-	"github.com/hookorder/hookorder/internal/repair/weight"
 )
 
 // partSuffixes name the accounts of a KMM Module's two workloads.

@@ -9,9 +9,9 @@ import (
 	"github.com/hookorder/hookorder/internal/release/graph"
 	"github.com/hookorder/hookorder/internal/release/manifest"
 	"github.com/hookorder/hookorder/internal/release/timeline"
+	"github.com/hookorder/hookorder/internal/release/weight"
 	"github.com/hookorder/hookorder/internal/repair/copies"
 	"github.com/hookorder/hookorder/internal/repair/edit"
-	"github.com/hookorder/hookorder/internal/repair/weight"
 )
 
 // DeployerAnnotation marks a Job as a deployer.

@@ -4,8 +4,8 @@ package fix
 
 import (
 	"github.com/hookorder/hookorder/internal/host/helm"
+	"github.com/hookorder/hookorder/internal/release/weight"
 	"github.com/hookorder/hookorder/internal/repair/copies"
-	"github.com/hookorder/hookorder/internal/repair/weight"
 )
 
 // Support is what a fix may rely on. Each target states its own.

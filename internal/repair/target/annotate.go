@@ -7,9 +7,9 @@ import (
 	"github.com/hookorder/hookorder/internal/release/check"
 	"github.com/hookorder/hookorder/internal/release/graph"
 	"github.com/hookorder/hookorder/internal/release/timeline"
+	"github.com/hookorder/hookorder/internal/release/weight"
 	"github.com/hookorder/hookorder/internal/repair/edit"
 	"github.com/hookorder/hookorder/internal/repair/fix"
-	"github.com/hookorder/hookorder/internal/repair/weight"
 )
 
 // Annotate writes hook annotations in place, for a reader and for kubectl.

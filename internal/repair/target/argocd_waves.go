@@ -8,7 +8,7 @@ import (
 
 	"github.com/hookorder/hookorder/internal/release/graph"
 	"github.com/hookorder/hookorder/internal/release/timeline"
-	"github.com/hookorder/hookorder/internal/repair/weight"
+	"github.com/hookorder/hookorder/internal/release/weight"
 )
 
 // A demand is an object of the Sync phase that must be there for a PreSync pod.

@@ -9,10 +9,10 @@ import (
 	"github.com/hookorder/hookorder/internal/release/graph"
 	"github.com/hookorder/hookorder/internal/release/manifest"
 	"github.com/hookorder/hookorder/internal/release/timeline"
+	"github.com/hookorder/hookorder/internal/release/weight"
 	"github.com/hookorder/hookorder/internal/repair/copies"
 	"github.com/hookorder/hookorder/internal/repair/edit"
 	"github.com/hookorder/hookorder/internal/repair/fix"
-	"github.com/hookorder/hookorder/internal/repair/weight"
 )
 
 // Helm4 adds hook copies of ordinary objects. The objects themselves stay as

@@ -8,9 +8,9 @@ import (
 	"github.com/hookorder/hookorder/hooks"
 	"github.com/hookorder/hookorder/internal/release/graph"
 	"github.com/hookorder/hookorder/internal/release/manifest"
+	"github.com/hookorder/hookorder/internal/release/weight"
 	"github.com/hookorder/hookorder/internal/repair/copies"
 	"github.com/hookorder/hookorder/internal/repair/edit"
-	"github.com/hookorder/hookorder/internal/repair/weight"
 )
 
 // maxLooseCopies is how many copies --scope all adds as hooks of their own.

@@ -9,8 +9,8 @@ import (
 	"github.com/hookorder/hookorder/hooks"
 	"github.com/hookorder/hookorder/internal/release/graph"
 	"github.com/hookorder/hookorder/internal/release/timeline"
+	"github.com/hookorder/hookorder/internal/release/weight"
 	"github.com/hookorder/hookorder/internal/repair/edit"
-	"github.com/hookorder/hookorder/internal/repair/weight"
 )
 
 // This file repairs the chart's own hooks, for the targets that write Helm's annotations.

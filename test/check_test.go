@@ -91,7 +91,8 @@ func TestDenseInputIsRefusedUnderAMemoryCap(t *testing.T) {
 }
 
 func TestADuplicateIsHelmsToRefuse(t *testing.T) {
-	withAndWithout(t, "3", func(r *release) {
+	withAndWithout(t, "", func(r *release) {
+		r.skipOn("4", "this Helm applies it twice")
 		r.useCase("reports/duplicate-object")
 		said := r.helmFails("install")
 		contains(r, said, "already exists")

@@ -35,7 +35,7 @@ func TestLateDependencyAgreesWithHelm(t *testing.T) {
 					})
 				}
 				for _, verb := range []string{"install", "upgrade", "uninstall"} {
-					if predicts("", "the "+verb+" will time out") {
+					if predicts("", "the "+verb+" times out") {
 						r.Log("times out at", verb)
 						r.timesOut(verb, `" not found`)
 						break

@@ -119,7 +119,7 @@ func TestCheckSplitsWhatHelmfilePrints(t *testing.T) {
 		}
 		r.write("helmfile.yaml", "releases: [{name: first, chart: ./first}, {name: second, chart: ./second}]\n")
 		for _, redirect := range []string{"", "2>&1"} {
-			out := r.run("helmfile template " + redirect + " | hookorder check")
+			out := r.run("helmfile template " + redirect + " | hookorder check --notes")
 			contains(r, out, "second\n", "missing-reference")
 			lacks(r, out, "late-dependency")
 		}

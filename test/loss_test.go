@@ -297,7 +297,7 @@ func TestADryRunListsTheWritesOfARealOne(t *testing.T) {
 		r.useDials()
 		r.early()
 		listed := r.expect(0, r.command(r.dial("hard=true,verb=get --dry-run=server")), "").stderr
-		equal(r, "writes", len(r.writes("create"))+len(r.ownWrites()), 0)
+		equal(r, "writes", len(r.creations())+len(r.ownWrites()), 0)
 		equal(r, "the list", strings.ReplaceAll(listed, "would create", "created"), r.expect(0, r.command(r.dial("hard=true,verb=get")), "").stderr)
 		equal(r, "its length", strings.Count(listed, "would create"), 3)
 	})

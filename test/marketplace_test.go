@@ -18,7 +18,7 @@ func (r *release) apply(status int, values, flags string) outcome {
 // finishedBefore checks that a Job had run by the time an object was created.
 func (r *release) finishedBefore(job, object string) {
 	r.Helper()
-	writes := r.writes("create")
+	writes := r.creations()
 	i := slices.IndexFunc(writes, func(w cluster.Write) bool { return w.Name == object })
 	if i < 0 || !r.ran(job, 1)[0].Time.Before(writes[i].Time) {
 		r.Errorf("Job/%s did not run before %s was created", job, object)

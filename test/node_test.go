@@ -76,9 +76,10 @@ func (r *release) useCaseOnNode(name string, replacements ...string) {
 // workload returns a Deployment, StatefulSet, DaemonSet or Job of one container. pod and container are more fields, each ending in a comma.
 func workload(kind, name, annotations, pod, container, script string) string {
 	version, spec := "apps/v1", fmt.Sprintf("selector: {matchLabels: {app: %s}},", name)
-	if kind == "DaemonSet" { // Helm 3 would else take it for ready with its one pod down
+	switch kind {
+	case "DaemonSet": // Helm 3 would else take it for ready with its one pod down
 		spec += " updateStrategy: {rollingUpdate: {maxUnavailable: 0, maxSurge: 1} },"
-	} else if kind == "Job" {
+	case "Job":
 		version, spec, pod = "batch/v1", "backoffLimit: 0,", pod+" restartPolicy: Never,"
 	}
 	return fmt.Sprintf(`---

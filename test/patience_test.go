@@ -87,7 +87,7 @@ func jobAfterTheWait(r *release) {
 		"      initContainers:", "      terminationGracePeriodSeconds: 0\n      "+strings.TrimSuffix(pod, ",")+"\n      initContainers:",
 		"- name: tables\n", "- name: tables\n          command: ['true']\n")
 	r.livesThroughADeadlock("rel-canvas-tables")
-	equal(r, "runs of the Job", strings.Count(fmt.Sprint(r.writes("create")), "Job/canvas-tables"), 2)
+	equal(r, "runs of the Job", strings.Count(fmt.Sprint(r.creations()), "Job/canvas-tables"), 2)
 
 	r.run("sed -i 's/- name: web/&\\n          command: [\"false\"]\\n          readinessProbe: {exec: {command: [\"false\"]} }/' chart/templates/all.yaml")
 	contains(r, r.helmFails("upgrade --atomic --timeout 25s"), "rolling back to revision 3")

@@ -212,14 +212,14 @@ func (r *release) identities() map[string]string {
 	return ids
 }
 
-// writes returns the installer's writes to the release's objects, named as Kind/name.
-func (r *release) writes(verb string) []cluster.Write {
+// creations returns the installer's writes that created the release's objects, named as Kind/name.
+func (r *release) creations() []cluster.Write {
 	r.Helper()
 	all, err := r.Writes()
 	must(r, err)
 	var writes []cluster.Write
 	for _, w := range all {
-		if name, ours := r.short(w.Name); ours && w.Verb == verb {
+		if name, ours := r.short(w.Name); ours && w.Verb == "create" {
 			kind := w.Resource
 			for resource := range kinds {
 				if strings.HasPrefix(resource, w.Resource+".") {
@@ -237,7 +237,7 @@ func (r *release) writes(verb string) []cluster.Write {
 func (r *release) created() []string {
 	r.Helper()
 	var names []string
-	for _, w := range r.writes("create") {
+	for _, w := range r.creations() {
 		if !slices.Contains(names, w.Name) {
 			names = append(names, w.Name)
 		}

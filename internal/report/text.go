@@ -121,14 +121,14 @@ func sentences(layouts []check.Layout) []string {
 	return lines
 }
 
-// fixes returns each cure once. After a list, a command that does it all stands alone.
+// fixes returns each cure once.
 func (r Report) fixes(layouts []check.Layout) []string {
 	var lines []string
 	seen := map[string]bool{}
 	for _, l := range layouts {
-		fix := l.Fix
-		if len(l.Entry.Rows) > 0 && fix.Advice != "" && !r.ByHand {
-			fix.Steps = nil
+		fix := l.ShortFix()
+		if r.ByHand {
+			fix = l.Fix
 		}
 		if seen[fix.String()] {
 			continue

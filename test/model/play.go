@@ -103,7 +103,7 @@ func (p *play) fault(r fakeapi.Request) (status int, stored bool) {
 	defer p.mutex.Unlock()
 	if r.Kind != "Lease" && r.Verb != "watch" {
 		if p.requests++; p.requests == p.N {
-			return p.Step.Fault, p.Stored
+			return p.Fault, p.Stored
 		}
 	}
 	return 0, false
@@ -116,11 +116,12 @@ func (p *play) run() (result Result) {
 	model, command := helm3{p.cluster, p.chart, func() error { return p.point(1) }}, helm.Parse("helm", p.Args("rel", "dials"))
 	say := func(lines ...string) { fmt.Fprintln(p, strings.Join(lines, "\n  ")) }
 	status, before := 0, len(p.Writes())
-	if p.Plain {
+	switch {
+	case p.Plain:
 		status, _ = model.Run(command, standin.Call{Stderr: p})
-	} else if p.Verb == "unlock" {
+	case p.Verb == "unlock":
 		status = map[bool]int{true: 1}[standin.Unlock(ctx, p.Cluster(), command, "rel", say) != nil]
-	} else {
+	default:
 		status, _ = standin.StandIn{
 			Options: postrender.Options{Fixes: p.Fixes},
 			Render:  func(_ postrender.Options, manifests []byte) ([]byte, error) { return manifests, nil },
@@ -223,7 +224,7 @@ func (p *play) judgeRecord(before, after *kube.Object) {
 // judgeRecords holds the promises about the state that a run leaves.
 func (p *play) judgeRecords(result Result) {
 	last := latest(p.history())
-	if p.Plain || last == nil || p.Signal == "KILL" || p.Step.Fault == http.StatusForbidden {
+	if p.Plain || last == nil || p.Signal == "KILL" || p.Fault == http.StatusForbidden {
 		return
 	}
 	own := time.Since(last.Info.LastDeployed.Time) <= time.Since(p.began)

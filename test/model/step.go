@@ -99,10 +99,9 @@ func Draw(seed uint64, calm bool) []Step {
 				s.Flags = slices.Concat(s.Flags, maybe(4, "--cleanup-on-fail"), maybe(8, "--history-max=2"))
 			}
 		}
-		if s.N = 1 + random.IntN(10); calm {
-		} else if oneIn(4) {
+		if s.N = 1 + random.IntN(10); !calm && oneIn(4) {
 			s.Signal = pick("TERM", "HUP", "KILL", "KILL")
-		} else if oneIn(4) {
+		} else if !calm && oneIn(4) {
 			s.Fault, s.Stored, s.N = []int{403, 500, 500}[random.IntN(3)], oneIn(2), 1+random.IntN(25)
 			s.Stored = s.Stored && s.Fault == 500
 		}

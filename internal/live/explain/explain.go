@@ -1,6 +1,6 @@
 // Package explain gets from a release that is in trouble to the cause of it. One explainer
 // serves the running deploy, `hookorder why` and `check --live`. It only reads.
-
+//
 // A subject is something that Helm waits for. There is a file for each kind of link in the
 // chain from a subject to its cause: workloads, pods, claims, Secrets and webhooks.
 package explain

@@ -104,9 +104,10 @@ func hasGivenUp(maker *kube.Object) bool {
 func (x *examiner) verdicts(n *graph.Node, live *kube.Object) []string {
 	says := func(live *kube.Object) string {
 		ready := conditionOf(live, "Ready")
-		if ready.Status == "" {
+		switch ready.Status {
+		case "":
 			return kube.RefOf(live).String() + ": " + cmp.Or(kube.Unready(live), "no controller has given it a status")
-		} else if ready.Status == "True" {
+		case "True":
 			return kube.RefOf(live).String() + " is ready"
 		}
 		// External Secrets keeps the provider's own error for the event.

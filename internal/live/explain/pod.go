@@ -36,7 +36,7 @@ func (x *examiner) ofPods(s *subject, pods []*core.Pod) []Cause {
 			if pod.CreationTimestamp.Time.Before(x.since()) { // this revision may be about to cure it
 				c.outlook = mayPass
 			}
-			x.learnSecretsOf(pod)
+			_ = x.learnSecretsOf(pod) // whatever quotes the pod asks again, and holds back if this fails
 			causes = append(causes, c)
 		}
 	}

@@ -69,7 +69,8 @@ func concerns(t *timeline.Helm) func(string) bool {
 		}
 	}
 	return func(name string) bool {
-		for ; !names[name] && strings.Contains(name, "-"); name = name[:strings.LastIndex(name, "-")] {
+		for !names[name] && strings.Contains(name, "-") {
+			name = name[:strings.LastIndex(name, "-")]
 		}
 		return names[name]
 	}

@@ -124,6 +124,9 @@ func (x *examiner) findings(causes []Cause, failure string) []postrender.Finding
 	for _, previous := range slices.Compact([]*string{options.Previous, nil}) {
 		options.Previous = previous
 		if result, _ := (postrender.Renderer{Options: options}).Check(strings.NewReader(x.revision.Stream())); result != nil {
+			for i, f := range result.Findings {
+				result.Findings[i].Fix = result.Layout(f).ShortFix().String()
+			}
 			all = append(all, slices.DeleteFunc(result.Findings, func(f postrender.Finding) bool {
 				return previous == nil && len(all) > 0 || previous == nil && f.Rule == "late-dependency" && x.isUpgrade() || !bears(f, causes, failure)
 			})...)

@@ -200,10 +200,10 @@ func (w *Watch) look(last bool) {
 }
 
 func (w *Watch) waitsFor(s *subject) bool {
-	switch {
-	case s.ref.Type == kube.Job:
+	switch s.ref.Type {
+	case kube.Job:
 		return w.deploy.Jobs
-	case s.ref.Type == kube.Service:
+	case kube.Service:
 		return !w.deploy.ByStatus
 	}
 	return w.deploy.ByStatus || !s.node.IsCustom()
@@ -223,12 +223,13 @@ func (t *trouble) failed() bool {
 // note keeps a subject's state. The log of a container that has ended is read at once, before Helm deletes its pod.
 func (w *Watch) note(s *subject, st state) {
 	t := w.troubleOf(s)
-	if st.ready {
+	switch {
+	case st.ready:
 		w.troubles = slices.DeleteFunc(w.troubles, func(other *trouble) bool { return other == t })
 		return
-	} else if st.gone {
+	case st.gone:
 		return
-	} else if t == nil {
+	case t == nil:
 		t = &trouble{subject: s}
 		w.troubles = append(w.troubles, t)
 	}

@@ -102,18 +102,20 @@ func (w Wait) perform(ctx context.Context, j *Journal) error {
 	bounded, cancel := context.WithTimeout(ctx, max(left, time.Second))
 	defer cancel()
 	for pause := first; !w.Until(bounded); pause = min(pause+pause/2, time.Second) {
-		if w.Fails != nil && w.Fails() != nil {
+		switch {
+		case w.Fails != nil && w.Fails() != nil:
 			return w.Fails()
-		} else if j.IsLost() {
+		case j.IsLost():
 			return ErrLost
-		} else if pause == first && w.For != "" {
+		case pause == first && w.For != "":
 			j.say("waiting for " + w.For)
 		}
-		if time.Since(start) < left && kube.Sleep(bounded, pause) {
+		switch {
+		case time.Since(start) < left && kube.Sleep(bounded, pause):
 			continue
-		} else if ctx.Err() != nil {
+		case ctx.Err() != nil:
 			return ErrInterrupted
-		} else if w.Otherwise != nil {
+		case w.Otherwise != nil:
 			return w.Otherwise
 		}
 		j.say(fmt.Sprintf("warning: gave up waiting for %s after %s; Helm goes on", cmp.Or(w.For, "the cluster"), w.Limit))

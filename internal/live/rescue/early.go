@@ -47,6 +47,9 @@ var EarlyCreation = Rescue{
 		if !journal.Writes(p.actions) {
 			return p.actions, nil
 		}
+		if twice := r.refusedTwice(ctx); twice != nil { // with anything to adopt, Helm would report that it cannot find the object
+			return []journal.Action{journal.Sayf("nothing is created early, since %s is rendered twice and Helm will refuse it", twice)}, nil
+		}
 		// If a hook could not start under plain Helm, no failure stops a deploy that would have worked, and going on would run it half provided.
 		if slices.ContainsFunc(p.actions, func(a journal.Action) bool { return a.Vital }) {
 			for i, a := range p.actions {
@@ -57,6 +60,23 @@ var EarlyCreation = Rescue{
 		}
 		return slices.Concat(r.ownNamespace(ctx), r.deleteHungHooks(ctx), p.actions, p.secretWaits(), p.waits), nil
 	},
+}
+
+// refusedTwice returns an object that Helm will fail to create a second time, or nil.
+func (r *Run) refusedTwice(ctx context.Context) *graph.Node {
+	if r.Event != hooks.PreInstall || r.Helm.Major > 3 && !r.Command.ClientSide() {
+		return nil
+	}
+	seen := map[graph.Key]bool{}
+	for _, n := range r.Release.Steps(timeline.Install) {
+		if seen[n.Key] && n.Name != "" && !timeline.Preinstalled(n) {
+			if live, errs := r.getAll(ctx, []*graph.Node{n}); live[0] == nil && errs[0] == nil {
+				return n
+			}
+		}
+		seen[n.Key] = true
+	}
+	return nil
 }
 
 // A provider collects the actions of early creation.

@@ -183,3 +183,16 @@ func TestUninstallKeepsAHookThatHasLogs(t *testing.T) {
 		})
 	}
 }
+
+func TestNothingIsCreatedForAnInstallThatHelmWillRefuse(t *testing.T) {
+	const twice = "ConfigMap/c\nConfigMap/c\n" + secret
+	play(t, "it is absent", func(s *scene) {
+		s.begin("install", twice)
+		s.expect(s.act(rescue.EarlyCreation), "", "ConfigMap/c is rendered twice")
+	})
+	play(t, "Helm can adopt it", func(s *scene) {
+		s.live("ConfigMap/c [ours]")
+		s.begin("install", twice)
+		s.expect(s.act(rescue.EarlyCreation), "apply Secret/s", "")
+	})
+}

@@ -127,9 +127,10 @@ var Unlock = Rescue{
 			}
 		}
 		next := "Run your upgrade again. Do not roll back first: that deletes what the revision has created, claims included."
-		if pending.Info.Status == release.StatusPendingInstall {
+		switch pending.Info.Status {
+		case release.StatusPendingInstall:
 			next = "Run your install again, as `hookorder helm install --replace`. `upgrade --install` works too, but skips the install hooks."
-		} else if pending.Info.Status == release.StatusPendingRollback {
+		case release.StatusPendingRollback:
 			next = "Run your rollback again, with the revision's number, or upgrade."
 		}
 		return append(actions, journal.Say(next)), nil

@@ -74,11 +74,12 @@ func (d *deploy) awaitWorkloads(ctx context.Context) int {
 			err = d.journal.Perform(ctx, actions[1:]...)
 		}
 	}
-	if err == nil {
+	switch {
+	case err == nil:
 		return 0
-	} else if errors.Is(err, journal.ErrInterrupted) {
+	case errors.Is(err, journal.ErrInterrupted):
 		err = context.Canceled
-	} else {
+	default:
 		d.endedWait.Store(true)
 	}
 	fmt.Fprintln(&d.stderr, "Error:", err)

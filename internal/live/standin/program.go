@@ -66,7 +66,7 @@ func (s StandIn) openProgram(ctx context.Context, command helm.Command) (p *prog
 		return p, command, err
 	}
 	if p.folder, p.noRelay = private.Anywhere(FolderPrefix); p.noRelay != nil {
-		return p, command, nil
+		return p, command, nil //nolint:nilerr // Helm can still run, and the deploy says what it then lacks
 	}
 	if err := p.findTheirs(ctx, command); err != nil {
 		return p, command, err

@@ -118,7 +118,7 @@ func (s StandIn) attend(command helm.Command) (int, error) {
 	} else if err != nil {
 		return 0, cmp.Or(err, program.close())
 	}
-	defer program.close() //nolint:errcheck // a later run sweeps up what stays
+	defer program.close() // a later run sweeps up what stays
 	return s.Deploy(ctx, command, World{program, kube.Connect(command), signals})
 }
 

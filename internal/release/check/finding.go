@@ -78,3 +78,11 @@ type Layout struct {
 
 // Layout returns the finding's words.
 func (f Finding) Layout() Layout { return Layout{f.Message, f.Entry, f.Fix} }
+
+// ShortFix is the cure without its steps, if those follow a list and a command does them all.
+func (l Layout) ShortFix() Cure {
+	if len(l.Entry.Rows) > 0 && l.Fix.Advice != "" {
+		return advise(l.Fix.Advice)
+	}
+	return l.Fix
+}

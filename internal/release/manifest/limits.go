@@ -15,13 +15,13 @@ const (
 	maxExpansion = 4_000_000
 	bytesPerNode = 16
 	// A parsed value takes about 200 bytes, however short its text. Beyond freeValues, the input must have bytesPerValue for each.
-	freeValues    = 2_000_000
+	freeValues    = 1_000_000
 	bytesPerValue = 8
 )
 
 var (
 	errTooLarge = errors.New("the input is over the limit of 256 MiB")
-	errTooDense = errors.New("the YAML is too dense: the limit is 2,000,000 values, and one more for each 8 bytes")
+	errTooDense = errors.New("the YAML is too dense: the limit is 1,000,000 values, and one more for each 8 bytes")
 	errTooDeep  = errors.New("nesting is over the limit of 1,000 levels")
 	errAliases  = errors.New("runaway aliases: they expand past the limit of 4,000,000 nodes")
 )

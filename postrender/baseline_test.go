@@ -16,6 +16,9 @@ func TestABaselineHidesWhatItHasAndNothingElse(t *testing.T) {
 	reads := func(keys ...string) string {
 		return secret + fill(job, "env: [valueFrom: {secretKeyRef: {name: s, key: "+strings.Join(keys, "}}, valueFrom: {secretKeyRef: {name: s, key: ")+"}}]")
 	}
+	asX := func(name string) string {
+		return strings.Replace(fill(plain, name), "spec: {}", "spec: {serviceAccountName: x}", 1)
+	}
 	runs := func(script string) string { return fill(job, `command: [sh, -c, "`+script+`"]`) }
 	for name, c := range map[string]struct {
 		before, after string
@@ -27,6 +30,7 @@ func TestABaselineHidesWhatItHasAndNothingElse(t *testing.T) {
 		"another verb":                {runs("kubectl get job a"), runs("kubectl wait job a"), 1},
 		"one verb less":               {runs("kubectl wait job a"), runs("kubectl get job a"), 0},
 		"another workload":            {fill(plain, "a"), fill(plain, "a") + fill(plain, "b"), 1},
+		"an account's other user":     {asX("b"), asX("a") + asX("b"), 0},
 		"the first workload has gone": {fill(plain, "a") + fill(plain, "b"), fill(plain, "b"), 0},
 	} {
 		saved, _ := json.Marshal(judge(t, demo(""), c.before).Findings)

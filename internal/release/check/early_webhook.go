@@ -23,7 +23,7 @@ var earlyWebhook = Rule{
 				who = "Helm 4"
 			}
 			p.report(Finding{
-				Object: w.Config, Field: w.Field, Related: w.Guarded,
+				Object: w.Config, Field: w.Field, Related: w.Guarded, Example: w.Guarded, Keys: []string{w.Config.Get(w.Field.Join("name")...).Text()},
 				Message: fmt.Sprintf("guards %s (%s) and fails closed. %s creates that next, without waiting for %s, which serves the webhook: a first install will be refused.",
 					w.Guarded, w.Field, who, w.Server),
 				Fix: either(standInWith("early-webhook"), "set failurePolicy: Ignore while .Release.IsInstall, or move "+w.Guarded.String()+" to a release of its own"),

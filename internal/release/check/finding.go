@@ -22,6 +22,8 @@ type Finding struct {
 	Keys []string
 	// Alike are the other objects with the same fault, for which it stands too.
 	Alike []*graph.Node
+	// Example is Object or Related, if that is only the first of several that show the fault. It is then no part of the fingerprint.
+	Example *graph.Node
 
 	Message string // goes on from the object's name: what is wrong, and what will happen
 	Fix     Cure
@@ -46,7 +48,7 @@ const partSeparator = "."
 // for each fault, so that mending one fault does not make the rest look new. Baselines hold it: it must not change.
 func (f Finding) Fingerprint() string {
 	identity := func(n *graph.Node) []string {
-		if n == nil {
+		if n == nil || n == f.Example {
 			return nil
 		}
 		return []string{n.Group, n.Kind, n.Namespace, n.DisplayName()}

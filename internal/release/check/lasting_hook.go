@@ -22,7 +22,7 @@ var lastingHook = Rule{
 				continue
 			}
 			user := p.WorkloadUsing(n)
-			f := Finding{Object: n, Related: user, Field: manifest.AnnotationField(hooks.EventAnnotation)}
+			f := Finding{Object: n, Related: user, Example: user, Field: manifest.AnnotationField(hooks.EventAnnotation)}
 			if f.Message = p.fateOfLasting(n, user); f.Message == "" {
 				continue
 			} else if n.IsClaim() && user != nil && deletedAtUpgrade(hook) {

@@ -33,6 +33,9 @@ func (p *pass) lateNeeds() {
 				if need.Ref.From == need.Pod {
 					f.Field = need.Ref.Field
 				}
+				if len(need.Pod.Pods) == 0 {
+					f.Example = need.Pod
+				}
 				why := p.installer.whyLate(p, need)
 				f.Message = fmt.Sprintf("runs at %s %s, which %s: %s.", phase, howNeeded(need), why, p.consequence(need))
 				when, plain := p.installer.whenLate(p, need)

@@ -28,7 +28,7 @@ var missingReference = Rule{
 				}
 				reported[ref.To] = true
 				p.report(Finding{
-					Object: n, Field: ref.Field, Keys: []string{k.String()},
+					Object: n, Example: n, Field: ref.Field, Keys: []string{k.String()},
 					Message: fmt.Sprintf("names %s (%s), which is neither in the release nor built in: unless the cluster has it, %s.", k, ref.Field, outcome),
 					Fix:     advise("add it to the chart, correct the name, or create it before the install"),
 				})

@@ -32,7 +32,7 @@ var unknownKind = Rule{
 			}
 			reported[ref.To] = true
 			p.report(Finding{
-				Object: n, Field: manifest.Path{"kind"}, Related: crd,
+				Object: n, Example: n, Field: manifest.Path{"kind"}, Related: crd,
 				Message: fmt.Sprintf(`is defined by %s, which is a template of the same release: unless the cluster has that already, Helm stops with "no matches for kind".`, crd),
 				Fix:     either(route, "move the CRD to the folder crds/"),
 			})

@@ -109,6 +109,7 @@ func TestTheCorpusInstallsAsUnderPlainHelm(t *testing.T) {
 					ended := r.try(prefix+r.command("install --timeout 15s -o json"), "")
 					r.try("kubectl delete validatingwebhookconfigurations,mutatingwebhookconfigurations --all; "+r.command("uninstall --no-hooks")+
 						"; kubectl delete crds --all --timeout 20s; kubectl -n $REL delete jobs,pods --all --wait=false", "")
+					r.try("kubectl get clusterroles -o name | grep /$REL | xargs kubectl delete", "") // the aggregation controller can bring one back
 					if ended.status != 0 {
 						return nil, ended.stderr
 					}
@@ -116,12 +117,13 @@ func TestTheCorpusInstallsAsUnderPlainHelm(t *testing.T) {
 				}
 				plain, refusal := install("")
 				if plain == nil {
-					t.Skip("plain Helm cannot install it here: ", refusal[:min(len(refusal), 400)])
+					t.Skip("plain Helm cannot install it here: ", refusal[max(0, len(refusal)-400):])
 				}
 				ours, said := install("hookorder ")
-				if equal(r, "the release", ours, plain); strings.Contains(said, " early") {
-					t.Log(said)
+				if t.Log(said); ours == nil {
+					t.FailNow()
 				}
+				equal(r, "the release", ours, plain)
 			})
 		}
 	}

@@ -19,9 +19,10 @@ func TestWorkGrowsLinearly(t *testing.T) {
 			bind("RoleBinding/ownN", "ClusterRole/rN", "kind: ServiceAccount, name: aN") + bind("RoleBinding/allN", "ClusterRole/all", "kind: ServiceAccount, name: aN"),
 		"a chain of aggregated roles": pod("Deployment/dN", "serviceAccountName: aN") + bind("RoleBinding/bN", "ClusterRole/cN", "kind: ServiceAccount, name: aN") +
 			obj("ClusterRole/cN", strings.Replace(controller, "x.io", "gN.io", 1)+"]", "aggregationRule: {clusterRoleSelectors: [matchLabels: {link: cP}]}").meta("labels: {link: cN}"),
-		"one account":   pod("Job/jN", asA).at("pre-install") + obj("Role/rN") + bind("RoleBinding/bN", "Role/rN", subjectA),
-		"one name":      earlyJob + accountA + appA + roleR + bindingB,
-		"a single ring": obj("ConfigMap/cN").with("config.kubernetes.io/depends-on: /ConfigMap/cP"),
+		"one account":              pod("Job/jN", asA).at("pre-install") + obj("Role/rN") + bind("RoleBinding/bN", "Role/rN", subjectA),
+		"workloads that are hooks": obj("ServiceAccount/aN") + pod("Deployment/dN", "serviceAccountName: aN").at("pre-install"),
+		"one name":                 earlyJob + accountA + appA + roleR + bindingB,
+		"a single ring":            obj("ConfigMap/cN").with("config.kubernetes.io/depends-on: /ConfigMap/cP"),
 	} {
 		allocated := func(n int) float64 {
 			var in strings.Builder
@@ -33,6 +34,7 @@ func TestWorkGrowsLinearly(t *testing.T) {
 			if _, err := (Renderer{demo(TargetHelm4)}).Render(strings.NewReader(in.String())); err != nil {
 				t.Fatal(err)
 			}
+			judge(t, demo(""), in.String()+string(accountA))
 			runtime.ReadMemStats(&after)
 			return float64(after.TotalAlloc - before.TotalAlloc)
 		}

@@ -30,13 +30,12 @@ type Result struct {
 	Phases []Phase `json:"-"`
 
 	manifests []string
-	layouts   map[Finding]check.Layout
+	layouts   map[[2]string]check.Layout
 }
 
 // Layout returns one of its findings in pieces, for hookorder's own commands to print.
 func (r *Result) Layout(f Finding) check.Layout {
-	f.Line = 0 // which a command may have shifted
-	return r.layouts[f]
+	return r.layouts[[2]string{f.Fingerprint, f.Message}]
 }
 
 // Manifests returns the repaired manifests.
@@ -129,14 +128,13 @@ func (e *FindingsError) Error() string {
 }
 
 func newResult(target Target, verdict check.Verdict) *Result {
-	r := &Result{Target: target, Findings: make([]Finding, len(verdict.Findings)), Skipped: verdict.Skipped, layouts: map[Finding]check.Layout{}}
+	r := &Result{Target: target, Findings: make([]Finding, len(verdict.Findings)), Skipped: verdict.Skipped, layouts: map[[2]string]check.Layout{}}
 	for i, f := range verdict.Findings {
 		r.Findings[i] = Finding{
 			Rule: f.Rule, Severity: Severity(f.Severity), Message: f.Object.String() + " " + f.Message, Fix: f.Fix.String(),
-			Object: nameOf(f.Object.Object), Source: f.Object.Source, Field: f.Field.String(), Fingerprint: f.Fingerprint(),
+			Object: nameOf(f.Object.Object), Source: f.Object.Source, Field: f.Field.String(), Line: f.Object.Line, Fingerprint: f.Fingerprint(),
 		}
-		r.layouts[r.Findings[i]] = f.Layout()
-		r.Findings[i].Line = f.Object.Line
+		r.layouts[[2]string{r.Findings[i].Fingerprint, r.Findings[i].Message}] = f.Layout()
 	}
 	return r
 }

@@ -123,17 +123,16 @@ func sentences(layouts []check.Layout) []string {
 
 // fixes returns each cure once.
 func (r Report) fixes(layouts []check.Layout) []string {
-	var lines []string
-	seen := map[string]bool{}
+	var lines, seen []string
 	for _, l := range layouts {
 		fix := l.ShortFix()
 		if r.ByHand {
 			fix = l.Fix
 		}
-		if seen[fix.String()] {
+		if slices.Contains(seen, fix.String()) {
 			continue
 		}
-		if seen[fix.String()] = true; len(fix.Steps) < 2 && len(fix.String()) < lineLength {
+		if seen = append(seen, fix.String()); len(fix.Steps) < 2 && len(fix.String()) < lineLength {
 			lines = append(lines, "fix: "+Plain(fix.String()))
 			continue
 		}

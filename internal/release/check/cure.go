@@ -14,6 +14,7 @@ import (
 type Cure struct {
 	Advice string
 	Steps  []string // changes to the chart
+	text   string   // made once, since thousands of findings may share a long cure
 }
 
 // Lead is what stands before the steps.
@@ -27,14 +28,18 @@ func (c Cure) Lead() string {
 	return c.Advice + ", or in the chart,"
 }
 
-func (c Cure) String() string { return strings.TrimSpace(c.Lead() + " " + strings.Join(c.Steps, "; ")) }
+func (c Cure) String() string { return c.text }
 
-func advise(advice string) Cure { return Cure{Advice: advice} }
+func advise(advice string) Cure { return either(advice) }
 
-func inChart(steps ...string) Cure { return Cure{Steps: steps} }
+func inChart(steps ...string) Cure { return either("", steps...) }
 
 // either joins a way that needs no change to the chart, if there is one, and one that is such a change.
-func either(route string, steps ...string) Cure { return Cure{route, steps} }
+func either(route string, steps ...string) Cure {
+	c := Cure{Advice: route, Steps: steps}
+	c.text = strings.TrimSpace(c.Lead() + " " + strings.Join(steps, "; "))
+	return c
+}
 
 // A recipe is the annotations that a chart's author has to write. Tests read
 // its text back and apply it, so it keeps to one form:

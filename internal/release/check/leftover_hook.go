@@ -63,14 +63,16 @@ func (p *pass) leftRunning(workloads []*graph.Node) {
 		return
 	}
 	n := workloads[0]
+	steps := p.makeOrdinary(n)
 	f := Finding{
-		Object: n, Alike: workloads[1:], Field: manifest.AnnotationField(hooks.PolicyAnnotation), Fix: inChart(p.makeOrdinary(n)...),
+		Object: n, Alike: workloads[1:], Field: manifest.AnnotationField(hooks.PolicyAnnotation),
 		Message: "is a " + hooks.Join(p.Hook(n).Events...) + " hook: it goes on running after uninstall.",
 	}
 	if len(f.Alike) > 0 {
 		f.Message += " The same goes for " + enumerate(namesOf(f.Alike)) + "."
-		f.Fix.Steps[0] += " and of the others"
+		steps[0] += " and of the others"
 	}
+	f.Fix = inChart(steps...)
 	p.report(f)
 }
 

@@ -59,7 +59,7 @@ func (p *pass) changedSincePrevious() {
 		f.Message = fmt.Sprintf("runs at pre-upgrade and uses %s, which this revision changes (%s) and Helm %s: it gets the previous revision's.", c.Node, enumerate(c.Keys), when)
 		if c.Ref.From == c.Pod {
 			if f.Field = c.Ref.Field; p.Renamable(c.Ref) != nil {
-				f.Fix.Advice = "pass --fix fresh-config (Helm 4, or `hookorder chart`)"
+				f.Fix = either("pass --fix fresh-config (Helm 4, or `hookorder chart`)", f.Fix.Steps...)
 			}
 		}
 		p.report(f)

@@ -23,6 +23,7 @@ type Helm struct {
 	entries  []entry                     // by node index
 	users    map[*graph.Node]*graph.Node // built on demand
 	copies   map[graph.Key][]*graph.Node // likewise
+	awaited  map[hooks.Event]*graph.Node // likewise
 }
 
 type entry struct {

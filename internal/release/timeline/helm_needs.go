@@ -136,5 +136,21 @@ func (t *Helm) CatchesUp(need Need) bool {
 		return false
 	}
 	// A later hook may wait for it, as a migration does for a database that is a hook.
-	return !need.Pod.LongRunning() || !slices.ContainsFunc(t.HooksAt(hooks.Event(need.Phase)), func(n *graph.Node) bool { return n.Awaited() && t.compare(n, need.Pod) > 0 })
+	last := t.lastAwaited(hooks.Event(need.Phase))
+	return !need.Pod.LongRunning() || last == nil || t.compare(last, need.Pod) < 0
+}
+
+// lastAwaited returns the last hook of an event that Helm waits for, or nil.
+func (t *Helm) lastAwaited(event hooks.Event) *graph.Node {
+	if t.awaited == nil {
+		t.awaited = map[hooks.Event]*graph.Node{}
+		for _, n := range t.Nodes {
+			for _, e := range t.Hook(n).Events {
+				if n.Awaited() && (t.awaited[e] == nil || t.compare(n, t.awaited[e]) > 0) {
+					t.awaited[e] = n
+				}
+			}
+		}
+	}
+	return t.awaited[event]
 }

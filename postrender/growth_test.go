@@ -2,6 +2,7 @@ package postrender
 
 import (
 	"fmt"
+	"io"
 	"runtime"
 	"strings"
 	"testing"
@@ -21,26 +22,29 @@ func TestWorkGrowsLinearly(t *testing.T) {
 			obj("ClusterRole/cN", strings.Replace(controller, "x.io", "gN.io", 1)+"]", "aggregationRule: {clusterRoleSelectors: [matchLabels: {link: cP}]}").meta("labels: {link: cN}"),
 		"one account":              pod("Job/jN", asA).at("pre-install") + obj("Role/rN") + bind("RoleBinding/bN", "Role/rN", subjectA),
 		"workloads that are hooks": obj("ServiceAccount/aN") + pod("Deployment/dN", "serviceAccountName: aN").at("pre-install"),
-		"one name":                 earlyJob + accountA + appA + roleR + bindingB,
-		"a single ring":            obj("ConfigMap/cN").with("config.kubernetes.io/depends-on: /ConfigMap/cP"),
+		"hooks that share all rights": obj("ServiceAccount/aN") + pod("Job/jN", "serviceAccountName: aN").at("pre-install") + obj("Role/rN") +
+			bind("RoleBinding/bN", "Role/rN", "kind: Group, name: 'system:serviceaccounts'"),
+		"one name":      earlyJob + accountA + appA + roleR + bindingB,
+		"a single ring": obj("ConfigMap/cN").with("config.kubernetes.io/depends-on: /ConfigMap/cP"),
 	} {
-		allocated := func(n int) float64 {
+		allocated := func(run func(Renderer, io.Reader) (*Result, error), n int) float64 {
 			var in strings.Builder
 			for i := range n {
-				in.WriteString(strings.NewReplacer("N", fmt.Sprint(i), "cP", fmt.Sprint("c", (i+1)%n)).Replace(string(application)))
+				in.WriteString(strings.NewReplacer("Name", "Name", "N", fmt.Sprint(i), "cP", fmt.Sprint("c", (i+1)%n)).Replace(string(application)))
 			}
 			var before, after runtime.MemStats
 			runtime.ReadMemStats(&before)
-			if _, err := (Renderer{demo(TargetHelm4)}).Render(strings.NewReader(in.String())); err != nil {
+			if _, err := run(Renderer{demo(TargetHelm4)}, strings.NewReader(in.String()+string(accountA))); err != nil {
 				t.Fatal(err)
 			}
-			judge(t, demo(""), in.String()+string(accountA))
 			runtime.ReadMemStats(&after)
 			return float64(after.TotalAlloc - before.TotalAlloc)
 		}
 		few := map[bool]int{false: 200, true: 50}[testing.Short()]
-		if fixed := allocated(0); allocated(10*few)-fixed > 14*(allocated(few)-fixed) {
-			t.Errorf("%s: ten times the objects take over 14 times the memory", name)
+		for command, run := range map[string]func(Renderer, io.Reader) (*Result, error){"render": Renderer.Render, "check": Renderer.Check} {
+			if fixed := allocated(run, 0); allocated(run, 10*few)-fixed > 14*(allocated(run, few)-fixed) {
+				t.Errorf("%s, %s: ten times the objects take over 14 times the memory", name, command)
+			}
 		}
 	}
 }

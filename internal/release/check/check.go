@@ -98,7 +98,8 @@ type pass struct {
 	rule           Rule
 	verdict        *Verdict
 	// earlyUsers has a hook that needs an object while no ordinary one exists. It is built on demand.
-	earlyUsers map[*graph.Node]*graph.Node
+	earlyUsers   map[*graph.Node]*graph.Node
+	hookBindings map[*graph.Node][]*graph.Node // by account; likewise
 }
 
 // Run applies every rule to the release, and to what each wrapper holds.

@@ -140,13 +140,32 @@ func (helm) bringForward(p *pass, needs []timeline.Need) []string {
 	if !slices.ContainsFunc(nodes, p.Ordinary) {
 		return r.steps()
 	}
-	users := []string{pod.String()}
-	for _, need := range p.NeedsOf(pod, needs[0].Phase) {
-		if n := need.Node; !p.Ordinary(n) && len(n.Refs) > 0 && !slices.Contains(users, n.String()) {
-			users = append(users, n.String())
+	users, named := []string{pod.String()}, map[*graph.Node]bool{pod: true}
+	for _, need := range needs {
+		for _, n := range append(p.hookBindingsOf(need.Node), need.Ref.From) {
+			if n != nil && !p.Ordinary(n) && !named[n] {
+				users, named[n] = append(users, n.String()), true
+			}
 		}
 	}
 	return append(r.steps(), "use the new names in "+strings.Join(users, ", ")+" and the copies")
+}
+
+// hookBindingsOf returns the hooks that give rights to an ordinary account by its name.
+func (p *pass) hookBindingsOf(account *graph.Node) []*graph.Node {
+	if p.hookBindings == nil {
+		p.hookBindings = map[*graph.Node][]*graph.Node{}
+		for _, n := range p.Nodes {
+			for _, subject := range n.Subjects() {
+				for _, bound := range p.Accounts(subject) {
+					if !p.Ordinary(n) && p.Ordinary(bound) {
+						p.hookBindings[bound] = append(p.hookBindings[bound], n)
+					}
+				}
+			}
+		}
+	}
+	return slices.Clip(p.hookBindings[account])
 }
 
 // postpone is the recipe that runs a pod while the ordinary objects exist. The

@@ -40,7 +40,7 @@ DIR is replaced only if hookorder wrote it.`,
 			if err != nil {
 				return s.writeReport(nil, err)
 			}
-			s = s.forRelease(s.Release, func() string { return s.Namespace })
+			s = s.forOwnRelease()
 			s.Target, s.Route = postrender.TargetHelm4, repair.StaticChart
 			result, err := a.render(s)
 			if err != nil {

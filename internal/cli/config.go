@@ -61,6 +61,11 @@ func (s settings) forRelease(name string, namespace func() string) settings {
 	return s
 }
 
+// forOwnRelease is forRelease for the release that the settings name.
+func (s settings) forOwnRelease() settings {
+	return s.forRelease(s.Release, func() string { return s.Namespace })
+}
+
 // maxConfig bounds what is given to a YAML parser with no limits of its own.
 const maxConfig = 1 << 20
 

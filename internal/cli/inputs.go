@@ -272,7 +272,7 @@ func (s settings) optionsFor(r source.Release) postrender.Options {
 	if r.Stored != nil {
 		s.Release, s.Namespace = r.Name, r.Namespace
 	}
-	o := s.forRelease(s.Release, func() string { return s.Namespace }).Options
+	o := s.forOwnRelease().Options
 	if r.Previous != nil {
 		o.Previous, o.HelmFlags = r.Previous, append(slices.Clip(o.HelmFlags), postrender.HelmIsUpgrade)
 	}

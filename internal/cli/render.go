@@ -43,7 +43,7 @@ them on stdout, so that roles, accounts and whatever else a pod needs exist befo
 				return s.writeReport(nil, err)
 			}
 			caller.Find().Complete(&s.Options)
-			s = s.forRelease(s.Release, func() string { return s.Namespace })
+			s = s.forOwnRelease()
 			if caller.AsPlugin() && a.inputIsBlank() { // nothing in it says that it is Helm 4's
 				s.Fallback = postrender.TargetHelm4
 			}

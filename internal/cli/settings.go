@@ -77,12 +77,16 @@ func (a *app) sharedFlags(cmd *cobra.Command) {
 	complete(cmd, "order", "roles-first", "accounts-first")
 	complete(cmd, "fix", fixNames...)
 	complete(cmd, "helm-flag", postrender.HelmFlags()...)
+	cobra.CheckErr(cmd.RegisterFlagCompletionFunc("ignore", completeRules))
+	complete(cmd, "fail-on", "error", "warning", "note", "none")
+}
+
+func completeRules(*cobra.Command, []string, string) ([]string, cobra.ShellCompDirective) {
 	var rules []string
 	for _, rule := range check.Rules() {
 		rules = append(rules, cobra.CompletionWithDesc(rule.Name, rule.Summary))
 	}
-	complete(cmd, "ignore", rules...)
-	complete(cmd, "fail-on", "error", "warning", "note", "none")
+	return rules, cobra.ShellCompDirectiveNoFileComp
 }
 
 // listed joins names in short lines.

@@ -74,15 +74,16 @@ type Report struct {
 
 // Add adds a release, less the findings that the same chart has had with other values.
 func (r *Report) Add(release Release) {
-	seen := map[[2]string]bool{}
+	identity := func(f postrender.Finding) [3]string { return [3]string{f.Source, string(f.Severity), f.Fingerprint} }
+	seen := map[[3]string]bool{}
 	for _, earlier := range r.Releases {
 		for _, f := range earlier.Findings {
 			if release.Input.Chart != "" && earlier.Input.Chart == release.Input.Chart {
-				seen[[2]string{f.Source, string(f.Severity) + f.Fingerprint}] = true
+				seen[identity(f)] = true
 			}
 		}
 	}
-	release.Findings = slices.DeleteFunc(slices.Clone(release.Findings), func(f postrender.Finding) bool { return seen[[2]string{f.Source, string(f.Severity) + f.Fingerprint}] })
+	release.Findings = slices.DeleteFunc(slices.Clone(release.Findings), func(f postrender.Finding) bool { return seen[identity(f)] })
 	r.Releases = append(r.Releases, release)
 }
 

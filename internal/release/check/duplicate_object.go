@@ -20,6 +20,9 @@ var duplicateObject = Rule{
 		}
 		first, reported := map[slot]*graph.Node{}, map[graph.Key]bool{}
 		for _, n := range p.originals() {
+			if n.Name == "" || timeline.Preinstalled(n) { // Helm passes over a CRD of crds/ that exists
+				continue
+			}
 			hook := p.Hook(n)
 			events := timeline.Union(hook.Events, nil)
 			if argoHook, _ := n.Annotation(timeline.ArgoHookAnnotation); hook.Ordinary() && (argoHook == "" || p.installer != ArgoCD) {
@@ -27,7 +30,7 @@ var duplicateObject = Rule{
 			}
 			for _, event := range events {
 				earlier := first[slot{n.Key, event}]
-				if n.Name == "" || timeline.Preinstalled(n) || reported[n.Key] { // Helm passes over a CRD of crds/ that exists
+				if reported[n.Key] {
 					break
 				} else if earlier == nil {
 					first[slot{n.Key, event}] = n

@@ -18,7 +18,7 @@ var lastingHook = Rule{
 	run: func(p *pass) {
 		for _, n := range p.originals() {
 			hook := p.Hook(n)
-			if !hook.RunsAt(hooks.PreInstall, hooks.PostInstall, hooks.PreUpgrade, hooks.PostUpgrade) || p.HasOrdinaryTwin(n) || n.Is(graph.ServiceAccount) { // which is recreated-account's
+			if !p.servesRelease(n) || n.Is(graph.ServiceAccount) { // which is recreated-account's
 				continue
 			}
 			user := p.WorkloadUsing(n)

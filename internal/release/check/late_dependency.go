@@ -97,10 +97,6 @@ func (p *pass) newKeys() {
 	}
 }
 
-func forRights(need timeline.Need) bool {
-	return need.Ref.Relation == graph.Grants || need.Ref.Relation == graph.Aggregates || need.Node.Class() == graph.Roles
-}
-
 func howNeeded(need timeline.Need) string {
 	verb := "and needs"
 	if need.Ref.Relation == graph.Makes {
@@ -113,7 +109,7 @@ func howNeeded(need timeline.Need) string {
 
 func whereNeeded(need timeline.Need) string {
 	switch {
-	case forRights(need):
+	case need.Ref.Relation == graph.Grants || need.Ref.Relation == graph.Aggregates || need.Node.Class() == graph.Roles:
 		return "for its account's rights"
 	case need.Ref.Relation == graph.Makes:
 		return "makes a Secret that it uses"

@@ -25,7 +25,7 @@ var lateService = Rule{
 					Object: pod, Field: c.Field, Related: c.Services[0],
 					Message: fmt.Sprintf("runs at pre-install and connects to %s, which Helm creates only later: a first install will fail or time out.", host(c)),
 					Entry:   entry("connects to a database before Helm creates it, so a first install fails or times out.", c.Services[0].String(), hostField(c)),
-					Fix: either("install with `hookorder --fix early-database helm`",
+					Fix: either(standInWith("early-database"),
 						helm{}.postpone(p, []timeline.Need{{Pod: pod, Phase: timeline.Phase(hooks.PreInstall), Node: c.Services[0]}})...),
 				})
 			}

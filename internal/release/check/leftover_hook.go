@@ -62,18 +62,15 @@ func (p *pass) leftRunning(workloads []*graph.Node) {
 	if len(workloads) == 0 {
 		return
 	}
-	n := workloads[0]
+	n, others := workloads[0], workloads[1:]
 	steps := p.makeOrdinary(n)
-	f := Finding{
-		Object: n, Alike: workloads[1:], Field: manifest.AnnotationField(hooks.PolicyAnnotation),
-		Message: "is a " + hooks.Join(p.Hook(n).Events...) + " hook: it goes on running after uninstall.",
-	}
-	if len(f.Alike) > 0 {
-		f.Message += " The same goes for " + enumerate(namesOf(f.Alike)) + "."
+	if len(others) > 0 {
 		steps[0] += " and of the others"
 	}
-	f.Fix = inChart(steps...)
-	p.report(f)
+	p.report(Finding{
+		Object: n, Alike: others, Field: manifest.AnnotationField(hooks.PolicyAnnotation), Fix: inChart(steps...),
+		Message: "is a " + hooks.Join(p.Hook(n).Events...) + " hook: it goes on running after uninstall." + alsoFor(others),
+	})
 }
 
 // servesRelease reports whether a hook may be meant to be there while the release lives.

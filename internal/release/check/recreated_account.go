@@ -84,13 +84,9 @@ func argoRecreated(p *pass) {
 		if len(nodes) == 0 {
 			continue
 		}
-		f := Finding{
-			Object: nodes[0], Alike: nodes[1:], Message: "is a hook that " + fate(nodes[0]) + ": " + kind.outcome + " each time.",
+		p.report(Finding{
+			Object: nodes[0], Alike: nodes[1:], Message: "is a hook that " + fate(nodes[0]) + ": " + kind.outcome + " each time." + alsoFor(nodes[1:]),
 			Fix: advise("remove its hook annotations, and give it a " + timeline.ArgoWaveAnnotation + " that keeps its place among the hooks, as Sync hooks"),
-		}
-		if len(f.Alike) > 0 {
-			f.Message += " The same goes for " + enumerate(namesOf(f.Alike)) + "."
-		}
-		p.report(f)
+		})
 	}
 }

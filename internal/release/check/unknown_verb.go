@@ -18,7 +18,7 @@ var unknownVerb = Rule{
 	Help:     "The verb grants nothing, and only a cluster admin may create a role that has it. Remove it.",
 	run: func(p *pass) {
 		for _, n := range p.originals() {
-			f := Finding{Object: n, Fix: inChart("remove the verb; `kubectl apply` needs get, create and patch")}
+			f := Finding{Object: n}
 			for field, rule := range n.Rules() {
 				groups := rule.Get("apiGroups").Texts()
 				if n.Class() != graph.Roles || len(groups) == 0 || slices.ContainsFunc(groups, func(group string) bool { return group == "*" || isCustomGroup(group) }) {
@@ -34,6 +34,7 @@ var unknownVerb = Rule{
 			}
 			if len(f.Keys) > 0 {
 				f.Message = fmt.Sprintf("has the verb %s (%s), which Kubernetes does not know: it grants nothing, and an installer who is not cluster admin is refused the role as an escalation.", enumerate(quoted(f.Keys)), f.Field)
+				f.Fix = inChart("remove the verb; `kubectl apply` needs get, create and patch")
 				p.report(f)
 			}
 		}

@@ -62,6 +62,7 @@ func argoWaits(p *pass) {
 		}
 		r.annotate(m.Node.String(), pairs...)
 	}
+	fix := either(useArgoTarget, r.steps()...)
 	for _, w := range waits {
 		if slices.Contains(t.Find(w.For), w.Hook) { // a late-dependency
 			continue
@@ -70,7 +71,7 @@ func argoWaits(p *pass) {
 			Object: w.Workload, Severity: Error, Field: w.Field, Related: w.Hook,
 			Message: fmt.Sprintf("%s, a PostSync hook: Argo CD starts that only when this is healthy, so %s.", waitsFor(w), syncHangs),
 			Entry:   waitEntry(w, "waits for a PostSync hook, which Argo CD starts only once this is healthy, so "+syncHangs+"."),
-			Fix:     either(useArgoTarget, r.steps()...),
+			Fix:     fix,
 		})
 	}
 }

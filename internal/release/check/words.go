@@ -40,3 +40,11 @@ func quoted(words []string) []string {
 	}
 	return words
 }
+
+// alsoFor ends the message of a finding that stands for other objects too.
+func alsoFor(others []*graph.Node) string {
+	if len(others) == 0 {
+		return ""
+	}
+	return " The same goes for " + enumerate(namesOf(others)) + "."
+}

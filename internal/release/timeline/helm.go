@@ -20,7 +20,8 @@ type Helm struct {
 	*graph.Graph
 	// Previous is the revision that this one upgrades, or nil.
 	Previous *Helm
-	entries  []entry                     // by node index
+	entries  []entry // by node index
+	hasHooks bool
 	users    map[*graph.Node]*graph.Node // built on demand
 	copies   map[graph.Key][]*graph.Node // likewise
 	awaited  map[hooks.Event]*graph.Node // likewise
@@ -52,6 +53,7 @@ func HelmOn(g *graph.Graph) *Helm {
 			}
 		}
 		t.entries[i] = entry{hooks.Parse(carrier.Annotation), carrier}
+		t.hasHooks = t.hasHooks || !t.entries[i].hook.Ordinary()
 	}
 	return t
 }
@@ -61,6 +63,9 @@ func (t *Helm) Hook(n *graph.Node) hooks.Hook { return t.entries[n.Index].hook }
 
 // Ordinary reports whether the object is no hook.
 func (t *Helm) Ordinary(n *graph.Node) bool { return t.Hook(n).Ordinary() }
+
+// Hookless reports whether every object is ordinary.
+func (t *Helm) Hookless() bool { return !t.hasHooks }
 
 // HasOrdinaryTwin reports whether an ordinary object has n's name.
 func (t *Helm) HasOrdinaryTwin(n *graph.Node) bool {

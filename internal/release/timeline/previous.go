@@ -35,11 +35,6 @@ func (t *Helm) before(n *graph.Node) *graph.Node {
 // isNew reports whether an object that an earlier event would have made is absent when the upgrade begins.
 func (t *Helm) isNew(n *graph.Node) bool { return t.Previous != nil && t.before(n) == nil }
 
-// Hookless reports whether every object is ordinary.
-func (t *Helm) Hookless() bool {
-	return !slices.ContainsFunc(t.Nodes, func(n *graph.Node) bool { return !t.Ordinary(n) })
-}
-
 // A Key is an entry of a Secret or ConfigMap that a pod reads.
 type Key struct {
 	Name string
@@ -110,7 +105,8 @@ func differing(need Need, old *graph.Node) []string {
 		if ref.To != need.Ref.To {
 			continue
 		}
-		keys, whole := ref.DataKeys(), len(ref.DataKeys()) == 0
+		keys := ref.DataKeys()
+		whole := len(keys) == 0
 		if whole {
 			keys = slices.AppendSeq(slices.Collect(maps.Keys(now)), maps.Keys(before))
 		}

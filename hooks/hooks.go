@@ -90,9 +90,6 @@ func Parse(lookup func(key string) (string, bool)) Hook {
 // Ordinary reports whether the object is no hook at all.
 func (h Hook) Ordinary() bool { return len(h.Events) == 0 }
 
-// Managed is another name for [Hook.Ordinary].
-func (h Hook) Managed() bool { return h.Ordinary() }
-
 // Dropped reports whether Helm discards the object, as it does when any of its
 // events is unknown.
 func (h Hook) Dropped() bool {

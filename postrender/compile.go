@@ -122,11 +122,8 @@ func addFix(compiled *repair.Options, fix string) error {
 
 func (o Options) ignores() []check.Ignore {
 	var all []check.Ignore
-	for _, i := range o.Ignore {
-		all = append(all, check.Ignore{Rule: i.Rule, Object: i.Object})
-	}
-	for _, i := range o.IgnoreIn {
-		all = append(all, check.Ignore{Rule: i.Rule, Object: i.Object, Source: i.Source})
+	for _, ignore := range o.Ignore {
+		all = append(all, check.Ignore(ignore))
 	}
 	return all
 }

@@ -85,9 +85,9 @@ func TestCorpusForMarketplace(t *testing.T) {
 		for _, o := range objects(t, render(t, Options{Target: TargetMarketplace}, in).Manifests()) {
 			was := before[o.String()]
 			stage, _ := timeline.Stage(o, timeline.OrdinaryStage)
-			if hook := hooks.Parse(o.Annotation); !hook.Managed() {
+			if hook := hooks.Parse(o.Annotation); !hook.Ordinary() {
 				equal(t, name+" "+o.String(), hook.Events, []hooks.Event{hooks.Test})
-			} else if o.Kind == "Job" && !was.Managed() {
+			} else if o.Kind == "Job" && !was.Ordinary() {
 				if !was.RunsAt(hooks.PreInstall, hooks.PostInstall) {
 					t.Errorf("%s: %s would run at install", name, o)
 				}

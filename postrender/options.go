@@ -89,8 +89,6 @@ type Options struct {
 	// SecretMakers name more kinds from which a controller makes a Secret.
 	SecretMakers []SecretMaker `json:"secretMakers,omitempty"`
 
-	// IgnoreIn are ignores that may also name a template.
-	IgnoreIn []IgnoreIn `json:"-"`
 	// Baseline are known findings, which are left out wherever they have moved.
 	Baseline []Finding `json:"-"`
 	// Previous is the manifests of the revision that the input upgrades, hooks
@@ -103,16 +101,11 @@ type Options struct {
 	Route repair.Route `json:"-"`
 }
 
-// An Ignore silences a rule, objects, or a rule on objects.
+// An Ignore silences the findings that match all of its fields. An empty field matches any.
 type Ignore struct {
 	Rule string `json:"rule,omitempty"`
 	// Object is a glob for NAME, KIND/NAME or KIND/NAMESPACE/NAME.
 	Object string `json:"object,omitempty"`
-}
-
-// An IgnoreIn is an [Ignore] that may be limited to some templates.
-type IgnoreIn struct {
-	Ignore
 	// Source is a glob for a template or a folder above it, such as "charts/redis".
 	Source string `json:"source,omitempty"`
 }

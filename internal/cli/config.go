@@ -22,18 +22,17 @@ import (
 // A config is the settings as a file has them.
 type config struct {
 	settings
-	Deployers list                  `json:"deployer"`
-	Fixes     list                  `json:"fix"`
-	HelmFlags list                  `json:"helm-flag"`
-	Ignore    []postrender.IgnoreIn `json:"ignore"`
+	Deployers list `json:"deployer"`
+	Fixes     list `json:"fix"`
+	HelmFlags list `json:"helm-flag"`
 }
 
 // releaseSettings add to the others, for the releases that match.
 type releaseSettings struct {
-	Name      string                `json:"name"`      // a glob
-	Namespace string                `json:"namespace"` // likewise, or "" for any
-	Fixes     list                  `json:"fix"`
-	Ignore    []postrender.IgnoreIn `json:"ignore"`
+	Name      string              `json:"name"`      // a glob
+	Namespace string              `json:"namespace"` // likewise, or "" for any
+	Fixes     list                `json:"fix"`
+	Ignore    []postrender.Ignore `json:"ignore"`
 }
 
 func (r releaseSettings) validate() error {
@@ -41,7 +40,7 @@ func (r releaseSettings) validate() error {
 	_, namespaceErr := path.Match(r.Namespace, "")
 	if r.Name == "" {
 		return errors.New("an entry of releases has no name")
-	} else if err := cmp.Or(nameErr, namespaceErr, postrender.Options{Fixes: r.Fixes, IgnoreIn: r.Ignore}.Validate()); err != nil {
+	} else if err := cmp.Or(nameErr, namespaceErr, postrender.Options{Fixes: r.Fixes, Ignore: r.Ignore}.Validate()); err != nil {
 		return fmt.Errorf("releases: %s: %w", r.Name, err)
 	}
 	return nil
@@ -55,7 +54,7 @@ func (s settings) forRelease(name string, namespace func() string) settings {
 	}
 	for _, r := range s.Releases {
 		if matches(r.Name, name) && (r.Namespace == "" || matches(r.Namespace, namespace())) {
-			s.Fixes, s.IgnoreIn = slices.Concat(s.Fixes, r.Fixes), slices.Concat(s.IgnoreIn, r.Ignore)
+			s.Fixes, s.Ignore = slices.Concat(s.Fixes, r.Fixes), slices.Concat(s.Ignore, r.Ignore)
 		}
 	}
 	return s
@@ -106,7 +105,7 @@ func readConfig(file string) (settings, error) {
 		_ = tree.Unmarshal(data, &root) // if it does not parse, err says why
 		return settings{}, fmt.Errorf("config %s: %w%s", file, cmp.Or(unknownKey(&root, reflect.TypeFor[config]()), err), manifest.LikelyCause(string(data)))
 	}
-	c.Options.Deployers, c.Options.Fixes, c.Options.HelmFlags, c.IgnoreIn = c.Deployers, c.Fixes, c.HelmFlags, c.Ignore
+	c.Options.Deployers, c.Options.Fixes, c.Options.HelmFlags = c.Deployers, c.Fixes, c.HelmFlags
 	for _, r := range c.Releases {
 		if err := r.validate(); err != nil {
 			return settings{}, fmt.Errorf("config %s: %w", file, err)

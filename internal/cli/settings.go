@@ -125,7 +125,7 @@ func (a *app) settings(cmd *cobra.Command) (settings, error) {
 	s.Deployers, s.Fixes = slices.Concat(s.Deployers, f.Deployers), slices.Concat(s.Fixes, f.Fixes)
 	s.Notes, s.Repaired = s.Notes || f.Notes, s.Repaired || f.Repaired
 	for _, rule := range a.ignored {
-		s.IgnoreIn = append(s.IgnoreIn, postrender.IgnoreIn{Ignore: postrender.Ignore{Rule: rule}})
+		s.Ignore = append(s.Ignore, postrender.Ignore{Rule: rule})
 	}
 	s.BaselineFile = cmp.Or(f.BaselineFile, s.BaselineFile)
 	s.HelmFlags = slices.Concat(s.HelmFlags, f.HelmFlags)

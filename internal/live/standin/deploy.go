@@ -80,11 +80,8 @@ func (s StandIn) newDeploy(command helm.Command, world World) *deploy {
 
 func ignoring(options postrender.Options) func(string, *graph.Node) bool {
 	var ignores []check.Ignore
-	for _, i := range options.Ignore {
-		ignores = append(ignores, check.Ignore{Rule: i.Rule, Object: i.Object})
-	}
-	for _, i := range options.IgnoreIn {
-		ignores = append(ignores, check.Ignore{Rule: i.Rule, Object: i.Object, Source: i.Source})
+	for _, ignore := range options.Ignore {
+		ignores = append(ignores, check.Ignore(ignore))
 	}
 	return func(rule string, n *graph.Node) bool { return check.Silenced(ignores, rule, n) }
 }

@@ -44,6 +44,7 @@ func (o Options) compile() (repair.Options, error) {
 			Owner: copies.Owner{Release: o.Release, Namespace: o.Namespace},
 			// Helm forces no hook, so a copy would fail where its original does not.
 			NeededOnly: o.Scope == ScopeNeeded || o.Scope == "" && (told(HelmForceConflicts) || o.Route == repair.EarlyCreation),
+			AllAsked:   o.Scope == ScopeAll,
 			ClientSide: o.ClientSide || told(HelmClientSide) || o.Route == repair.StaticChart,
 			Static:     o.Route == repair.StaticChart,
 			Early:      o.Route == repair.EarlyCreation,

@@ -25,6 +25,7 @@ func forEachRelease(t *testing.T, property func(*testing.T, generate.Release)) {
 }
 
 // reread turns output back into a release, by Helm's decoder. Copies in a List take the List's turn.
+// A renamed copy of a role or binding counts as its original.
 func reread(t *testing.T, in generate.Release, out string) generate.Release {
 	t.Helper()
 	var release generate.Release
@@ -38,7 +39,8 @@ func reread(t *testing.T, in generate.Release, out string) generate.Release {
 		}
 		hook := hooks.Parse(func(key string) (string, bool) { value, ok := document.Annotations[key]; return value, ok })
 		for _, item := range append(document.Items, document.PartialObjectMetadata) {
-			o := generate.Object{Kind: item.Kind, Name: item.Name, Weight: hook.Weight, Policy: hooks.Join(hook.Policies...)}
+			name, _, _ := strings.Cut(item.Name, "-hook-")
+			o := generate.Object{Kind: item.Kind, Name: name, Renamed: name != item.Name, Weight: hook.Weight, Policy: hooks.Join(hook.Policies...)}
 			for _, event := range hook.Events {
 				o.Events = append(o.Events, string(event))
 			}
@@ -70,15 +72,16 @@ func TestUntouchedDocumentsKeepTheirBytes(t *testing.T) {
 
 func TestEveryDependencyPrecedesItsUser(t *testing.T) {
 	forEachRelease(t, func(t *testing.T, release generate.Release) {
-		for _, target := range []Target{TargetOrder, TargetAnnotate, TargetMarketplace} {
+		for target, release := range map[Target]generate.Release{
+			TargetOrder: release, TargetAnnotate: release, TargetMarketplace: release.WithHooksForTheirUsers(),
+		} {
 			seen := map[string]bool{}
 			written := reread(t, release, render(t, demo(target), release.YAML()).Manifests())
 			for _, o := range written {
 				seen[o.ID()] = true
 				for _, need := range o.Needs {
 					isLater := !seen[need] && slices.ContainsFunc(written, func(w generate.Object) bool { return w.ID() == need })
-					// The Deployment cannot have what the chart creates only at post-install.
-					if isLater && (target != TargetMarketplace || o.Kind == "Job") {
+					if isLater {
 						t.Errorf("%s puts %s before %s", target, o.ID(), need)
 					}
 				}
@@ -87,31 +90,63 @@ func TestEveryDependencyPrecedesItsUser(t *testing.T) {
 	})
 }
 
-func TestLateDependencyAgreesWithAModelOfHelm(t *testing.T) {
+// lateDependencies returns what a result says is missing, as "Job/name Kind/name".
+func lateDependencies(result *Result) []string {
 	needed := regexp.MustCompile(`(?:as|needs) (\S+)`)
-	forEachRelease(t, func(t *testing.T, release generate.Release) {
-		var got []string
-		for _, f := range judge(t, demo(""), release.YAML()).Findings {
-			if f.Rule == "late-dependency" {
-				got = append(got, f.Object.String()+" "+needed.FindStringSubmatch(f.Message)[1])
-			}
+	var late []string
+	for _, f := range result.Findings {
+		if f.Rule == "late-dependency" {
+			late = append(late, f.Object.String()+" "+needed.FindStringSubmatch(f.Message)[1])
 		}
-		equal(t, "missing", slices.Compact(slices.Sorted(slices.Values(got))), release.Missing())
+	}
+	return slices.Compact(slices.Sorted(slices.Values(late)))
+}
+
+func TestLateDependencyAgreesWithAModelOfHelm(t *testing.T) {
+	forEachRelease(t, func(t *testing.T, release generate.Release) {
+		equal(t, "missing", lateDependencies(judge(t, demo(""), release.YAML())), release.Missing())
 	})
 }
 
+var helm4Options = []Options{demo(TargetHelm4), {Target: TargetHelm4}, {Target: TargetHelm4, ClientSide: true}}
+
 func TestHelm4LeavesNothingMissing(t *testing.T) {
 	forEachRelease(t, func(t *testing.T, release generate.Release) {
+		release = release.WithHooksForTheirUsers()
 		before := found(judge(t, demo(""), release.YAML()))
-		for _, options := range []Options{demo(TargetHelm4), {Target: TargetHelm4}, {Target: TargetHelm4, ClientSide: true}} {
+		for _, options := range helm4Options {
 			result := render(t, options, release.YAML())
 			equal(t, "missing", reread(t, release, result.Manifests()).Missing(), nil)
+			equal(t, "said to be missing", lateDependencies(result), nil)
 			for _, finding := range found(result) {
-				// A Deployment whose Secret never came at all may now get it at post-install, or for a moment.
-				if strings.HasPrefix(finding, "late-dependency") || !slices.Contains(before, finding) && !strings.HasPrefix(finding, "wait-deadlock") && !strings.HasPrefix(finding, "lasting-hook") {
-					t.Errorf("%+v: %s", options, finding)
+				if !slices.Contains(before, finding) {
+					t.Errorf("%+v: a new fault: %s", options, finding)
 				}
 			}
+		}
+	})
+}
+
+func TestHelm4NamesWhatItCannotRepair(t *testing.T) {
+	forEachRelease(t, func(t *testing.T, release generate.Release) {
+		for _, options := range helm4Options {
+			result := render(t, options, release.YAML())
+			missing := reread(t, release, result.Manifests()).Missing()
+			equal(t, "said to be missing", lateDependencies(result), missing)
+			for _, pair := range missing {
+				if !slices.Contains(release.Missing(), pair) {
+					t.Errorf("%+v: missing only after the repair: %s", options, pair)
+				}
+			}
+		}
+	})
+}
+
+func TestTheUsersObjectsAreTouchedOnlyWhenTheChartSaysSo(t *testing.T) {
+	forEachRelease(t, func(t *testing.T, release generate.Release) {
+		for _, options := range append(helm4Options, demo(TargetAnnotate), demo(TargetOrder)) {
+			written := reread(t, release, render(t, options, release.YAML()).Manifests())
+			equal(t, string(options.Target), written.Touches(release), release.Touches(release))
 		}
 	})
 }
@@ -127,9 +162,9 @@ func TestFixesAreStable(t *testing.T) {
 
 func TestArgoCDLeavesNothingMissingInASync(t *testing.T) {
 	forEachRelease(t, func(t *testing.T, release generate.Release) {
+		release = release.WithHooksForTheirUsers()
 		for _, f := range render(t, demo(TargetArgoCD), release.YAML()).Findings {
-			// What only a delete hook provides, no sync can have.
-			if f.Severity == SeverityError && !strings.Contains(f.Message, "hook of another kind") && !strings.Contains(f.Message, "PreDelete") {
+			if f.Severity == SeverityError {
 				t.Error(f.Message)
 			}
 		}

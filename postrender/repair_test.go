@@ -25,7 +25,7 @@ func TestChanges(t *testing.T) {
 		"aggregated":          {helm4, obj("ClusterRole/r", "aggregationRule: {}") + bind("RoleBinding/b", "ClusterRole/r", subjectA), ""},
 		"own namespace":       {helm4, obj("Namespace/own") + accountA.meta("namespace: own"), ""},
 		"skipped":             {helm4, earlyJob + accountA.with(skip), ""},
-		"another event":       {helm4, earlyJob + accountA.at("post-install"), "ServiceAccount/a: also a pre-install hook"},
+		"another event":       {helm4, earlyJob + accountA.at("post-install"), ""},
 		"left over":           {helm4, pod("Job/j", readsS).at("post-upgrade") + secretS.at("pre-install"), ""},
 		"an order that works": {helm4, earlyJob + accountA.at("pre-install"), ""},
 		"annotate, a twin":    {demo(TargetAnnotate), accountA + accountA.at("post-delete"), ""},

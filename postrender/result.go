@@ -88,7 +88,6 @@ type Finding struct {
 
 // The values of [Change.Action].
 const (
-	ActionAddEvent    = string(edit.AddEvent)
 	ActionAnnotate    = string(edit.MakeHook)
 	ActionCopy        = string(edit.Copy)
 	ActionDeployer    = string(edit.Deployer)
@@ -103,7 +102,7 @@ const (
 
 // A Change is one thing that was done to the release.
 type Change struct {
-	// Action is [ActionAddEvent] or one of the constants beside it.
+	// Action is [ActionAnnotate] or one of the constants beside it.
 	Action string `json:"action"`
 	Object Object `json:"object"`
 	Detail string `json:"detail"`

@@ -15,7 +15,8 @@ func TestIgnores(t *testing.T) {
 		equal(t, string(in), found(judge(t, demo(""), string(in))), nil)
 	}
 	for ignore, left := range map[Ignore]int{
-		{Rule: rule}: 0, {Object: "j"}: 0, {rule, "Job/*"}: 0, {rule, "Job/demo/j"}: 0, {Rule: "stale-config"}: 1, {rule, "Pod/j"}: 1,
+		{Rule: rule}: 0, {Object: "j"}: 0, {Rule: rule, Object: "Job/*"}: 0, {Rule: rule, Object: "Job/demo/j"}: 0,
+		{Rule: "stale-config"}: 1, {Rule: rule, Object: "Pod/j"}: 1,
 	} {
 		equal(t, ignore.Rule+" "+ignore.Object, len(judge(t, Options{Namespace: "demo", Ignore: []Ignore{ignore}}, string(earlyJob+accountA)).Findings), left)
 	}

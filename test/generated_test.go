@@ -57,7 +57,7 @@ func TestGeneratedReleasesAreRepaired(t *testing.T) {
 	for seed := range uint64(sample) {
 		t.Run(fmt.Sprint(seed), func(t *testing.T) {
 			onHelm(t, "4.2", func(r *release) {
-				generated := generate.New(seed, 2)
+				generated := generate.New(seed, 2).WithHooksForTheirUsers()
 				r.useManifests(generated.YAML())
 				r.helm("install" + with)
 				r.helm("upgrade" + with)

@@ -17,6 +17,7 @@ type Object struct {
 	Events     []string // none for an ordinary object
 	Weight     int
 	Policy     string
+	Renamed    bool     // it is a copy that does the work of the named object, under another name
 	Wave       int      // Argo CD's, of an ordinary object
 	Needs      []string // of a workload, as Kind/name
 	body       string
@@ -43,7 +44,7 @@ func New(seed uint64, eventsPerJob int) Release {
 	var r Release
 	add := func(o Object, events ...string) {
 		if o.Events = slices.Compact(slices.Sorted(slices.Values(events))); len(events) > 0 {
-			o.Weight, o.Policy = random.IntN(3)-1, cmp.Or(o.Policy, pick("", transient, "hook-succeeded"))
+			o.Weight, o.Policy = random.IntN(3)-1, cmp.Or(o.Policy, pick("", transient, "hook-succeeded", "hook-failed", "hook-succeeded,hook-failed"))
 		}
 		o.layout = random.IntN(3)
 		r = append(r, o)
@@ -52,7 +53,7 @@ func New(seed uint64, eventsPerJob int) Release {
 	provide := func(kind, name, body string, usersEvents []string) string {
 		switch o := (Object{Kind: kind, Name: name, body: body}); random.IntN(8) {
 		case 0:
-			add(o, event())
+			add(o, pick(event(), event(), "test", "pre-rollback", "post-rollback"))
 		case 1, 2:
 			add(o, usersEvents...)
 		case 3:
@@ -146,6 +147,30 @@ func (r Release) WithWaves(seed uint64) Release {
 	for i := range r {
 		if len(r[i].Events) == 0 {
 			r[i].Wave = []int{-1, -1, 0, 0, 0, 1}[random.IntN(6)]
+		}
+	}
+	return r
+}
+
+// IsOrdinary reports whether an ordinary object has the name, given as Kind/name.
+func (r Release) IsOrdinary(id string) bool {
+	return slices.ContainsFunc(r, func(o Object) bool { return o.ID() == id && len(o.Events) == 0 })
+}
+
+// WithHooksForTheirUsers does what only the chart's author may: each object that exists
+// only as a hook gains the events of the Jobs that need it, and pre-install for the Deployment.
+func (r Release) WithHooksForTheirUsers() Release {
+	r = slices.Clone(r)
+	for i, provider := range r {
+		for _, user := range r {
+			if !slices.Contains(user.Needs, provider.ID()) || r.IsOrdinary(provider.ID()) {
+				continue
+			}
+			events := slices.Concat(r[i].Events, user.Events)
+			if len(user.Events) == 0 {
+				events = append(events, "pre-install")
+			}
+			r[i].Events = slices.Compact(slices.Sorted(slices.Values(events)))
 		}
 	}
 	return r

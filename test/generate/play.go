@@ -28,16 +28,38 @@ func (r Release) Missing() []string {
 func (r Release) runHooks(event string, exists map[string]bool) (missing []string) {
 	hooks := slices.DeleteFunc(slices.Clone(r), func(o Object) bool { return !slices.Contains(o.Events, event) })
 	slices.SortFunc(hooks, func(a, b Object) int { return cmp.Or(a.Weight-b.Weight, cmp.Compare(a.Name, b.Name)) })
+	lent := map[string]bool{} // by renamed copies, which go with the hooks and leave the original alone
 	for _, o := range hooks {
-		exists[o.ID()] = true
+		if o.Renamed {
+			lent[o.ID()] = true
+		} else {
+			exists[o.ID()] = true
+		}
 		for _, need := range o.Needs {
-			if !exists[need] {
+			if !exists[need] && !lent[need] {
 				missing = append(missing, o.ID()+" "+need)
 			}
 		}
 	}
 	for _, o := range hooks {
-		exists[o.ID()] = !strings.Contains(o.Policy, "hook-succeeded")
+		if !o.Renamed {
+			exists[o.ID()] = !strings.Contains(o.Policy, "hook-succeeded")
+		}
 	}
 	return missing
+}
+
+// Touches returns when Helm would overwrite or delete an object that the user has made under the name of
+// one of the chart's hooks, as "event Kind/name". Under an ordinary object's name, Helm refuses to start.
+func (r Release) Touches(chart Release) []string {
+	var touches []string
+	for _, o := range r {
+		for _, event := range o.Events {
+			if !chart.IsOrdinary(o.ID()) {
+				touches = append(touches, event+" "+o.ID())
+			}
+		}
+	}
+	slices.Sort(touches)
+	return slices.Compact(touches)
 }

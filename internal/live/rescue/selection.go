@@ -69,7 +69,9 @@ func (r *Run) choose(ctx context.Context) *selection {
 func (r *Run) mayCreate(need timeline.Need) bool {
 	t, n, helm4 := r.Release, need.Node, r.Helm.Major > 3
 	if !t.Ordinary(n) {
-		return !helm4 && t.StandInEarly(need) // on Helm 4 the post-renderer has repaired the hooks' own order
+		// On Helm 4 the post-renderer has repaired the order among the hooks of one event.
+		repaired := helm4 && t.Hook(n).RunsAt(r.Event)
+		return !repaired && !timeline.LeftAlone(need.Pod) && t.StandInEarly(need)
 	}
 	// A controller takes over an aggregated role's rules, and server-side apply could not then state them.
 	contested := helm4 && !n.Get("aggregationRule").IsNull() && !n.Get("rules").IsNull()

@@ -4,7 +4,6 @@ import (
 	"context"
 	"fmt"
 	"slices"
-	"strings"
 	"time"
 
 	"helm.sh/helm/v3/pkg/release"
@@ -15,6 +14,7 @@ import (
 	"github.com/hookorder/hookorder/internal/live/kube"
 	"github.com/hookorder/hookorder/internal/live/record"
 	"github.com/hookorder/hookorder/internal/release/graph"
+	"github.com/hookorder/hookorder/internal/release/timeline"
 	"github.com/hookorder/hookorder/postrender"
 )
 
@@ -58,8 +58,12 @@ var StuckHook = Rescue{
 
 // hooksOfRun returns the hooks that the command will run.
 func (r *Run) hooksOfRun() []*graph.Node {
-	post := hooks.Event(strings.Replace(string(r.Event), "pre-", "post-", 1))
-	return slices.DeleteFunc(slices.Clone(r.Release.Nodes), func(n *graph.Node) bool { return r.Command.On("no-hooks") || !r.Release.Hook(n).RunsAt(r.Event, post) })
+	if r.Command.On("no-hooks") {
+		return nil
+	}
+	return slices.DeleteFunc(slices.Clone(r.Release.Nodes), func(n *graph.Node) bool {
+		return !r.Release.Hook(n).RunsAt(r.Event, timeline.After(r.Event))
+	})
 }
 
 func (j *liveJob) running() bool { return slices.ContainsFunc(j.pods, kube.IsRunning) }

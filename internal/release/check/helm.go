@@ -99,7 +99,7 @@ func (h helm) cureLate(p *pass, needs []timeline.Need) Cure {
 	case all(p.StandInServes):
 		route = useStandIn
 	case !p.options.Copied && all(func(need timeline.Need) bool {
-		return copyable(need) || p.Repeatable(need.Node) && !p.Ordinary(need.Node) || p.Hook(need.Node).RunsAt(event) && p.Movable(need.Node)
+		return copyable(need) || (p.Hook(need.Node).RunsAt(event) && p.Movable(need.Node))
 	}):
 		route = usePostRenderer
 	}

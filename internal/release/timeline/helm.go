@@ -189,7 +189,7 @@ func (t *Helm) Provider(twins []*graph.Node, user *graph.Node, phase Phase) *gra
 		return nil
 	case ordinary == nil:
 		return leftover
-	case event == hooks.PreInstall, event == hooks.PostDelete && !Kept(ordinary):
+	case event == hooks.PreInstall, event == hooks.PostDelete && !Kept(ordinary) && !lingers(ordinary):
 		return nil // a leftover was taken over by the ordinary object, and went with it
 	case t.DeletingTwin(ordinary, phase) != nil:
 		return nil
@@ -197,6 +197,10 @@ func (t *Helm) Provider(twins []*graph.Node, user *graph.Node, phase Phase) *gra
 		return ordinary
 	}
 }
+
+// lingers reports whether an object stays after its deletion, until someone removes its finalizers.
+// A post-delete hook may be who does, and a copy would collide with it.
+func lingers(n *graph.Node) bool { return len(n.Get("metadata", "finalizers").Items()) > 0 }
 
 // sinceApply lists the events that can come between Helm's last apply of the
 // ordinary objects and an event.

@@ -31,7 +31,8 @@ func (t *Helm) needsAmong(steps []*graph.Node, phase Phase, include func(pod *gr
 		if ref.Relation != graph.Grants || hook.Ordinary() || hook.RunsAt(event) {
 			return false
 		}
-		return ref.ToGroup() || account != nil && hook.RunsAt(otherUses()[account]...)
+		// A copy only stands in for its original at its own events.
+		return IsCopy(binding) || ref.ToGroup() || (account != nil && hook.RunsAt(otherUses()[account]...))
 	}
 	return walkNeeds(phase, steps, include, func(pod *graph.Node, ref graph.Ref, account *graph.Referent) ([]*graph.Node, bool, bool) {
 		if len(ref.To.Nodes) == 0 {

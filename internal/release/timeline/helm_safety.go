@@ -2,6 +2,7 @@ package timeline
 
 import (
 	"slices"
+	"strings"
 
 	"github.com/hookorder/hookorder/hooks"
 	"github.com/hookorder/hookorder/internal/release/graph"
@@ -13,11 +14,6 @@ import (
 // Movable reports whether the hook may get a lower weight.
 func (t *Helm) Movable(n *graph.Node) bool {
 	return t.entries[n.Index].carrier == n.Object && len(n.Pods) == 0 && !LeftAlone(n) && !t.Hook(n).Dropped()
-}
-
-// Repeatable reports whether the hook may be created at one more event.
-func (t *Helm) Repeatable(n *graph.Node) bool {
-	return t.Movable(n) && n.Key.Stateless() && !t.HasOrdinaryTwin(n)
 }
 
 // Copyable reports whether a hook may stand in for the object at the event.
@@ -58,11 +54,19 @@ func (t *Helm) CreatableEarly(need Need) bool {
 }
 
 // StandInEarly reports whether a hook that comes too late may be created once
-// before its time. Helm must be willing to delete that and create its own, and
-// no pod may go on using the first.
+// before its time, if it is absent. No pod may go on using that stand-in, and
+// it must not be in the way if Helm creates the hook in the same command.
 func (t *Helm) StandInEarly(need Need) bool {
-	hook := t.Hook(need.Node)
-	return comesFirst(need.Phase) && need.Late && need.Node.Key.Stateless() && !hook.Dropped() && hook.Deletes(hooks.BeforeCreation) && !t.Outlives(need.Pod)
+	hook, event := t.Hook(need.Node), hooks.Event(need.Phase)
+	if !comesFirst(need.Phase) || !need.Late || !need.Node.Key.Stateless() || hook.Dropped() || t.Outlives(need.Pod) {
+		return false
+	}
+	return hook.Deletes(hooks.BeforeCreation) || !hook.RunsAt(event, After(event))
+}
+
+// After returns the event that follows the objects in the command that starts with another.
+func After(first hooks.Event) hooks.Event {
+	return hooks.Event(strings.Replace(string(first), "pre-", "post-", 1))
 }
 
 // StandInServes reports whether `hookorder helm` meets a late need, in one way or another.

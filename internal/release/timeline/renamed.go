@@ -8,13 +8,20 @@ import (
 	"github.com/hookorder/hookorder/internal/release/manifest"
 )
 
-// A patched chart names a copy NAME-hook-HASH, with at most so much of the original's name.
+// A renamed copy of a role or binding is called NAME-hook-HASH, with at most so much of the original's name.
 const (
 	copyInfix  = "-hook-"
 	copyPrefix = 49
 )
 
-// RenamedCopies returns the hooks that a patched chart has made from a binding, for the account of a pod.
+// CopyName returns the name of a renamed copy. The hash is without its dash.
+func CopyName(original *graph.Node, hash string) string {
+	return shortened(original.Name) + copyInfix + hash
+}
+
+func shortened(name string) string { return strings.Trim(name[:min(len(name), copyPrefix)], "-.") }
+
+// RenamedCopies returns the hooks that have been made from a binding, and that serve the account of a pod.
 func (t *Helm) RenamedCopies(binding, pod *graph.Node) []*graph.Node {
 	if t.copies == nil {
 		t.copies = map[graph.Key][]*graph.Node{}
@@ -25,11 +32,17 @@ func (t *Helm) RenamedCopies(binding, pod *graph.Node) []*graph.Node {
 			}
 		}
 	}
+	if len(pod.Pods) == 0 {
+		return nil
+	}
+	isAccount := func(subject manifest.Value) bool {
+		return subject.Get("name").Text() == pod.Pods[0].Account.To.Key.Name
+	}
 	original := binding.Key
-	original.Name = strings.Trim(original.Name[:min(len(original.Name), copyPrefix)], "-.")
+	original.Name = shortened(original.Name)
 	return slices.DeleteFunc(slices.Clone(t.copies[original]), func(n *graph.Node) bool {
-		return len(pod.Pods) == 0 || !slices.ContainsFunc(n.Get("subjects").Items(), func(subject manifest.Value) bool {
-			return subject.Get("name").Text() == pod.Pods[0].Account.To.Key.Name
-		})
+		// The post-renderer keeps the subjects. A patched chart names its copy of the account.
+		subjects := n.Get("subjects")
+		return !subjects.Equal(binding.Get("subjects")) && !slices.ContainsFunc(subjects.Items(), isAccount)
 	})
 }

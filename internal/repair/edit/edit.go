@@ -19,7 +19,6 @@ type Action string
 
 // The actions.
 const (
-	AddEvent    Action = "add-event"
 	MakeHook    Action = "annotate"
 	Copy        Action = "copy"
 	Deployer    Action = "deployer"

@@ -22,9 +22,9 @@ var Annotate = Target{
 	Judge:    check.Helm,
 	Passes: func(o Options) []edit.Pass {
 		return slices.Concat(
-			o.repairHooks(hooks.PreInstall),
+			repairHooks(hooks.PreInstall),
 			[]edit.Pass{o.annotate},
-			o.repairHooks(hooks.Events()[1:]...),
+			repairHooks(hooks.Events()[1:]...),
 			[]edit.Pass{sortDocuments},
 		)
 	},

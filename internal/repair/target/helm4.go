@@ -24,7 +24,9 @@ var Helm4 = Target{
 	Timeline: func(t *timeline.Helm) (timeline.Timeline, error) { return timeline.Helm4{Helm: t}, nil },
 	Judge:    check.Helm,
 	Empty:    "# This release has no objects.\n", // Helm 4 takes no output for a failure
-	Passes:   func(o Options) []edit.Pass { return append(o.repairHooks(hooks.Events()...), o.addCopies) },
+	Passes: func(o Options) []edit.Pass {
+		return append(repairHooks(hooks.Events()...), o.lendRights, o.addCopies)
+	},
 }
 
 // A copier writes the edits that add copies.
@@ -71,30 +73,18 @@ func (c copier) mayBeNew() []timeline.Need {
 
 // decideFates chooses the kind of pre-install copy for each needed object.
 func (c copier) decideFates(needs []timeline.Need) {
-	neededBy := func(outliving bool) map[*graph.Node]graph.Ref {
-		_, refs := timeline.Causes(c.Needs(timeline.Phase(hooks.PreInstall), func(pod *graph.Node) bool {
-			return !timeline.LeftAlone(pod) && c.Outlives(pod) == outliving
-		}))
-		return refs
-	}
-	forSurvivor, forOther := neededBy(true), neededBy(false)
-
-	underKept := map[*graph.Node]bool{} // a kept binding lasts only if its role does
-	for _, need := range needs {
-		underKept[need.Node] = underKept[need.Node] || need.Ref.Relation == graph.Requires && timeline.Kept(need.Ref.From)
-	}
+	forSurvivor := neededAtInstall(c.Helm, c.Outlives)
+	forOther := neededAtInstall(c.Helm, func(pod *graph.Node) bool { return !c.Outlives(pod) })
 	nodes, _ := timeline.Causes(needs)
 	for _, n := range graph.ByClass(nodes) {
-		_, survivor := forSurvivor[n]
-		_, other := forOther[n]
-		mustLast := timeline.Kept(n) && !c.options.Static || survivor
+		mustLast := (timeline.Kept(n) && !c.options.Static) || forSurvivor[n]
 		switch {
-		case c.canLast(n) && (mustLast || underKept[n] || c.options.Owner.Known()):
+		case c.canLast(n) && (mustLast || c.options.Owner.Known()):
 			c.fates[n] = copies.Lasting
 		case c.options.Adopts() && !c.options.Static:
 			c.fates[n] = copies.None
 			c.script.Warn("%s gets no copy: Helm may adopt an object of that name, which a temporary copy would delete", n)
-		case !mustLast, other && !timeline.Kept(n) && !c.options.ClientSide:
+		case !mustLast, forOther[n] && !timeline.Kept(n) && !c.options.ClientSide:
 			c.fates[n] = copies.Temporary
 		default:
 			// A temporary copy would delete what an earlier release kept, or
@@ -148,7 +138,13 @@ func (c copier) copyOf(n *graph.Node, fate copies.Fate, hook hooks.Hook, cause g
 	if c.options.TakeOwnership && fate == copies.Lasting {
 		made.Owner = copies.Owner{}
 	}
-	return made.Make(c.script)
+	o := made.Make(c.script)
+	// Helm makes it immutable when it applies the original. Until then a retry can correct it.
+	mayExist := c.options.Adopts() || timeline.Kept(n)
+	if fate == copies.Lasting && !mayExist && (n.Is(graph.Secret) || n.Is(graph.ConfigMap)) {
+		c.script.Quietly(edit.Delete{Object: o, Field: manifest.Path{"immutable"}})
+	}
+	return o
 }
 
 // copyRest adds lasting copies of the RBAC and accounts that no hook needs.
@@ -162,6 +158,11 @@ func (c copier) copyRest() {
 		if (n.Key.IsAccess() || n.Is(graph.SCC)) && !needed && !timeline.Kept(n) && !seen[n.Key] && c.Copyable(n, hooks.PreInstall) && c.canLast(n) {
 			nodes, c.fates[n], seen[n.Key] = append(nodes, n), copies.Lasting, true
 		}
+	}
+	if !c.options.AllAsked && crowdsRecord(c.Documents, nodes) {
+		c.script.Warn("only what hooks need is copied: copies of %d more objects could make the release too large for Helm to store. "+
+			"Pass --scope needed to silence this, or --scope all to copy them", len(nodes))
+		return
 	}
 	weights := c.scale.Weigh(nodes).Above(weight.Heaviest(c.Helm, hooks.PreInstall))
 	// Helm creates a run of objects of one kind concurrently.

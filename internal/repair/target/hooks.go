@@ -22,14 +22,15 @@ func lateNeeds(t *timeline.Helm, event hooks.Event) []timeline.Need {
 }
 
 // repairHooks returns a pass for each event, which brings the chart's own hooks
-// in time for its pods.
-func (o Options) repairHooks(events ...hooks.Event) []edit.Pass {
+// in time for its pods. A hook of other events stays as it is: at one more event,
+// its delete policy would remove whatever has its name then.
+func repairHooks(events ...hooks.Event) []edit.Pass {
 	passes := make([]edit.Pass, len(events))
 	for i, event := range events {
 		passes[i] = func(t *timeline.Helm, script *edit.Script) error {
 			m := newMover(t, script)
 			for _, need := range lateNeeds(t, event) {
-				if !t.Ordinary(need.Node) && (m.hook(need.Node).RunsAt(event) || m.addEvent(need, o.ClientSide)) {
+				if m.hook(need.Node).RunsAt(event) {
 					m.moveAhead(need)
 				}
 			}
@@ -62,24 +63,6 @@ func (m mover) turn(n *graph.Node) hooks.Turn {
 	turn := m.Turn(n)
 	turn.Weight = m.hook(n).Weight
 	return turn
-}
-
-// addEvent makes a hook of other events run at this one too. The hook is not
-// left over from an earlier event, or the need would not be late, so no value
-// that is in use is generated anew.
-func (m mover) addEvent(need timeline.Need, clientSide bool) bool {
-	n, hook, event := need.Node, m.hook(need.Node), hooks.Event(need.Phase)
-	// Without server-side apply, Helm cannot create what is still there.
-	collides := clientSide && !hook.Deletes(hooks.BeforeCreation) && !hook.Deletes(hooks.Succeeded)
-	if !m.Repeatable(n) || collides {
-		return false
-	}
-	written, _ := n.Annotation(hooks.EventAnnotation)
-	m.script.Do(edit.Change{Action: edit.AddEvent, Object: n.Object, Cause: need.Ref, Detail: "also a " + string(event) + " hook"},
-		edit.Annotate{Object: n.Object, Key: hooks.EventAnnotation, Value: written + "," + string(event)})
-	hook.Events = append(slices.Clip(hook.Events), event)
-	m.moved[n] = hook
-	return true
 }
 
 // moveAhead lowers a hook that would run after the pod that needs it.

@@ -37,6 +37,7 @@ type Options struct {
 	helm.Run
 	Owner      copies.Owner
 	NeededOnly bool // bring forward only what a hook pod needs
+	AllAsked   bool // the user has asked for the rest, whatever its size
 	ClientSide bool // the installer cannot take over an object that exists
 	// Static is set if the output becomes a chart that makes each pre-install and
 	// pre-upgrade copy only if its object is absent.

@@ -21,6 +21,7 @@ import (
 	"github.com/hookorder/hookorder/internal/release/manifest"
 	"github.com/hookorder/hookorder/internal/release/timeline"
 	"github.com/hookorder/hookorder/internal/repair"
+	"github.com/hookorder/hookorder/internal/repair/restore"
 	"github.com/hookorder/hookorder/internal/repair/target"
 )
 
@@ -48,6 +49,11 @@ func (r Renderer) Render(manifests io.Reader) (*Result, error) {
 	options, stream, err := r.read(manifests)
 	if err != nil {
 		return nil, err
+	}
+	if !options.Reach.Early { // `hookorder helm` has put back what Helm drops
+		if err := restore.Vet(stream); err != nil {
+			return nil, err
+		}
 	}
 	if options.Target.Name == "" {
 		options.Target, _ = target.Named(string(cmp.Or(r.Options.Fallback, TargetOrder)))

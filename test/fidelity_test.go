@@ -49,6 +49,7 @@ func (r *release) isAsPlain() {
 
 func TestAHealthyChartIsAsPlainHelmHasIt(t *testing.T) {
 	t.Parallel()
+	const configMap = "apiVersion: v1\nkind: ConfigMap\n"
 	const list = "apiVersion: v1\nkind: List\nmetadata: {annotations: {%s}}\nitems:\n- {apiVersion: v1, kind: ConfigMap, metadata: {name: rel-a, annotations: {%s}}, data: &d {a: b}}\n"
 	for name, chart := range map[string]string{
 		"scalars":                  readCase(t, "scalars-and-separators"),
@@ -56,6 +57,11 @@ func TestAHealthyChartIsAsPlainHelmHasIt(t *testing.T) {
 		"such a List alone":        strings.Replace(strings.Replace(list, "%s", "helm.sh/hook: post-install", 1), "%s", "", 1),
 		"a hook inside a List":     strings.Replace(strings.Replace(list, "%s", "", 1), "%s", "helm.sh/hook: post-install", 1),
 		"items that share anchors": strings.ReplaceAll(list, "%s", "") + "- {apiVersion: v1, kind: ConfigMap, metadata: {name: rel-b}, data: *d}\n",
+		"annotations that are an alias": configMap + "metadata: {name: rel-a, labels: &a {helm.sh/resource-policy: keep}, annotations: *a}\n---\n" +
+			configMap + "metadata: {name: rel-b, labels: &a {helm.sh/hook: post-install}, annotations: *a}\n",
+		"annotations that have an alias": configMap + "metadata: {name: rel-a, annotations: &a {k: v}, labels: *a}\ndata:\n  last: |\n    a\n",
+		"metadata that is an alias":      configMap + "data: &m {name: rel-a}\nmetadata: *m\n",
+		"annotations of kustomize":       configMap + "metadata: {name: rel-a, annotations: {config.kubernetes.io/index: '7'}}\n",
 		"every end of a document": `{{ range $i, $end := list "|\n    a\n" "|+\n    a\n\n\n" "|-\n    a\n" ">\n    a\n    b\n" "|\n    a  \n" }}{{ range $hook := list "" "helm.sh/hook: post-install" }}
 apiVersion: v1
 kind: ConfigMap

@@ -8,15 +8,15 @@ import (
 	"github.com/hookorder/hookorder/postrender"
 )
 
-func TestFindLooksAtFourAncestors(t *testing.T) {
-	for helm := 1; helm <= 5; helm++ {
+func TestHelmIsFoundAtAnyDepth(t *testing.T) {
+	for _, helm := range []int{1, 5, 40} {
 		c := find(1, func(pid int) (process, error) {
 			if pid == helm {
-				return process{pid + 1, "helm", []string{"helm", "--post-renderer=x"}}, nil
+				return process{name: "helm", args: []string{"helm", "--post-renderer=x"}}, nil
 			}
-			return process{pid + 1, "sh", []string{"sh", "-c", "helm --post-renderer x"}}, nil
+			return process{parent: pid + 1, name: "sh", args: []string{"sh", "-c", "helm --post-renderer x"}}, nil
 		})
-		if (c.Helm != nil) != (helm <= 4) || c.Unknown {
+		if c.Helm == nil || c.Unknown {
 			t.Errorf("Helm as ancestor %d: got %+v", helm, c)
 		}
 	}
@@ -30,15 +30,15 @@ func TestTargetUnderHosts(t *testing.T) {
 		"/plugins/terraform-provider-helm_v3.1.2": {},
 		"tofu":                              {},
 		"pulumi-resource-kubernetes":        {},
-		"/usr/local/bin/argocd-repo-server": {Target: postrender.TargetOrder, Fallback: postrender.TargetAnnotate},
+		"/usr/local/bin/argocd-repo-server": {Target: postrender.TargetOrder},
 		"make":                              {Fallback: postrender.TargetAnnotate},
 	} {
 		var got postrender.Options
 		find(1, func(pid int) (process, error) {
 			if pid == 6 {
-				return process{0, "", []string{program}}, nil
+				return process{args: []string{program}}, nil
 			}
-			return process{pid + 1, "sh", []string{"sh", "-c", "terraform"}}, nil
+			return process{parent: pid + 1, name: "sh", args: []string{"sh", "-c", "terraform"}}, nil
 		}).Complete(&got)
 		if got.Target != want.Target || got.Fallback != want.Fallback {
 			t.Errorf("under %s: got %+v", program, got)

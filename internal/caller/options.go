@@ -19,7 +19,7 @@ func (c Caller) Complete(o *postrender.Options) {
 		o.Target, o.Route = cmp.Or(o.Target, postrender.TargetOrder), repair.UnderArgoCD
 	}
 	// Helm 3 would skip annotated objects at uninstall, so any doubt means order.
-	if c.Helm == nil && !c.SDK && !c.Unknown {
+	if o.Target == "" && !c.MayInstall() {
 		o.Fallback = postrender.TargetAnnotate
 	}
 	if c.Helm == nil {

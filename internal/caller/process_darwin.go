@@ -11,5 +11,9 @@ func readProcess(pid int) (process, error) {
 	if err != nil {
 		return process{}, err
 	}
-	return process{parent: int(info.Eproc.Ppid), name: unix.ByteSliceToString(info.Proc.P_comm[:]), args: parseProcArgs(block)}, nil
+	const countSize = 4 // the block starts with the number of arguments, and the executable's path
+	return process{
+		parent: int(info.Eproc.Ppid), name: unix.ByteSliceToString(info.Proc.P_comm[:]),
+		args: parseProcArgs(block), program: unix.ByteSliceToString(block[min(countSize, len(block)):]),
+	}, nil
 }

@@ -17,6 +17,7 @@ func readProcess(pid int) (process, error) {
 		return process{}, err
 	}
 	p := process{args: strings.Split(strings.TrimSuffix(string(cmdline), "\x00"), "\x00")}
+	p.program = fmt.Sprintf("/proc/%d/exe", pid)
 	// The line is "PID (NAME) STATE PPID ...", and NAME may hold anything.
 	var state string
 	end := bytes.LastIndexByte(stat, ')')

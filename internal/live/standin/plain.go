@@ -25,9 +25,9 @@ func (d *deploy) lookAhead(ctx context.Context) {
 	var err error
 	if d.plain, err = d.renderPlain(ctx, user, "client"); err != nil {
 		d.bare = user.Verb() == "template" // it fails, and only plain Helm's --debug shows where
-	} else if list := d.plain.Unsplittable(); list != nil {
+	} else if obstacle := d.plain.Obstacle(); obstacle != "" {
 		d.bare = true
-		d.sayf("warning: nothing is repaired: the items of %s in %s share YAML anchors, on which Helm 4 fails with any post-renderer", list, list.Source)
+		d.say("warning: nothing is repaired: " + obstacle)
 	}
 }
 
@@ -60,7 +60,9 @@ func (d *deploy) restore(ctx context.Context, told helm.Command, manifests []byt
 		if plain, err := d.renderPlain(ctx, told, "server"); err == nil {
 			d.plain = plain
 		} else if d.plain == nil {
-			return manifests, nil
+			return manifests, restore.Vet(given)
+		} else {
+			d.plain.Blind = true
 		}
 	}
 	if err := d.plain.Into(given, d.installed(ctx)); err != nil {

@@ -70,7 +70,7 @@ func (o *Object) ItemsShareAnchors() bool {
 // tree returns the draft with the drafts of the items in it.
 func (o *Object) tree() (*yaml.Node, error) {
 	if o.err != nil || o.itemsAt == nil {
-		return o.node, o.err
+		return o.confineFilename(), o.err
 	}
 	items := make([]*yaml.Node, len(o.Items))
 	for i, item := range o.Items {

@@ -1,8 +1,10 @@
-// Package restore puts back what Helm 4 changes on the way to any post-renderer: it
-// splits each List, adds newlines to folded text, and before 4.3 drops those that end a document.
+// Package restore puts back what Helm 4 changes on the way to any post-renderer: it splits each
+// List, drops annotations that are an alias, adds newlines to folded text, and before 4.3 drops those
+// that end a document. Whatever else an object has lost is refused.
 package restore
 
 import (
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -17,22 +19,47 @@ type Plain struct {
 	stream *manifest.Stream
 	// Printed is set if the result is printed. Helm then ends each hook with a newline, as it does only ordinary objects that it stores.
 	Printed bool
+	// Blind is set if the chart looks at the cluster and this rendering could not, so its objects may have other fields.
+	Blind bool
+
+	differences map[[2]*manifest.Object]difference
 }
 
 // Read parses a rendering.
 func Read(manifests string) (*Plain, error) {
 	stream, err := manifest.Read(strings.NewReader(manifests))
-	return &Plain{stream: stream}, err
+	return &Plain{stream: stream, differences: map[[2]*manifest.Object]difference{}}, err
 }
 
-// Unsplittable returns a List on which Helm 4 fails if there is a post-renderer, or nil.
-func (p *Plain) Unsplittable() *manifest.Object {
+// Obstacle tells why Helm 4 cannot give this chart to any post-renderer unharmed, or is "".
+func (p *Plain) Obstacle() string {
 	for _, o := range p.stream.Objects {
 		if isSplit(o) && o.ItemsShareAnchors() {
-			return o
+			return fmt.Sprintf("the items of %s in %s share YAML anchors, on which Helm 4 fails with any post-renderer", o, o.Source)
 		}
 	}
-	return nil
+	for _, o := range p.documents() {
+		if origin := o.Origin("metadata"); len(origin) > 0 && origin[0] != "metadata" {
+			return fmt.Sprintf("the metadata of %s in %s is a YAML alias, on which Helm 4 fails with any post-renderer", o, o.Source)
+		}
+		if key := bookkeepingAnnotation(o); key != "" {
+			return fmt.Sprintf("%s in %s has the annotation %s, which Helm 4 changes with any post-renderer", o, o.Source, key)
+		}
+	}
+	return ""
+}
+
+// documents returns the objects as Helm 4 gives them to a post-renderer: with each List split.
+func (p *Plain) documents() []*manifest.Object {
+	var all []*manifest.Object
+	for _, o := range p.stream.Objects {
+		if isSplit(o) {
+			all = append(all, o.Items...)
+		} else {
+			all = append(all, o)
+		}
+	}
+	return all
 }
 
 func isSplit(o *manifest.Object) bool { return o.Kind == "List" && len(o.Items) > 0 }
@@ -51,20 +78,42 @@ func identify(o *manifest.Object) identity {
 	return identity{o.Source, o.Kind, o.Namespace, o.DisplayName(), isHook(o)}
 }
 
-// Covers reports whether the rendering has every ordinary object of the real one. One made without a cluster may not.
+// Covers reports whether the rendering has every ordinary object of the real one, and no field
+// that the real one lacks. One made without a cluster may not, if the chart looks at the cluster.
 func (p *Plain) Covers(given *manifest.Stream) bool {
-	known := map[identity]bool{}
-	for _, o := range p.stream.Objects {
-		for _, item := range append(slices.Clip(o.Items), o) {
-			known[identify(item)] = true
+	p.putBackAliases(given)
+	known := map[identity][]*manifest.Object{}
+	for _, plain := range p.documents() {
+		known[identify(plain)] = append(known[identify(plain)], plain)
+	}
+	for _, o := range given.Objects {
+		twins := known[identify(o)]
+		if len(twins) == 0 && isHook(o) { // its name may be random
+			continue
+		}
+		if !slices.ContainsFunc(twins, func(plain *manifest.Object) bool { return !p.differenceOf(o, plain).isLoss() }) {
+			return false
 		}
 	}
-	return !slices.ContainsFunc(given.Objects, func(o *manifest.Object) bool { return !isHook(o) && !known[identify(o)] })
+	return true
+}
+
+// differenceOf compares two objects once.
+func (p *Plain) differenceOf(o, plain *manifest.Object) difference {
+	pair := [2]*manifest.Object{o, plain}
+	d, known := p.differences[pair]
+	if !known {
+		d = compare(o, plain)
+		p.differences[pair] = d
+	}
+	return d
 }
 
 // Into edits the objects that Helm gave its post-renderer. A List stays split if each of its items
 // is installed already as an object of its own: made a hook again, it would be deleted.
 func (p *Plain) Into(given *manifest.Stream, installed func(*manifest.Object) bool) error {
+	p.putBackAliases(given)
+	var losses []error
 	unmatched := map[identity][]*manifest.Object{}
 	for _, o := range given.Objects {
 		unmatched[identify(o)] = append(unmatched[identify(o)], o)
@@ -74,8 +123,14 @@ func (p *Plain) Into(given *manifest.Stream, installed func(*manifest.Object) bo
 		if len(unmatched[id]) == 0 {
 			return nil
 		}
-		o := unmatched[id][0]
-		unmatched[id] = unmatched[id][1:]
+		// Of several hooks of one name, the plain rendering may have another first.
+		i := max(0, slices.IndexFunc(unmatched[id], func(o *manifest.Object) bool { return !p.differenceOf(o, plain).isLoss() }))
+		o := unmatched[id][i]
+		unmatched[id] = slices.Delete(unmatched[id], i, i+1)
+		if d := p.differenceOf(o, plain); d.isLoss() && !p.Blind {
+			losses = append(losses, fmt.Errorf("%s in %s lacks %s, which it has under plain Helm 4, and that cannot be put back: "+
+				"use plain helm for this chart", o, o.Source, d.missing))
+		}
 		reshape(o, plain, p.Printed || !isHook(plain))
 		return o
 	}
@@ -112,7 +167,7 @@ func (p *Plain) Into(given *manifest.Stream, installed func(*manifest.Object) bo
 		}
 	}
 	given.Objects = objects
-	return nil
+	return errors.Join(losses...)
 }
 
 func join(plain *manifest.Object, items []*manifest.Object) *manifest.Object {

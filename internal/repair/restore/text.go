@@ -2,7 +2,6 @@ package restore
 
 import (
 	"iter"
-	"strconv"
 	"strings"
 
 	"github.com/hookorder/hookorder/internal/release/manifest"
@@ -50,14 +49,7 @@ func texts(path manifest.Path, v manifest.Value) iter.Seq2[manifest.Path, string
 		if strings.Contains(v.Text(), "\n") && !yield(path, v.Text()) {
 			return
 		}
-		steps := map[string]manifest.Value{}
-		for key, value := range v.Entries() {
-			steps[key] = value
-		}
-		for i, item := range v.Items() {
-			steps["["+strconv.Itoa(i)+"]"] = item
-		}
-		for step, value := range steps {
+		for step, value := range parts(v) {
 			for below, text := range texts(path.Join(step), value) {
 				if !yield(below, text) {
 					return

@@ -333,6 +333,13 @@ spec: {template: {spec: {restartPolicy: Never, containers: [{name: c, image: ok,
 	})
 }
 
+// setPassword is a user's own write of a Secret, which may exist.
+func (r *release) setPassword(secret, password string) {
+	r.Helper()
+	r.run(fmt.Sprintf(`kubectl -n $REL create secret generic $REL-%s --from-literal password=%s --dry-run=client -o yaml |
+		kubectl -n $REL apply -f -`, secret, password))
+}
+
 // TestTheModelAgreesWithHelm keeps test/model honest.
 func TestTheModelAgreesWithHelm(t *testing.T) {
 	t.Parallel()
@@ -343,6 +350,9 @@ func TestTheModelAgreesWithHelm(t *testing.T) {
 			onHelm(t, "3.19", func(r *release) {
 				r.useDials()
 				for i, step := range steps {
+					if step.Password != "" {
+						r.setPassword("creds", step.Password)
+					}
 					line, _, _ := strings.Cut(step.String(), " rel")
 					line += r.own(" " + strings.Join(step.Args("$REL", "chart")[len(strings.Fields(step.Verb)):], " ") + " -n $REL --timeout 15s")
 					ended := r.try(line, "")

@@ -32,6 +32,7 @@ type Caller struct {
 	ArgoCD bool
 	// Kustomize is set under `kustomize build` or `kubectl kustomize`, which run Helm for their helmCharts.
 	Kustomize bool
+	Helmfile  bool
 
 	ancestors []process
 	underHost bool // a known host of Helm's SDK has left its trace
@@ -95,6 +96,7 @@ func find(pid int, read func(pid int) (process, error)) Caller {
 		c.ArgoCD = c.ArgoCD || p.is("argocd")
 		kustomizes := p.is("kustomize") || (p.is("kubectl") && slices.Contains(p.args, "kustomize"))
 		c.Kustomize = c.Kustomize || (kustomizes && depth < maxKustomizeDepth)
+		c.Helmfile = c.Helmfile || p.is("helmfile")
 		pid = p.parent
 	}
 	c.Unknown = len(c.ancestors) == 0

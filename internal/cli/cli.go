@@ -8,6 +8,7 @@ import (
 	"io"
 	"os"
 	"os/signal"
+	"slices"
 	"strings"
 	"syscall"
 
@@ -16,6 +17,7 @@ import (
 
 	"github.com/hookorder/hookorder/internal/caller"
 	"github.com/hookorder/hookorder/internal/host/relay"
+	"github.com/hookorder/hookorder/internal/live/kube"
 	"github.com/hookorder/hookorder/internal/report"
 )
 
@@ -61,15 +63,20 @@ func Main() int {
 		lines[i] = report.Plain(line)
 	}
 	a.alert("hookorder: " + strings.Join(lines, "\n  ") + "\n")
+	// To a caller of helm-diff with that flag, status 2 means "there are changes", and helmfile would deploy them.
+	diffs := slices.ContainsFunc(os.Args, func(arg string) bool { return strings.HasPrefix(arg, "--detailed-exitcode") })
 	if status != 0 {
 		return status
-	} else if errors.As(err, new(failure)) {
+	} else if diffs || errors.As(err, new(failure)) {
 		return exitFailed
 	}
 	return exitBadInput
 }
 
 func (a *app) run(args []string) (status int, err error) {
+	if socket := os.Getenv(kube.LoginVariable); socket != "" && len(args) == 1 {
+		return 0, kube.AskForLogin(socket)
+	}
 	if socket := os.Getenv(relay.Variable); socket != "" && len(args) == 1 {
 		if err := a.relay(socket); err != nil { // `hookorder helm` has told the user, and Helm 3 adds this
 			a.say(err.Error())

@@ -85,6 +85,7 @@ func (a *app) runHelm(own *cobra.Command, args []string) (int, error) {
 	return standin.StandIn{
 		Options: s.Options, Render: j.render, Check: j.check, Told: caller.Told, Console: a.console(), Signals: forwardSignals, Version: Version(),
 		ArgoCD: func() bool { return parents().ArgoCD }, Kustomize: func() bool { return parents().Kustomize },
+		Helmfile: func() bool { return parents().Helmfile },
 		LogLines: s.logLines(), FailFast: time.Duration(s.FailFast),
 	}.Run(command)
 }

@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"maps"
 	"os"
 	"path/filepath"
 	"regexp"
@@ -17,6 +18,7 @@ import (
 
 	"github.com/hookorder/hookorder/internal/host/helm"
 	"github.com/hookorder/hookorder/internal/host/private"
+	"github.com/hookorder/hookorder/internal/live/mask"
 	"github.com/hookorder/hookorder/internal/live/standin"
 	"github.com/hookorder/hookorder/internal/release/source"
 	"github.com/hookorder/hookorder/postrender"
@@ -39,10 +41,9 @@ type inputs struct {
 
 // The flags that are passed on to Helm.
 var (
-	valueFlags   = []string{"values", "set", "set-string", "set-file", "set-json"}
-	renderFlags  = []string{"kube-version", "api-versions"}
-	fetchFlags   = []string{"version", "repo"}
-	clusterFlags = []string{"kubeconfig", "kube-context"}
+	valueFlags  = []string{"values", "set", "set-string", "set-file", "set-json"}
+	renderFlags = []string{"kube-version", "api-versions"}
+	fetchFlags  = []string{"version", "repo"}
 )
 
 func (a *app) inputFlags(cmd *cobra.Command, in *inputs) {
@@ -52,9 +53,7 @@ func (a *app) inputFlags(cmd *cobra.Command, in *inputs) {
 	f.StringVar(&in.previous, "previous", "", "the `file` of the revision that the input upgrades")
 	cobra.CheckErr(cmd.RegisterFlagCompletionFunc("live", a.completeReleases))
 	in.addChartFlags(cmd)
-	for _, name := range clusterFlags {
-		in.forHelm[name] = f.StringArray(name, nil, "as for Helm")
-	}
+	maps.Copy(in.forHelm, addClusterFlags(cmd))
 }
 
 // addChartFlags adds the flags with which a chart is fetched and rendered.
@@ -90,9 +89,9 @@ func (in *inputs) fetch(ctx context.Context, base helm.Command, chart, within st
 	if in.plainHTTP {
 		command = command.With("plain-http", "true")
 	}
-	archive, err := command.Pull(ctx, chart, folder, io.Discard, io.Discard)
+	archive, err := command.Pull(ctx, chart, folder)
 	if err != nil {
-		return "", fmt.Errorf("%s is no file or folder, and cannot be fetched: %w", chart, err)
+		return "", fmt.Errorf("%s is no file or folder, and cannot be fetched: %s", helm.Redacted(chart), mask.URLs(err.Error()))
 	}
 	return archive, nil
 }
@@ -132,7 +131,7 @@ func (a *app) loaders(ctx context.Context, in *inputs, s settings, args []string
 	}
 	var renderer source.Renderer
 	if charts {
-		if renderer, done, err = a.renderer(in, cluster.Helm, s, previous); err != nil {
+		if renderer, err = a.renderer(in, cluster.Helm, s, previous); err != nil {
 			return nil, done, err
 		}
 	}
@@ -145,8 +144,7 @@ func (a *app) loaders(ctx context.Context, in *inputs, s settings, args []string
 		if in.downloads, err = private.Anywhere(standin.FolderPrefix); err != nil {
 			return nil, done, err
 		}
-		forget := done
-		done = func() { forget(); _ = in.downloads.Remove() }
+		done = func() { _ = in.downloads.Remove() }
 	}
 	for _, arg := range args {
 		loaders = append(loaders, a.loadersOf(ctx, in, arg, renderer)...)
@@ -165,7 +163,7 @@ func (a *app) loaders(ctx context.Context, in *inputs, s settings, args []string
 
 func (in *inputs) helm(namespace string) (helm.Command, error) {
 	program, err := helm.Find()
-	command := helm.Parse(program, in.given(clusterFlags...))
+	command := helm.Parse(program, in.given(helm.ClusterFlags()...))
 	if namespace != "" {
 		command = command.With("namespace", namespace)
 	}
@@ -193,7 +191,7 @@ func (a *app) previous(ctx context.Context, in *inputs, cluster source.Cluster, 
 	return nil, nil
 }
 
-func (a *app) renderer(in *inputs, base helm.Command, s settings, previous *source.Release) (source.Renderer, func(), error) {
+func (a *app) renderer(in *inputs, base helm.Command, s settings, previous *source.Release) (source.Renderer, error) {
 	r := source.Renderer{Name: s.Release, Values: *in.forHelm["values"], HasValues: len(in.given(valueFlags...)) > 0}
 	r.Template = base.Aside(append([]string{"template"}, in.given(slices.Concat(valueFlags, renderFlags)...)...)...)
 	if in.skipSchema {
@@ -210,15 +208,9 @@ func (a *app) renderer(in *inputs, base helm.Command, s settings, previous *sour
 			r.Template = r.Template.With("dry-run", "server")
 		}
 	}
-	if !r.Template.ReadsOnce() {
-		return r, func() {}, nil
-	}
-	folder, err := private.Anywhere(standin.FolderPrefix)
-	if err != nil {
-		return r, func() {}, err
-	}
-	r.Template, err = r.Template.Repeatable(folder.Path, a.stdin)
-	return r, func() { _ = folder.Remove() }, err
+	var err error
+	r.Template, err = r.Template.Repeatable(a.stdin)
+	return r, err
 }
 
 // loadersOf returns the loaders for one argument. If that cannot be read, its one loader says so.
@@ -229,7 +221,7 @@ func (a *app) loadersOf(ctx context.Context, in *inputs, arg string, renderer so
 		if in.isRemote(arg) {
 			path, err = in.fetch(ctx, renderer.Template, arg, in.downloads.Path)
 		}
-		if renderer.Origin = arg; err == nil && source.IsLibrary(path) {
+		if renderer.Origin = helm.Redacted(arg); err == nil && source.IsLibrary(path) {
 			a.say("skipping " + arg + ", a library chart")
 		} else if err == nil {
 			loaders, err = renderer.Chart(path)

@@ -12,6 +12,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/hookorder/hookorder/internal/host/helm"
 	"github.com/hookorder/hookorder/internal/host/private"
 	"github.com/hookorder/hookorder/internal/live/standin"
 	"github.com/hookorder/hookorder/internal/release/source"
@@ -85,12 +86,11 @@ func (a *app) patch(ctx context.Context, p *patchFlags, s settings, named string
 	if job.Files, err = patch.Load(path); err != nil {
 		return err
 	}
-	renderer, done, err := a.renderer(&p.inputs, base, s, nil)
-	defer done()
+	renderer, err := a.renderer(&p.inputs, base, s, nil)
 	if err != nil {
 		return err
 	}
-	if renderer.Origin = named; !source.IsLibrary(path) {
+	if renderer.Origin = helm.Redacted(named); !source.IsLibrary(path) {
 		job.Renderings = a.renderings(renderer, path, filepath.Join(work.Path, "rendered"))
 	}
 	result, err := job.Run(ctx)

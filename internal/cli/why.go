@@ -8,7 +8,6 @@ import (
 	"slices"
 
 	"github.com/spf13/cobra"
-	"github.com/spf13/pflag"
 
 	"github.com/hookorder/hookorder/internal/host/helm"
 	"github.com/hookorder/hookorder/internal/live/explain"
@@ -72,22 +71,31 @@ func (a *app) clusterFlags(cmd *cobra.Command) {
 	f := cmd.Flags()
 	f.SortFlags = false
 	f.StringVarP(&a.flags.Namespace, "namespace", "n", "", "the release's `namespace` (default: as for Helm)")
-	for _, name := range clusterFlags {
-		f.String(name, "", "as for Helm")
-	}
+	addClusterFlags(cmd)
 	f.StringVar(&a.configFile, "config", "", "read settings from the YAML `file`; flags win")
+}
+
+// addClusterFlags adds each of Helm's flags that chooses the cluster or the user, and returns their values by name.
+func addClusterFlags(cmd *cobra.Command) map[string]*[]string {
+	values := map[string]*[]string{}
+	for _, name := range helm.ClusterFlags() {
+		values[name] = cmd.Flags().StringArray(name, nil, "as for Helm")
+		if name != "kubeconfig" && name != "kube-context" { // the rest would crowd the help
+			hide(cmd, name)
+		}
+	}
+	cmd.Flags().Lookup("kube-context").Usage = "as for Helm, and so are its other --kube-* flags"
+	cmd.Flags().Lookup("kube-insecure-skip-tls-verify").NoOptDefVal = "true"
+	return values
 }
 
 // clusterCommand returns a Helm command line with the flags that choose the cluster. Helm itself is needed only for an SQL driver.
 func clusterCommand(cmd *cobra.Command, s settings) helm.Command {
 	program, _ := helm.Find()
 	command := helm.Parse(program, nil)
-	for _, name := range clusterFlags {
-		if flag := cmd.Flags().Lookup(name); flag != nil && flag.Changed {
-			value := flag.Value.String()
-			if repeatable, ok := flag.Value.(pflag.SliceValue); ok {
-				value = repeatable.GetSlice()[0]
-			}
+	for _, name := range helm.ClusterFlags() {
+		values, _ := cmd.Flags().GetStringArray(name) // none, for a command that lacks the flag
+		for _, value := range values {
 			command = command.With(name, value)
 		}
 	}
@@ -128,7 +136,7 @@ func examine(ctx context.Context, s settings, command helm.Command, globs []stri
 	var examiner *explain.Examiner
 	for i, h := range histories {
 		if i == 0 || h.Namespace != histories[i-1].Namespace { // which lets go of the last one's pods
-			examiner = explain.NewExaminer(ctx, explain.Setting{Cluster: cluster.Reader(), Mask: &mask.Mask{}, Options: s.Options, Place: command.Place, LogLines: s.logLines()})
+			examiner = explain.NewExaminer(ctx, explain.Setting{Cluster: cluster.Reader(), Mask: &mask.Mask{}, Options: s.Options, Command: command, LogLines: s.logLines()})
 		}
 		if histories[i] = (&record.History{Namespace: h.Namespace}); slices.ContainsFunc(globs, func(glob string) bool { return matches(glob)(h) }) {
 			accounts = append(accounts, examiner.Examine(h))

@@ -6,6 +6,7 @@ import (
 	"encoding/json"
 	"io"
 	"net/http"
+	"reflect"
 	"slices"
 	"strconv"
 	"strings"
@@ -24,7 +25,7 @@ import (
 
 // kinds are served in every API group.
 var kinds = strings.Fields(`ConfigMap CustomResourceDefinition DaemonSet Deployment Event ExternalSecret Job Lease MutatingWebhookConfiguration Namespace
-	PersistentVolumeClaim Pod ReplicaSet Role RoleBinding Secret SecretStore Service ServiceAccount StatefulSet StorageClass Thing ValidatingWebhookConfiguration`)
+	PersistentVolumeClaim Pod ReplicaSet ResourceQuota Role RoleBinding Secret SecretStore Service ServiceAccount StatefulSet StorageClass Thing ValidatingWebhookConfiguration`)
 
 func plural(kind string) string {
 	resource, _ := meta.UnsafeGuessKindToResource(schema.GroupVersionKind{Kind: kind})
@@ -51,6 +52,9 @@ func failure(status int, r Request) *http.Response {
 
 // RoundTrip answers a request.
 func (s *Server) RoundTrip(call *http.Request) (*http.Response, error) {
+	if s.Delay > 0 && call.Method != http.MethodGet {
+		kube.Sleep(call.Context(), s.Delay)
+	}
 	if err := call.Context().Err(); err != nil {
 		return nil, err
 	}
@@ -117,7 +121,7 @@ func (s *Server) serve(call *http.Request, r Request, body []byte) *http.Respons
 	case "log":
 		s.mutex.Lock()
 		defer s.mutex.Unlock()
-		return stream(http.StatusOK, strings.NewReader(s.Logs[r.Name]))
+		return stream(http.StatusOK, strings.NewReader(s.logs[r.Name]))
 	case "get":
 		if o := s.Get(r.Kind + "/" + r.Name); o != nil {
 			return answer(http.StatusOK, o)
@@ -193,6 +197,10 @@ func (s *Server) write(r Request, body []byte) (before, after *kube.Object, stat
 	case r.Verb == "delete":
 		s.remove(name, options.PropagationPolicy == nil || *options.PropagationPolicy != metav1.DeletePropagationOrphan)
 		return before, nil, http.StatusOK
+	case r.Verb == "apply" && !reflect.DeepEqual(sent.Object["roleRef"], before.Object["roleRef"]):
+		return nil, nil, http.StatusUnprocessableEntity
+	case r.Verb == "apply":
+		sent.SetManagedFields(before.GetManagedFields())
 	case r.Verb == "patch":
 		old, _ := before.MarshalJSON()
 		merged, _ := jsonpatch.MergePatch(old, body)

@@ -9,6 +9,7 @@ import (
 	"strconv"
 	"strings"
 	"sync"
+	"time"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
@@ -28,13 +29,14 @@ const Namespace = "demo"
 type Server struct {
 	// Fault may answer a request with an HTTP status of its own. With after set, the request is carried out all the same.
 	Fault func(Request) (status int, after bool)
+	// Delay is how long each write takes to arrive. Reads may hold a mutex, on which synctest's clock would stop.
+	Delay time.Duration
 	// Wrote is told of each change that a request makes. before or after is nil for an object that is absent.
 	Wrote func(before, after *kube.Object)
-	// Logs are by pod.
-	Logs map[string]string
 
 	mutex    sync.Mutex
 	objects  map[string]*kube.Object
+	logs     map[string]string // by pod
 	changes  []change
 	changed  chan struct{} // closed at the next change
 	requests []Request
@@ -57,7 +59,7 @@ func (r Request) IsWrite() bool {
 
 // New returns a server with the objects of some YAML documents.
 func New(manifests string) *Server {
-	s := &Server{objects: map[string]*kube.Object{}, changed: make(chan struct{}), Logs: map[string]string{}}
+	s := &Server{objects: map[string]*kube.Object{}, changed: make(chan struct{}), logs: map[string]string{}}
 	s.Add(manifests)
 	return s
 }
@@ -123,6 +125,20 @@ func (s *Server) Put(o *kube.Object) *kube.Object {
 	return s.put(o.DeepCopy()).DeepCopy()
 }
 
+// Edit sets a key of a Secret or ConfigMap as `kubectl edit` does, which notes that in the managed fields. It creates one that is absent.
+func (s *Server) Edit(name, key, value string) *kube.Object {
+	o := s.Get(name)
+	if kind, bare, _ := strings.Cut(name, "/"); o == nil {
+		o = kube.Kind{APIVersion: "v1", Kind: kind}.Named(Namespace, bare).New()
+	}
+	_ = unstructured.SetNestedField(o.Object, value, "data", key)
+	o.SetManagedFields([]metav1.ManagedFieldsEntry{{
+		Manager: "kubectl-edit", Operation: metav1.ManagedFieldsOperationUpdate,
+		FieldsV1: metav1.NewFieldsV1(`{"f:data": {"f:` + key + `": {}}}`),
+	}})
+	return s.Put(o)
+}
+
 func (s *Server) put(o *kube.Object) *kube.Object {
 	name, version, how := kube.RefOf(o).String(), strconv.Itoa(len(s.changes)+2), watch.Modified
 	if old := s.objects[name]; old != nil {
@@ -172,6 +188,13 @@ func (s *Server) remove(name string, cascade bool) {
 			s.remove(name, true)
 		}
 	}
+}
+
+// Log sets the log of a pod.
+func (s *Server) Log(pod, text string) {
+	s.mutex.Lock()
+	defer s.mutex.Unlock()
+	s.logs[pod] = text
 }
 
 // Requests returns those so far.

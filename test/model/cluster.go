@@ -1,6 +1,7 @@
 package model
 
 import (
+	"encoding/base64"
 	"encoding/json"
 	"maps"
 	"slices"
@@ -24,7 +25,9 @@ type cluster struct {
 	applied map[types.UID]application
 	// read has the Secrets that a hook has read which then succeeded.
 	read map[types.UID]bool
-	step int
+	// edited has the objects that the user has written, and Helm has not since.
+	edited map[types.UID]bool
+	step   int
 }
 
 type application struct {
@@ -33,11 +36,21 @@ type application struct {
 }
 
 func newCluster() *cluster {
-	return &cluster{Server: fakeapi.New("{apiVersion: v1, kind: ServiceAccount, metadata: {name: default}}"), applied: map[types.UID]application{}, read: map[types.UID]bool{}}
+	return &cluster{
+		Server:  fakeapi.New("{apiVersion: v1, kind: ServiceAccount, metadata: {name: default}}"),
+		applied: map[types.UID]application{}, read: map[types.UID]bool{}, edited: map[types.UID]bool{},
+	}
 }
 
 func (c *cluster) clone() *cluster {
-	return &cluster{c.Clone(), maps.Clone(c.applied), maps.Clone(c.read), c.step}
+	return &cluster{c.Clone(), maps.Clone(c.applied), maps.Clone(c.read), maps.Clone(c.edited), c.step}
+}
+
+// setPassword is the user's write of Secret/rel-creds.
+func (c *cluster) setPassword(password string) {
+	secret := c.Edit("Secret/rel-creds", "password", base64.StdEncoding.EncodeToString([]byte(password)))
+	c.edited[secret.GetUID()] = true
+	c.settle()
 }
 
 func nameOf(o *kube.Object) string { return o.GetKind() + "/" + o.GetName() }
@@ -46,7 +59,7 @@ func nameOf(o *kube.Object) string { return o.GetKind() + "/" + o.GetName() }
 func (c *cluster) Objects() []string {
 	var names []string
 	for _, o := range c.All("") {
-		if strings.HasPrefix(o.GetName(), "rel-") && o.GetKind() != "Pod" {
+		if strings.HasPrefix(o.GetName(), "rel-") && o.GetKind() != "Pod" && o.GetKind() != "ReplicaSet" {
 			names = append(names, nameOf(o))
 		}
 	}
@@ -120,7 +133,17 @@ func (c *cluster) start(pod *core.Pod, owner *kube.Object) {
 		core.PodFailed:    `{failed: 1, conditions: [{type: Failed, status: "True"}]}`,
 		core.PodSucceeded: `{succeeded: 1, conditions: [{type: Complete, status: "True"}]}`,
 	}[pod.Status.Phase] + "}")[0].Object["status"]
+	if owner.GetKind() == "StatefulSet" { // the API server's default
+		_ = unstructured.SetNestedField(owner.Object, "RollingUpdate", "spec", "updateStrategy", "type")
+	}
 	c.Put(owner)
+	if owner.GetKind() == "Deployment" {
+		set := kube.ReplicaSet.Named(fakeapi.Namespace, pod.Name).New()
+		set.SetLabels(pod.Labels)
+		set.SetOwnerReferences(pod.OwnerReferences)
+		set.Object["status"] = owner.Object["status"]
+		c.Put(set)
+	}
 }
 
 // phase returns that of the pod of a workload or Job.

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"reflect"
 	"slices"
 	"strconv"
 	"strings"
@@ -104,15 +105,33 @@ func (h helm3) prepare(command helm.Command, render relay.Handler) (next, curren
 			if current, next.Info.Status = latest(history, release.StatusDeployed), release.StatusPendingUpgrade; current == nil {
 				current = last
 			}
+			if current.Info.Status == release.StatusUninstalling {
+				return nil, nil, errors.New(`"rel" has no deployed releases`)
+			}
 		}
 		next.Version = last.Version + 1
 	}
 	if next.Manifest, next.Hooks, err = h.chart.render(command.Values("set"), h.Get("Secret/rel-creds")); err == nil && render != nil {
 		var out []byte
-		out, err = render(relay.Request{Manifests: []byte(next.Manifest)})
+		out, err = render(relay.Request{Input: []byte(next.Manifest)})
 		next.Manifest = string(out)
 	}
+	if err == nil {
+		err = h.checkOwnership(next, current)
+	}
 	return next, current, err
+}
+
+// checkOwnership refuses an object that exists and is not the release's, unless the current revision has it.
+func (h helm3) checkOwnership(next, current *release.Release) error {
+	for _, name := range names(next.Manifest) {
+		live := h.Get(name)
+		known := current != nil && slices.Contains(names(current.Manifest), name)
+		if live != nil && !known && live.GetAnnotations()["meta.helm.sh/release-name"] != next.Name {
+			return fmt.Errorf("%s exists and cannot be imported into the current release", name)
+		}
+	}
+	return nil
 }
 
 func (h helm3) store(r *release.Release, status release.Status, description string) {
@@ -188,6 +207,7 @@ func names(manifests string) []string {
 
 func (h helm3) runHooks(command helm.Command, r *release.Release, event hooks.Event, words string) error {
 	var succeeded []string
+	defer h.settle()
 	defer func() {
 		for _, name := range succeeded {
 			h.Remove(name)
@@ -200,7 +220,7 @@ func (h helm3) runHooks(command helm.Command, r *release.Release, event hooks.Ev
 			return err
 		}
 		job := hook.Kind + "/" + hook.Name
-		if len(hook.DeletePolicies) == 0 {
+		if len(hook.DeletePolicies) == 0 || slices.Contains(hook.DeletePolicies, release.HookBeforeHookCreation) {
 			h.Remove(job)
 		}
 		tick()
@@ -215,7 +235,8 @@ func (h helm3) runHooks(command helm.Command, r *release.Release, event hooks.Ev
 		}
 		h.settle()
 		if hook.LastRun.CompletedAt, hook.LastRun.Phase = helmtime.Now(), release.HookPhaseFailed; exists {
-			return fmt.Errorf(words, fmt.Errorf("jobs.batch %q already exists", hook.Name))
+			succeeded = nil // Helm returns at once
+			return fmt.Errorf(words, fmt.Errorf("warning: Hook %s %s failed: %q already exists", event, hook.Path, hook.Name))
 		} else if hook.Kind == "Job" && h.phase(job) != core.PodSucceeded {
 			return fmt.Errorf(words, errors.New("job failed or timed out"))
 		}
@@ -229,6 +250,7 @@ func (h helm3) runHooks(command helm.Command, r *release.Release, event hooks.Ev
 // update writes a revision's objects over the known ones, and deletes the rest of those. It returns what it has created.
 func (h helm3) update(known []string, r *release.Release) (created []string, err error) {
 	defer h.settle()
+	var refused error
 	for i, o := range fakeapi.Parse(r.Manifest) {
 		if i%3 == 0 {
 			if err := h.point(); err != nil {
@@ -241,6 +263,12 @@ func (h helm3) update(known []string, r *release.Release) (created []string, err
 			created = append(created, nameOf(o))
 		} else if annotations = live.GetAnnotations(); !slices.Contains(known, nameOf(o)) { // a patch keeps what it does not name
 			return created, fmt.Errorf("no %s with the name %q found", o.GetKind(), o.GetName())
+		}
+		if live != nil && !reflect.DeepEqual(live.Object["roleRef"], o.Object["roleRef"]) { // Helm goes on to the rest, and deletes nothing
+			refused = fmt.Errorf("%s: cannot change roleRef", nameOf(o))
+			continue
+		} else if annotations == nil {
+			annotations = map[string]string{}
 		}
 		if delete(annotations, keep); o.GetAnnotations()[keep] != "" {
 			annotations[keep] = "keep"
@@ -255,6 +283,10 @@ func (h helm3) update(known []string, r *release.Release) (created []string, err
 			first = before.step
 		}
 		h.applied[stored.GetUID()] = application{stored, first}
+		delete(h.edited, stored.GetUID())
+	}
+	if refused != nil {
+		return created, refused
 	}
 	for _, name := range known {
 		if live := h.Get(name); live != nil && !slices.Contains(names(r.Manifest), name) && live.GetAnnotations()[keep] == "" {
@@ -291,6 +323,9 @@ func (h helm3) rollback(command helm.Command, version int) error {
 	next.Version, next.Info = current.Version+1, &release.Info{LastDeployed: helmtime.Now()}
 	description := fmt.Sprint("Rollback to ", history[i].Version)
 	h.store(&next, release.StatusPendingRollback, description)
+	if err := h.runHooks(command, &next, hooks.PreRollback, "%w"); err != nil { // which leaves the revision pending
+		return killedBy(err)
+	}
 	_, err := h.update(names(current.Manifest), &next)
 	if errors.Is(err, errKilled) || errors.Is(err, errCancelled) { // it catches no signal
 		return errKilled
@@ -303,6 +338,9 @@ func (h helm3) rollback(command helm.Command, version int) error {
 		h.store(&next, release.StatusFailed, `Release "rel" failed: context deadline exceeded`)
 		return errors.New("context deadline exceeded")
 	}
+	if err := h.runHooks(command, &next, hooks.PostRollback, "%w"); err != nil {
+		return err
+	}
 	for _, r := range history {
 		if r.Info.Status == release.StatusDeployed {
 			h.store(r, release.StatusSuperseded, r.Info.Description)
@@ -312,19 +350,32 @@ func (h helm3) rollback(command helm.Command, version int) error {
 	return nil
 }
 
+// killedBy is for a command that catches no signal.
+func killedBy(err error) error {
+	if errors.Is(err, errCancelled) {
+		return errKilled
+	}
+	return err
+}
+
 func (h helm3) uninstall(command helm.Command) (err error) {
 	history, keepHistory := h.history(), command.On("keep-history")
 	last := latest(history)
 	if last == nil || keepHistory && last.Info.Status == release.StatusUninstalled {
 		return errors.New("release: not found")
 	}
+	if h.point = func() error { return nil }; last.Info.Status != release.StatusUninstalled {
+		last.Info.Status = release.StatusUninstalling
+		if err := h.runHooks(command, last, hooks.PreDelete, "%w"); err != nil {
+			return err
+		}
+	}
 	for _, o := range fakeapi.Parse(last.Manifest) {
 		if o.GetAnnotations()[keep] == "" && last.Info.Status != release.StatusUninstalled {
 			h.Remove(nameOf(o))
 		}
 	}
-	if h.point = func() error { return nil }; last.Info.Status != release.StatusUninstalled {
-		last.Info.Status = release.StatusUninstalling
+	if last.Info.Status != release.StatusUninstalled {
 		err = h.runHooks(command, last, hooks.PostDelete, "%w")
 	}
 	h.store(last, release.StatusUninstalled, "Uninstallation complete")

@@ -7,6 +7,7 @@ import (
 	"io"
 	"net/http"
 	"reflect"
+	"regexp"
 	"slices"
 	"strings"
 	"sync"
@@ -14,6 +15,7 @@ import (
 	"testing/synctest"
 	"time"
 
+	"helm.sh/helm/v3/pkg/release"
 	batch "k8s.io/api/batch/v1"
 	core "k8s.io/api/core/v1"
 
@@ -47,6 +49,9 @@ func Play(t *testing.T, folder string, steps []Step) (results []Result) {
 		for _, step := range steps {
 			c.step++
 			time.Sleep(2 * time.Second)
+			if step.Password != "" {
+				c.setPassword(step.Password)
+			}
 			control := &play{Step: step, cluster: c.clone(), chart: dials}
 			p := &play{Step: step, cluster: c, chart: dials}
 			result := p.run()
@@ -68,6 +73,10 @@ type play struct {
 	Step
 	*cluster
 	chart *chart
+
+	failedBefore map[int]bool // by revision
+	// allStopped is set if the records are whole, and each tells of a failure in the first hooks.
+	allStopped bool
 
 	began            time.Time
 	mutex            sync.Mutex
@@ -113,9 +122,11 @@ func (p *play) run() (result Result) {
 	ctx, cancel := context.WithCancel(context.Background())
 	defer cancel()
 	p.began, p.cancel, p.Server.Fault, p.Wrote = time.Now(), cancel, p.fault, p.judge
-	model, command := helm3{p.cluster, p.chart, func() error { return p.point(1) }}, helm.Parse("helm", p.Args("rel", "dials"))
+	model, command := helm3{p.cluster, p.chart, func() error { return p.point(1) }}, helm.Parse("", p.Args("rel", "dials"))
 	say := func(lines ...string) { fmt.Fprintln(p, strings.Join(lines, "\n  ")) }
 	status, before := 0, len(p.Writes())
+	p.Server.Delay = p.Step.Delay
+	p.noteHistory()
 	switch {
 	case p.Plain:
 		status, _ = model.Run(command, standin.Call{Stderr: p})
@@ -145,20 +156,19 @@ func (p *play) harm(format string, args ...any) {
 
 // compare holds a step against plain Helm on the same cluster.
 func (p *play) compare(ours, plain Result) {
-	if ours.Failed && !plain.Failed {
+	// On this cluster, plain Helm would find the user's Secret marked as the release's, which only hookorder has done.
+	savedPassword := strings.Contains(ours.Said, "Helm would overwrite") && p.edited[p.Get("Secret/rel-creds").GetUID()]
+	if ours.Failed && !plain.Failed && !savedPassword {
 		p.harm("it fails, and plain Helm does not")
 	} else if ours.Failed || plain.Failed {
 		return
 	}
 	for _, name := range plain.Objects {
-		if !slices.Contains(ours.Objects, name) && p.leftToPlainHelm(name) {
+		if !slices.Contains(ours.Objects, name) {
 			p.harm("%s is missing, and plain Helm has it", name)
 		}
 	}
 }
-
-// leftToPlainHelm is false for what only an earlier run of hookorder has put there, and this one has cleared away.
-func (p *play) leftToPlainHelm(name string) bool { return !slices.Contains(p.Writes(), "delete "+name) }
 
 // judge looks at each change that hookorder makes.
 func (p *play) judge(before, after *kube.Object) {
@@ -186,6 +196,8 @@ func (p *play) judge(before, after *kube.Object) {
 		}
 	}
 	switch {
+	case p.edited[before.GetUID()]:
+		p.harm("%s %s, which the user has written", what, name)
 	case applied.object != nil && !cleanup:
 		p.harm("%s %s, which Helm has applied", what, name)
 	case before.GetAnnotations()[keep] != "":
@@ -221,9 +233,36 @@ func (p *play) judgeRecord(before, after *kube.Object) {
 	}
 }
 
+var unchangeable = regexp.MustCompile(`(\S+): cannot change roleRef`)
+
+// rolledBack reports whether the step has gone on to a rollback, in which Helm itself may supersede what has failed.
+func (p *play) rolledBack(result Result) bool {
+	return slices.Contains(p.Flags, "--atomic") && len(result.Revisions) > 0 && strings.HasPrefix(latest(p.history()).Info.Description, "Rollback")
+}
+
+// noteHistory keeps what the records say before the step.
+func (p *play) noteHistory() {
+	history := p.history()
+	p.failedBefore, p.allStopped = map[int]bool{}, len(history) > 0 && latest(history).Version == len(history)
+	for _, r := range history {
+		p.failedBefore[r.Version] = r.Info.Status == release.StatusFailed
+		p.allStopped = p.allStopped && strings.Contains(r.Info.Description, " pre-")
+	}
+}
+
 // judgeRecords holds the promises about the state that a run leaves.
 func (p *play) judgeRecords(result Result) {
 	last := latest(p.history())
+	if match := unchangeable.FindStringSubmatch(result.Said); match != nil && !p.Plain && p.Fault == 0 && p.Signal == "" {
+		if binding := p.Get(match[1]); binding != nil && p.applied[binding.GetUID()].object == nil && p.allStopped {
+			p.harm("fails on %s, which only hookorder has written", match[1])
+		}
+	}
+	for _, r := range p.history() {
+		if r.Info.Status == release.StatusSuperseded && p.failedBefore[r.Version] && result.Failed && p.Signal == "" && p.Fault == 0 && p.renders() && !p.rolledBack(result) {
+			p.harm("fails, and leaves the failed revision %d superseded", r.Version)
+		}
+	}
 	if p.Plain || last == nil || p.Signal == "KILL" || p.Fault == http.StatusForbidden {
 		return
 	}

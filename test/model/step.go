@@ -10,6 +10,7 @@ import (
 	"math/rand/v2"
 	"slices"
 	"strings"
+	"time"
 )
 
 // A Step is one command on the release rel, of the chart test/testdata/dials.
@@ -19,6 +20,10 @@ type Step struct {
 	Flags  []string
 	Fixes  []string
 	Plain  bool // it is run without hookorder
+	// Password, unless it is "", is what the user first puts in Secret/rel-creds, whether or not that exists.
+	Password string
+	// Delay is how long each of hookorder's writes takes.
+	Delay time.Duration
 	// Signal, unless it is "", is sent once the run has come to its Nth point: a write of
 	// hookorder's or a move of Helm's. TERM and KILL go to both programs, and HUP ends Helm alone.
 	Signal string
@@ -52,6 +57,12 @@ func (s Step) String() string {
 	} else if s.Fault != 0 {
 		line += fmt.Sprintf("  # request %d gets %d, stored: %t", s.N, s.Fault, s.Stored)
 	}
+	if s.Delay > 0 {
+		line += fmt.Sprintf("  # each write takes %s", s.Delay)
+	}
+	if s.Password != "" {
+		line += "  # after the user has set the password"
+	}
 	return line
 }
 
@@ -72,7 +83,12 @@ func Draw(seed uint64, calm bool) []Step {
 		if secret == "" {
 			return nil
 		}
-		return slices.Concat([]string{secret}, maybe(2, "app=ok"), maybe(3, "db=db:15"), maybe(4, "keep=true"), maybe(4, "lookup=true"),
+		var hook []string
+		if oneIn(4) {
+			event := pick("pre-install", "post-install", "test", "pre-upgrade", "post-upgrade", "pre-rollback", "post-rollback", "pre-delete", "post-delete")
+			hook = []string{"event=" + event, "policy=" + pick("", "hook-succeeded", "hook-failed", "before-hook-creation")}
+		}
+		return slices.Concat([]string{secret}, hook, maybe(2, "app=ok"), maybe(3, "db=db:15"), maybe(4, "keep=true"), maybe(4, "lookup=true"),
 			maybe(5, "brief=true"), maybe(5, "tidy=true"), maybe(6, map[bool]string{false: "app=hang", true: "app=ok"}[calm]))
 	}
 	var steps []Step
@@ -93,17 +109,25 @@ func Draw(seed uint64, calm bool) []Step {
 		case "rollback", "unlock":
 		default:
 			s.Values = slices.Concat(base, []string{fmt.Sprint("password=secret-", i), "job=" + pick("ok", "ok", "fail", "fail", "")},
-				maybe(4, "second=fail", "second=ok"), maybe(3, "post=fail"), maybe(3, "verb=get", "verb=delete"), maybe(4, "pull=rel-pull2"))
+				maybe(4, "second=fail", "second=ok"), maybe(3, "post=fail"), maybe(2, "verb=get", "verb=delete"), maybe(3, "role=rel-other"),
+				maybe(4, "pull=rel-pull2"), maybe(6, "existing=true"))
 			s.Flags = slices.Concat(maybe(4, "--atomic", "--wait"), maybe(12, "--no-hooks"))
 			if s.Verb == "upgrade --install" {
 				s.Flags = slices.Concat(s.Flags, maybe(4, "--cleanup-on-fail"), maybe(8, "--history-max=2"))
 			}
 		}
+		if oneIn(5) {
+			s.Password = fmt.Sprint("the-users-", i)
+		}
 		if s.N = 1 + random.IntN(10); !calm && oneIn(4) {
 			s.Signal = pick("TERM", "HUP", "KILL", "KILL")
 		} else if !calm && oneIn(4) {
-			s.Fault, s.Stored, s.N = []int{403, 500, 500}[random.IntN(3)], oneIn(2), 1+random.IntN(25)
+			s.Fault, s.Stored, s.N = []int{403, 429, 500, 500, 503}[random.IntN(5)], oneIn(2), 1+random.IntN(25)
 			s.Stored = s.Stored && s.Fault == 500
+		}
+		// After a signal hookorder has five seconds to clear up, and a slow server then gets what plain Helm leaves.
+		if !calm && s.Signal == "" && oneIn(6) {
+			s.Delay = time.Duration(1+random.IntN(4)) * time.Second
 		}
 		steps = append(steps, s)
 	}

@@ -12,7 +12,13 @@ import (
 type Command struct {
 	Program string
 	Env     []string // on top of this process's
-	args    []arg
+	// Sheltered keeps from Helm the signals that a terminal sends to all of a job.
+	Sheltered bool
+
+	args []arg
+	held *held
+	// seen has the variables that tell what Helm is really given, if Program is a script around it.
+	seen map[string]string
 }
 
 // An arg is a flag with its value, or a word.
@@ -70,7 +76,12 @@ func (c *Command) readFlag(text string) (a arg, hasValue bool) {
 }
 
 func (c Command) takesValue(flag, next string) bool {
+	diffs := c.Verb() == "diff"
 	switch {
+	case diffs && slices.Contains(diffSwitches, flag):
+		return false
+	case diffs && slices.Contains(diffValueFlags, flag):
+		return true
 	case flag == "server-side": // a switch of install, and a choice of three for the others
 		return c.Verb() == "upgrade" || c.Verb() == "rollback"
 	case slices.Contains(valueFlags, flag):
@@ -121,10 +132,22 @@ func (c Command) On(flag string) bool {
 // Release returns the release's name if the command states it plainly. A wrong
 // one would end up in ownership metadata, so in any doubt it is "".
 func (c Command) Release() string {
-	if words := c.Words(); len(words) == 3 && slices.Contains([]string{"install", "upgrade", "template"}, words[0]) {
+	words := c.Words()
+	if c.Verb() == "diff" {
+		words = words[1:]
+	}
+	switch {
+	case len(words) == 3 && slices.Contains([]string{"install", "upgrade", "template", "rollback"}, words[0]):
+		return words[1]
+	case len(words) == 2 && (words[0] == "rollback" || c.Uninstalls()):
 		return words[1]
 	}
 	return ""
+}
+
+// Uninstalls reports whether the verb is uninstall, under any of its names.
+func (c Command) Uninstalls() bool {
+	return slices.Contains([]string{"uninstall", "un", "delete", "del"}, c.Verb())
 }
 
 // Renders reports whether the command renders a chart, and takes a post-renderer.
@@ -137,7 +160,7 @@ func (c Command) Renders() bool {
 func (c Command) DryRun() bool {
 	mode := c.Value("dry-run")
 	on, err := strconv.ParseBool(mode)
-	return len(c.Values("dry-run")) > 0 && mode != "none" && (on || err != nil)
+	return mode != "" && mode != "none" && (on || err != nil) // Helm 3 takes --dry-run= for none
 }
 
 // ClientSide reports whether Helm 4 is told not to use server-side apply.
@@ -169,20 +192,6 @@ func (c Command) Without(flags ...string) Command {
 
 func newFlag(name, value string) arg { return arg{name, value, []string{"--" + name + "=" + value}} }
 
-// WithWord returns the command with its nth word replaced, counted from 0.
-func (c Command) WithWord(n int, word string) Command {
-	c.args = slices.Clone(c.args)
-	for i, a := range c.args {
-		if a.flag != "" {
-			continue
-		} else if n--; n < 0 {
-			c.args[i] = arg{"", word, []string{word}}
-			break
-		}
-	}
-	return c
-}
-
 // Only returns the command with its flags, and no words but the given ones.
 func (c Command) Only(words ...string) Command {
 	c.args = slices.Concat(Parse("", words).args, c.Without("", endOfFlags).args)
@@ -192,7 +201,7 @@ func (c Command) Only(words ...string) Command {
 // Keeping returns the command with no other flags than some, and those for the cluster, user and namespace.
 func (c Command) Keeping(flags ...string) Command {
 	c.args = slices.DeleteFunc(slices.Clone(c.args), func(a arg) bool {
-		return a.flag != "" && a.flag != "namespace" && !slices.Contains(clusterFlags, a.flag) && !slices.Contains(flags, a.flag)
+		return a.flag != "" && a.flag != "namespace" && !slices.Contains(ClusterFlags(), a.flag) && !slices.Contains(flags, a.flag)
 	})
 	return c
 }

@@ -28,7 +28,10 @@ var (
 	}
 )
 
-// clusterFlags choose the cluster and the user.
-var clusterFlags = strings.Fields(`
-	kubeconfig kube-context kube-apiserver kube-as-group kube-as-user kube-ca-file kube-tls-server-name kube-token
-	kube-insecure-skip-tls-verify`)
+// The flags that `helm diff upgrade` has of its own, or reads otherwise than Helm does.
+var (
+	diffSwitches = strings.Fields(`
+		allow-unreleased color detailed-exitcode disable-validation include-tests no-color normalize-manifests q
+		show-secrets show-secrets-decoded strip-trailing-cr suppress-secrets three-way-merge`)
+	diffValueFlags = strings.Fields(`C context D find-renames server-side suppress suppress-output-line-regex`)
+)

@@ -21,9 +21,13 @@ func TestParse(t *testing.T) {
 		"install rel chart --post-renderer-args --namespace=other":  "rel  false",
 		"install rel chart -n demo --description -no_downtime":      "rel demo false",
 		"install rel chart --password -n1 --set-string -n=x":        "rel  false",
-		"install -g chart":                      "  false",
-		"install --new-switch rel chart":        "  false",
-		"diff upgrade rel chart":                "  false",
+		"install -g chart":               "  false",
+		"install --new-switch rel chart": "  false",
+		"diff upgrade rel chart":         "rel  false",
+		"diff upgrade --color rel --no-color chart -C 3 --server-side false": "rel  true",
+		"rollback rel 2":                        "rel  false",
+		"uninstall rel":                         "rel  false",
+		"uninstall rel another":                 "  false",
 		"install --server-side=false rel chart": "rel  true",
 		"install --server-side rel chart":       "rel  false",
 		"upgrade --server-side false rel chart": "rel  true",
@@ -68,7 +72,7 @@ func TestAbilities(t *testing.T) {
 		"v3.12.3": {Major: 3}, "v3.13.0": {Major: 3, DryRunsOnServer: true},
 		"v4.0.0+g99cd196": {Major: 4, DryRunsOnServer: true, CannotAdopt: true},
 		"v4.0.1+g12500dd": refusing, "v4.0.4": refusing, "v4.1.3+conda-forge": refusing, "v4.1": refusing,
-		"v4.0.5": recent, "v4.2.0": recent, "v4.10.1": recent, "Client: v2.17.0": {},
+		"v4.0.5": recent, "4.2.0": recent, "v4.2.0": recent, "v4.10.1": recent, "Client: v2.17.0": {},
 	} {
 		if got, _ := (Command{Program: script(t, "echo "+version)}).Abilities(); got != want {
 			t.Errorf("%s: got %+v", version, got)
@@ -131,6 +135,61 @@ func TestFlagsAreHelms(t *testing.T) {
 					t.Errorf("%s %s: --%s%s", helm, verb, flag[1], flag[2])
 				}
 			}
+		}
+	}
+}
+
+func TestWhatIsADryRun(t *testing.T) {
+	for flag, want := range map[string]bool{"--dry-run": true, "--dry-run=server": true, "--dry-run=": false, "--dry-run=none": false, "--dry-run=false": false} {
+		if got := Parse("helm", []string{"install", flag}).DryRun(); got != want {
+			t.Errorf("%s: got %t", flag, got)
+		}
+	}
+}
+
+func TestAPrintedCommandReachesTheSameCluster(t *testing.T) {
+	t.Setenv("HELM_KUBECONTEXT", "prod eu")
+	t.Setenv("KUBECONFIG", "inherited")
+	c := Parse("helm", strings.Fields("install --kube-apiserver https://u:pw@api --kube-as-user ci --kube-as-group a --kube-as-group b --kube-token hunter2"))
+	const helms = "-n demo --kube-context 'prod eu' --kube-apiserver https://u:xxxxx@api --kube-as-user ci --kube-as-group a --kube-as-group b --kube-token TOKEN"
+	if got := c.Place("demo"); got != helms {
+		t.Errorf("for Helm: got %s", got)
+	}
+	const kubectls = "-n demo --context 'prod eu' --server https://u:xxxxx@api --as ci --as-group a --as-group b --token TOKEN"
+	if got := c.KubectlPlace("demo"); got != kubectls {
+		t.Errorf("for kubectl: got %s", got)
+	}
+}
+
+func TestWhatIsReadOnceReachesEachRun(t *testing.T) {
+	source, sink, err := os.Pipe()
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer source.Close()
+	_, _ = sink.WriteString("piped")
+	_ = sink.Close()
+	program := script(t, `cat - "${2#--values=}"`)
+	c, err := Parse(program, []string{"-f=-", fmt.Sprint("-f=/dev/fd/", source.Fd())}).Repeatable(strings.NewReader("typed, "))
+	if err != nil {
+		t.Fatal(err)
+	}
+	for range 2 {
+		if out, err := c.Output(t.Context()); string(out) != "typed, piped" {
+			t.Errorf("got %q and %v", out, err)
+		}
+	}
+}
+
+func TestAScriptTellsWhichClusterItChooses(t *testing.T) {
+	t.Setenv("HOME", t.TempDir())
+	t.Setenv("KUBECONFIG", os.DevNull)
+	for _, helm := range installedHelms(t) {
+		program := script(t, "HELM_DRIVER=configmap exec "+helm+` --kubeconfig /its/own "$@"`)
+		c := Parse(program, strings.Fields("install rel chart -n demo --kube-as-group a --kube-insecure-skip-tls-verify")).Probed(t.TempDir())
+		got := c.Getenv("HELM_DRIVER") + " " + c.Place(c.Setting("namespace"))
+		if got != "configmap -n demo --kubeconfig /its/own --kube-as-group a --kube-insecure-skip-tls-verify" {
+			t.Errorf("%s: got %s", helm, got)
 		}
 	}
 }

@@ -1,10 +1,11 @@
 package helm
 
 import (
+	"bytes"
 	"errors"
 	"io"
 	"os"
-	"path/filepath"
+	"os/exec"
 	"slices"
 	"strconv"
 	"strings"
@@ -13,16 +14,82 @@ import (
 // fileFlags name one file each. --values names a list, and --set-file a list of KEY=FILE.
 var fileFlags = strings.Fields("ca-file cert-file key-file keyring kubeconfig kube-ca-file registry-config repository-config")
 
-// Repeatable returns a command that can be run twice. What can be read only once,
-// such as standard input or a process substitution, is saved in the folder.
-func (c Command) Repeatable(folder string, stdin io.Reader) (Command, error) {
+// firstExtraFile is the descriptor that a child gets for the first of its [exec.Cmd.ExtraFiles].
+const firstExtraFile = 3
+
+// held is what could be read only once. It is often a password, so it stays
+// in memory, and each run of Helm gets it through pipes of its own.
+type held struct {
+	readsStdin bool
+	stdin      []byte
+	files      [][]byte // by descriptor, from firstExtraFile on
+}
+
+// Repeatable returns a command that can be run twice. It reads what can be read
+// only once, such as standard input or a process substitution.
+func (c Command) Repeatable(stdin io.Reader) (Command, error) {
+	if !c.ReadsOnce() {
+		return c, nil
+	}
 	var errs []error
+	inputs := &held{}
 	c = c.replaceReadOnce(func(file string) string {
-		saved := filepath.Join(folder, "input-"+strconv.Itoa(len(errs)))
-		errs = append(errs, save(saved, file, stdin))
-		return saved
+		if isStdin(file) {
+			data, err := io.ReadAll(stdin)
+			inputs.stdin, errs = append(inputs.stdin, data...), append(errs, err)
+			inputs.readsStdin = true
+			return file
+		}
+		data, err := os.ReadFile(file)
+		inputs.files, errs = append(inputs.files, data), append(errs, err)
+		return descriptorPath(len(inputs.files) - 1)
 	})
+	c.held = inputs
 	return c, errors.Join(errs...)
+}
+
+func descriptorPath(nth int) string { return "/dev/fd/" + strconv.Itoa(firstExtraFile+nth) }
+
+// Held returns the content of a file that [Command.Repeatable] has read, by the name that the command has for it now.
+func (c Command) Held(file string) (content []byte, ok bool) {
+	if c.held == nil {
+		return nil, false
+	}
+	for i, data := range c.held.files {
+		if file == descriptorPath(i) {
+			return data, true
+		}
+	}
+	return nil, false
+}
+
+// feed connects a process that is about to start with what is held. Call done when it has ended.
+func (h *held) feed(cmd *exec.Cmd) (done func(), err error) {
+	var sources []*os.File
+	done = func() {
+		for _, source := range sources {
+			_ = source.Close() // which ends the write of what Helm has left unread
+		}
+	}
+	if h == nil {
+		return done, nil
+	}
+	if h.readsStdin {
+		cmd.Stdin = bytes.NewReader(h.stdin)
+	}
+	for _, data := range h.files {
+		source, sink, err := os.Pipe()
+		if err != nil {
+			return done, err
+		}
+		sources = append(sources, source)
+		go func() {
+			_, _ = sink.Write(data)
+			_ = sink.Close()
+		}()
+	}
+	cmd.ExtraFiles = slices.Clone(sources)
+	return done, nil
 }
 
 // ReadsOnce reports whether the command needs [Command.Repeatable].
@@ -31,7 +98,7 @@ func (c Command) ReadsOnce() (found bool) {
 		found = true
 		return file
 	})
-	return found
+	return found && c.held == nil
 }
 
 func (c Command) replaceReadOnce(replace func(file string) string) Command {
@@ -57,24 +124,15 @@ func (c Command) replaceReadOnce(replace func(file string) string) Command {
 	return c
 }
 
+func isStdin(file string) bool { return strings.TrimSpace(file) == "-" }
+
 func readOnce(file string) bool {
-	if strings.TrimSpace(file) == "-" {
+	if isStdin(file) {
 		return true
 	}
 	info, err := os.Stat(file)
-	return err == nil && !info.IsDir() && (!info.Mode().IsRegular() || strings.HasPrefix(file, "/dev/") || strings.HasPrefix(file, "/proc/"))
-}
-
-func save(to, file string, stdin io.Reader) error {
-	var data []byte
-	var err error
-	if strings.TrimSpace(file) == "-" {
-		data, err = io.ReadAll(stdin)
-	} else {
-		data, err = os.ReadFile(file)
+	if err != nil || info.IsDir() || file == os.DevNull {
+		return false
 	}
-	if err != nil {
-		return err
-	}
-	return os.WriteFile(to, data, 0o600)
+	return !info.Mode().IsRegular() || strings.HasPrefix(file, "/dev/fd/") || strings.HasPrefix(file, "/proc/") || file == "/dev/stdin"
 }

@@ -1,7 +1,6 @@
 package helm
 
 import (
-	"strings"
 	"time"
 )
 
@@ -18,12 +17,29 @@ type Run struct {
 func (r Run) Adopts() bool { return r.TakeOwnership || r.Replace }
 
 // Timeout returns how long Helm waits for each hook, and for the workloads.
-func (c Command) Timeout() time.Duration {
-	const unstated = 5 * time.Minute
-	if timeout, err := time.ParseDuration(c.Value("timeout")); err == nil && timeout > 0 {
+func (c Command) Timeout(helm Abilities) time.Duration {
+	const unstated, helm4Default, forEver = 5 * time.Minute, 30 * time.Second, 100 * 365 * 24 * time.Hour
+	timeout, err := time.ParseDuration(c.Value("timeout"))
+	switch {
+	case err != nil:
+		return unstated
+	case timeout != 0:
 		return timeout
+	case helm.Major > 3:
+		return helm4Default
 	}
-	return unstated
+	return forEver // for a hook; see [Command.GivesUpAtOnce] for the workloads
+}
+
+// GivesUpAtOnce reports whether Helm 3's wait for the workloads has no time at all, as under --timeout 0.
+func (c Command) GivesUpAtOnce(helm Abilities) bool {
+	timeout, err := time.ParseDuration(c.Value("timeout"))
+	return err == nil && timeout <= 0 && !c.WaitsByStatus(helm)
+}
+
+// WaitsByStatus reports whether --wait goes by the status of every object, as Helm 4's does, and not by Helm 3's rules.
+func (c Command) WaitsByStatus(helm Abilities) bool {
+	return helm.Major > 3 && c.Value("wait") != "legacy"
 }
 
 // Atomic reports whether Helm undoes the command if it fails.
@@ -32,23 +48,4 @@ func (c Command) Atomic() bool { return c.On("atomic") || c.On("rollback-on-fail
 // Waits reports whether Helm waits for the workloads.
 func (c Command) Waits() bool {
 	return c.Atomic() || c.On("wait") || c.Value("wait") == "watcher" || c.Value("wait") == "legacy"
-}
-
-// Place returns the flags with which a user's next command reaches the same cluster and a namespace.
-func (c Command) Place(namespace string) string {
-	place := "-n " + namespace
-	for _, flag := range []string{"kubeconfig", "kube-context"} {
-		if value := c.Value(flag); value != "" {
-			place += " --" + flag + " " + Quote(value)
-		}
-	}
-	return place
-}
-
-// Quote returns a word as a shell must be given it.
-func Quote(word string) string {
-	if word != "" && strings.Trim(word, "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789-_./:@=,") == "" {
-		return word
-	}
-	return "'" + strings.ReplaceAll(word, "'", `'\''`) + "'"
 }

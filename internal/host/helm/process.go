@@ -16,7 +16,12 @@ func (c Command) Attend(stdout, stderr io.Writer, signals <-chan os.Signal) (int
 	runtime.LockOSThread() // Linux tells a child of the death of the thread that started it
 	defer runtime.UnlockOSThread()
 	cmd := exec.Command(c.Program, c.Args()...)
-	cmd.Env, cmd.SysProcAttr, cmd.Stdin = append(os.Environ(), c.Env...), endWithParent(), os.Stdin
+	cmd.Env, cmd.SysProcAttr, cmd.Stdin = append(os.Environ(), c.Env...), processAttributes(c.Sheltered), os.Stdin
+	fed, err := c.held.feed(cmd)
+	defer fed()
+	if err != nil {
+		return 0, err
+	}
 	for stream, to := range map[*io.Writer]io.Writer{&cmd.Stdout: stdout, &cmd.Stderr: stderr} {
 		file, drain, err := fileFor(cmd, to)
 		if err != nil {

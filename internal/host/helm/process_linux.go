@@ -2,6 +2,8 @@ package helm
 
 import "syscall"
 
-// endWithParent has Helm told if this process is killed. It then records the
+// processAttributes has Helm told if this process is killed. It then records the
 // release as failed, which a retry can go on from, and not as pending.
-func endWithParent() *syscall.SysProcAttr { return &syscall.SysProcAttr{Pdeathsig: syscall.SIGTERM} }
+func processAttributes(sheltered bool) *syscall.SysProcAttr {
+	return &syscall.SysProcAttr{Pdeathsig: syscall.SIGTERM, Setpgid: sheltered}
+}

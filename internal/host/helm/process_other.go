@@ -1,7 +1,7 @@
-//go:build !linux
+//go:build !linux && !darwin
 
 package helm
 
 import "syscall"
 
-func endWithParent() *syscall.SysProcAttr { return nil }
+func processAttributes(bool) *syscall.SysProcAttr { return nil }

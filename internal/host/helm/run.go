@@ -19,6 +19,11 @@ const askTimeout = 10 * time.Second
 func (c Command) Output(ctx context.Context) ([]byte, error) {
 	cmd := exec.CommandContext(ctx, c.Program, c.Args()...)
 	cmd.Env, cmd.WaitDelay = slices.Concat(os.Environ(), []string{"HELM_DEBUG=false"}, c.Env), time.Second
+	fed, err := c.held.feed(cmd)
+	defer fed()
+	if err != nil {
+		return nil, err
+	}
 	out, err := cmd.Output()
 	if exit, ok := errors.AsType[*exec.ExitError](err); ok {
 		return out, c.failure(err, exit.Stderr)

@@ -34,6 +34,7 @@ func (c Command) Abilities() (Abilities, error) {
 	if err != nil {
 		return Abilities{}, err
 	}
+	version = "v" + strings.TrimPrefix(version, "v") // some distributions build it without
 	var major, minor int
 	if _, err := fmt.Sscanf(version, "v%d.%d", &major, &minor); err != nil || major < 3 {
 		return Abilities{}, fmt.Errorf("%s is not Helm 3 or 4: its version is %q", c.Program, version)

@@ -1,6 +1,7 @@
 // Package relay lets the process that runs Helm be Helm's post-renderer too.
 // Helm starts this program again, and that passes the manifests to and fro over
 // a socket. So they never touch a disk, and one process knows all that was done.
+// Helm's credential plugin is relayed in the same way.
 package relay
 
 import (
@@ -18,18 +19,18 @@ import (
 // Variable names the socket to a process that Helm starts as its post-renderer.
 const Variable = "HOOKORDER_RELAY"
 
-// A Request is one call of the post-renderer.
+// A Request is one call.
 type Request struct {
-	Helm      []string // the arguments of the Helm that calls, if they can be read
-	Manifests []byte
+	Args  []string // for a post-renderer, those of the Helm that calls, if they can be read
+	Input []byte
 }
 
 type reply struct {
-	Manifests []byte
-	Error     string
+	Output []byte
+	Error  string
 }
 
-// A Handler is a post-renderer.
+// A Handler answers a call.
 type Handler func(Request) ([]byte, error)
 
 // Serve answers calls on a socket until stop is called, which waits for those under way.
@@ -62,7 +63,7 @@ func answer(conn net.Conn, handle Handler) {
 	var r reply
 	err := json.NewDecoder(conn).Decode(&request)
 	if err == nil {
-		r.Manifests, err = handle(request)
+		r.Output, err = handle(request)
 	}
 	if err != nil {
 		r.Error = err.Error()
@@ -70,9 +71,9 @@ func answer(conn net.Conn, handle Handler) {
 	_ = json.NewEncoder(conn).Encode(r) // if the caller has gone, Helm fails by itself
 }
 
-// Call is the post-renderer that Helm starts.
-func Call(socket string, helm []string, stdin io.Reader, stdout io.Writer) error {
-	manifests, err := io.ReadAll(stdin)
+// Call is the process that Helm starts.
+func Call(socket string, args []string, stdin io.Reader, stdout io.Writer) error {
+	input, err := io.ReadAll(stdin)
 	if err != nil {
 		return err
 	}
@@ -84,14 +85,14 @@ func Call(socket string, helm []string, stdin io.Reader, stdout io.Writer) error
 	})
 	if err == nil {
 		defer conn.Close()
-		err = errors.Join(json.NewEncoder(conn).Encode(Request{helm, manifests}), json.NewDecoder(conn).Decode(&r))
+		err = errors.Join(json.NewEncoder(conn).Encode(Request{args, input}), json.NewDecoder(conn).Decode(&r))
 	}
 	if err != nil {
 		return fmt.Errorf("`hookorder helm` has ended: %w", err)
 	} else if r.Error != "" {
 		return errors.New(r.Error)
 	}
-	_, err = stdout.Write(r.Manifests)
+	_, err = stdout.Write(r.Output)
 	return err
 }
 

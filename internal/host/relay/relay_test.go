@@ -16,10 +16,10 @@ func TestACallGetsTheHandlersAnswer(t *testing.T) {
 	}
 	socket := filepath.Join(folder, "s")
 	stop, err := Serve(socket, func(r Request) ([]byte, error) {
-		if len(r.Helm) == 0 {
+		if len(r.Args) == 0 {
 			return nil, errors.New("refused")
 		}
-		return bytes.ToUpper(r.Manifests), nil
+		return bytes.ToUpper(r.Input), nil
 	})
 	if err != nil {
 		t.Fatal(err)

@@ -71,6 +71,7 @@ type Applier struct {
 // Run applies the stages in order, and stops at the first failure. Temporary
 // objects are deleted either way, but a Job that has not succeeded stays, for its logs.
 func (a Applier) Run(ctx context.Context, p *Rollout) (err error) {
+	a.Kubectl.patience = a.Timeout
 	var temporary []*graph.Node
 	succeeded := map[*graph.Node]bool{}
 	remove := func(ctx context.Context, through int) error {

@@ -21,6 +21,36 @@ type Kubectl struct {
 	globalFlags, applyFlags []string
 	dryRun                  bool
 	stdout, stderr          io.Writer
+	// patience is how long a command is tried again while the API server is away.
+	patience time.Duration
+}
+
+// absences are kubectl's words for an API server that is down, restarting or overloaded.
+var absences = []string{
+	"was refused", "connection refused", "connection reset", "Unable to connect to the server", "i/o timeout", "EOF",
+	"(ServiceUnavailable)", "unable to handle the request", "(TooManyRequests)", "(Timeout)", "etcdserver: ",
+}
+
+// persist runs a command again for as long as the API server is away. Only its last try reaches stderr.
+func (k *Kubectl) persist(ctx context.Context, stderr io.Writer, try func(stderr io.Writer) error) error {
+	for start := time.Now(); ; {
+		var said strings.Builder
+		err := try(&said)
+		away := err != nil && slices.ContainsFunc(absences, func(words string) bool { return strings.Contains(said.String(), words) })
+		if !away || time.Since(start) > k.patience || !pause(ctx) {
+			_, _ = io.WriteString(stderr, said.String())
+			return err
+		}
+	}
+}
+
+// pause waits before another try, and reports whether the context still lives.
+func pause(ctx context.Context) bool {
+	select {
+	case <-ctx.Done():
+	case <-time.After(time.Second):
+	}
+	return ctx.Err() == nil
 }
 
 func (k *Kubectl) command(ctx context.Context, verb string, args ...string) *exec.Cmd {
@@ -39,9 +69,12 @@ func (k *Kubectl) send(ctx context.Context, nodes []*graph.Node, stdout, stderr 
 	if err != nil {
 		return err
 	}
-	cmd := k.command(ctx, verb, append(slices.Clip(args), "--filename=-")...)
-	cmd.Stdin, cmd.Stdout, cmd.Stderr = strings.NewReader(strings.Join(input, "")), stdout, stderr
-	if err := cmd.Run(); err != nil {
+	err = k.persist(ctx, stderr, func(stderr io.Writer) error {
+		cmd := k.command(ctx, verb, append(slices.Clip(args), "--filename=-")...)
+		cmd.Stdin, cmd.Stdout, cmd.Stderr = strings.NewReader(strings.Join(input, "")), stdout, stderr
+		return cmd.Run()
+	})
+	if err != nil {
 		return fmt.Errorf("kubectl %s: %w", verb, err)
 	}
 	return nil
@@ -79,9 +112,13 @@ func (k *Kubectl) refusesChange(ctx context.Context, n *graph.Node) bool {
 
 // get returns the state of a Job or Pod.
 func (k *Kubectl) get(ctx context.Context, n *graph.Node) (live runStatus, found bool, err error) {
-	cmd := k.named(ctx, n)
-	cmd.Stderr = k.stderr
-	out, err := cmd.Output()
+	var out []byte
+	err = k.persist(ctx, k.stderr, func(stderr io.Writer) (err error) {
+		cmd := k.named(ctx, n)
+		cmd.Stderr = stderr
+		out, err = cmd.Output()
+		return err
+	})
 	if err != nil {
 		return live, false, fmt.Errorf("kubectl get: %w", err)
 	}

@@ -69,15 +69,15 @@ func (a Applier) watchAll(ctx context.Context, jobs []*graph.Node) *watches {
 	return w
 }
 
-// follow returns when the Job has ended. A watch that breaks is started again:
-// the API server ends watches at will, and may itself restart.
+// follow returns when the Job has ended. A watch that breaks is started again until the
+// stage's time is up: the API server ends watches at will, and may itself be away for long.
 func (a Applier) follow(ctx context.Context, job *graph.Node) error {
-	const maxBreaks = 3
-	for breaks := 0; ; {
+	const maxRefusals = 10 // an API server that is starting refuses everyone for a moment
+	for refusals := 0; ; {
 		var finished bool
 		var failure string
 		err := a.Kubectl.watch(ctx, job, func(deleted bool, live runStatus) bool {
-			breaks = 0
+			refusals = 0
 			if finished, failure = live.outcome(); deleted && !finished {
 				finished, failure = true, "it was deleted before it finished"
 			}
@@ -88,15 +88,13 @@ func (a Applier) follow(ctx context.Context, job *graph.Node) error {
 			return fmt.Errorf("%s failed: %s", job, failure)
 		case finished:
 			return nil
-		case err != nil:
-			if breaks++; breaks == maxBreaks {
+		case err != nil && strings.Contains(err.Error(), "(Forbidden)"):
+			if refusals++; refusals == maxRefusals {
 				return fmt.Errorf("watching %s: %w", job, err)
 			}
 		}
-		select {
-		case <-ctx.Done():
+		if !pause(ctx) {
 			return fmt.Errorf("interrupted while waiting for %s", job)
-		case <-time.After(time.Second):
 		}
 	}
 }

@@ -11,6 +11,7 @@ import (
 	"strings"
 
 	"github.com/hookorder/hookorder/hooks"
+	"github.com/hookorder/hookorder/internal/host/helm"
 	"github.com/hookorder/hookorder/internal/live/kube"
 	"github.com/hookorder/hookorder/internal/live/mask"
 	"github.com/hookorder/hookorder/postrender"
@@ -115,8 +116,8 @@ type Setting struct {
 	Mask *mask.Mask
 	// Options are those for `check`.
 	Options postrender.Options
-	// Place returns the flags with which a command of the user's reaches a namespace.
-	Place    func(namespace string) string
+	// Command has the flags with which the user reaches the cluster.
+	Command  helm.Command
 	LogLines int
 }
 

@@ -25,8 +25,8 @@ import (
 // These tests work from statuses as a kubelet writes them, for what the test node cannot do, or not quickly.
 
 const (
-	web      = "StatefulSet/web spec: {replicas: 1, template: {spec: {}}}"
-	store    = "StatefulSet/store spec: {replicas: 1, template: {spec: {}}}"
+	web      = "StatefulSet/web spec: {replicas: 1, updateStrategy: {type: RollingUpdate}, template: {spec: {}}}"
+	store    = "StatefulSet/store spec: {replicas: 1, updateStrategy: {type: RollingUpdate}, template: {spec: {}}}"
 	crashing = "containerStatuses: [{name: main, restartCount: %d, state: {waiting: {reason: CrashLoopBackOff}}, lastState: {terminated: {exitCode: 1}}}]"
 )
 
@@ -54,7 +54,7 @@ func (w *world) pod(name, spec, status string, age time.Duration) {
 }
 
 func (w *world) setting() explain.Setting {
-	return explain.Setting{Cluster: w.Cluster().Reader(), Mask: &mask.Mask{}, Place: helm.Command{}.Place, LogLines: 3}
+	return explain.Setting{Cluster: w.Cluster().Reader(), Mask: &mask.Mask{}, LogLines: 3}
 }
 
 func (w *world) why(t *testing.T) (explain.Health, string) {
@@ -92,7 +92,10 @@ func TestTheCauseOfARecordedStatus(t *testing.T) {
 			spec: outside, status: "containerStatuses: [{name: main, state: {running: {}}}]", event: `reason: Unhealthy, message: "Readiness probe failed: hunter-two"`, want: "failed: ***",
 		},
 		"a Secret that cannot be read": {spec: outside, status: crashed, log: "hunter-two", refused: "get Secret/outside", want: "kubectl logs web-0 -c main -n demo --previous", unwanted: "hunt"},
-		"no right to events":           {status: "phase: Pending", refused: "list Event", want: "you may not read events"},
+		"a credential in the pod's own variables": {
+			spec: "containers: [{name: main, env: [{name: DB_PASSWORD, value: hunter-three}]}]", status: crashed, log: "tried hunter-three", want: "tried ***",
+		},
+		"no right to events": {status: "phase: Pending", refused: "list Event", want: "you may not read events"},
 	} {
 		synctest.Test(t, func(t *testing.T) {
 			w := newWorld(release.StatusDeployed, web)
@@ -100,7 +103,7 @@ func TestTheCauseOfARecordedStatus(t *testing.T) {
 			if w.pod("web-0", c.spec, c.status, 0); c.event != "" {
 				w.Add(fixture.Expand(fmt.Sprintf("Event/e type: Warning, involvedObject: {name: web-0, uid: %s}, %s", w.Get("Pod/web-0").GetUID(), c.event)))
 			}
-			if w.Logs["web-0"] = c.log; c.refused != "" {
+			if w.Log("web-0", c.log); c.refused != "" {
 				w.refuse(c.refused)
 			}
 			if health, text := w.why(t); health != explain.Unhealthy || !strings.Contains(text, c.want) || c.unwanted != "" && strings.Contains(text, c.unwanted) {
@@ -156,6 +159,7 @@ func TestWhenWaitingIsHopeless(t *testing.T) {
 		want          bool
 	}{
 		"an image":                          {chart: web + "\n" + store, status: unpulled, want: true},
+		"not one whose pull is throttled":   {chart: web, status: strings.Replace(unpulled, "BackOff", `BackOff, message: "429 Too Many Requests"`, 1)},
 		"crash after crash":                 {chart: web, status: crashing, restarts: true, want: true},
 		"not one that has had no new try":   {chart: web, status: crashing},
 		"nor while its database starts":     {chart: web + "\n" + store, status: crashing, restarts: true},
@@ -178,5 +182,115 @@ func TestWhenWaitingIsHopeless(t *testing.T) {
 				t.Errorf("%s: hopeless is %t", name, got)
 			}
 		})
+	}
+}
+
+// becomesHopeless lets web-0 crash every ten seconds for a minute, and calls meanwhile before each time.
+func (w *world) becomesHopeless(t *testing.T, meanwhile func(round int)) bool {
+	watch, _ := w.watch(t)
+	for round := range 6 {
+		meanwhile(round)
+		w.pod("web-0", "", fmt.Sprintf(crashing, round), 0)
+		time.Sleep(10 * time.Second)
+	}
+	return len(watch.Hopeless()) > 0
+}
+
+func TestACrashMayBeCuredByWhatIsAtWork(t *testing.T) {
+	const restarted = "containerStatuses: [{name: main, restartCount: 1, ready: %t, state: {running: {}}, lastState: {terminated: {exitCode: 1}}}]"
+	for name, c := range map[string]struct {
+		store func(w *world, round int)
+		want  bool
+	}{
+		"a database that has restarted, and is not yet ready": {store: func(w *world, _ int) { w.pod("store-0", "", fmt.Sprintf(restarted, false), 0) }},
+		"or has only just turned ready": {store: func(w *world, round int) {
+			w.pod("store-0", "", fmt.Sprintf(restarted, round > 3), 0)
+			if round > 3 {
+				w.Add(fixture.Expand("StatefulSet/store status: {replicas: 1, readyReplicas: 1, currentReplicas: 1}"))
+			}
+		}},
+		"but not one that crashes too": {want: true, store: func(w *world, round int) { w.pod("store-0", "", fmt.Sprintf(crashing, round), 0) }},
+	} {
+		synctest.Test(t, func(t *testing.T) {
+			w := newWorld(release.StatusPendingInstall, web+"\n"+store)
+			if got := w.becomesHopeless(t, func(round int) { c.store(w, round) }); got != c.want {
+				t.Errorf("%s: hopeless is %t", name, got)
+			}
+		})
+	}
+}
+
+func TestOnlyWhatHelmWaitsForIsHopeless(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		// Helm 3 does not wait for the pods of a StatefulSet that it does not roll.
+		w := newWorld(release.StatusPendingInstall, strings.Replace(web, "RollingUpdate", "OnDelete", 1))
+		if w.becomesHopeless(t, func(int) {}) {
+			t.Error("it gives up")
+		}
+	})
+}
+
+func TestAnOutageDoesNotEndFailingFast(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		w := newWorld(release.StatusPendingInstall, web)
+		back := time.Now().Add(8 * time.Second)
+		w.Fault = func(fakeapi.Request) (int, bool) {
+			return map[bool]int{true: http.StatusServiceUnavailable}[time.Now().Before(back)], false
+		}
+		if !w.becomesHopeless(t, func(int) {}) {
+			t.Error("it never gives up")
+		}
+	})
+}
+
+func TestAQuotaIsHopelessOnlyWhileItIsFull(t *testing.T) {
+	const refusal = `"exceeded quota: small, requested: pods=1, used: pods=2, limited: pods=2"`
+	for live, want := range map[string]bool{
+		`ResourceQuota/small status: {hard: {pods: "2"}, used: {pods: "2"}}`: true,
+		`ResourceQuota/small status: {hard: {pods: "2"}, used: {pods: "1"}}`: false,
+		`ResourceQuota/small status: {hard: {pods: "2"}, used: {pods: "2"}}
+		{apiVersion: v1, kind: Pod, metadata: {name: another, deletionTimestamp: "2000-01-01T00:00:00Z"}}`: false,
+	} {
+		synctest.Test(t, func(t *testing.T) {
+			w := newWorld(release.StatusPendingInstall, web)
+			w.Add(fixture.Expand(strings.ReplaceAll(live, "\t", "")))
+			event := "Event/e type: Warning, reason: FailedCreate, involvedObject: {name: web, uid: %s}, message: %s"
+			w.Add(fixture.Expand(fmt.Sprintf(event, w.Get("StatefulSet/web").GetUID(), refusal)))
+			watch, _ := w.watch(t)
+			if time.Sleep(time.Minute); (len(watch.Hopeless()) > 0) != want {
+				t.Errorf("hopeless is %t with %s", !want, live)
+			}
+		})
+	}
+}
+
+func TestASecretThatIsFilledInLaterIsMasked(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		w := newWorld(release.StatusPendingInstall, web)
+		const spec = "containers: [{name: main, envFrom: [secretRef: {name: late}]}]"
+		w.Add(fixture.Expand("Secret/late"))
+		w.pod("web-0", spec, fmt.Sprintf(crashing, 1), 0)
+		watch, _ := w.watch(t)
+		time.Sleep(5 * time.Second)
+		w.Add(fixture.Expand("Secret/late stringData: {a: hunter-two}"))
+		w.Log("web-0", "tried hunter-two")
+		w.pod("web-0", spec, fmt.Sprintf(crashing, 2), 0)
+		time.Sleep(15 * time.Second)
+		account := watch.Conclude(t.Context(), explain.Ending{Error: "timed out"})
+		if text := fmt.Sprint(account.Messages()); !strings.Contains(text, "tried ***") {
+			t.Error(text)
+		}
+	})
+}
+
+func TestAHookWithNoEventsIsExplained(t *testing.T) {
+	w := &world{Server: fakeapi.New(fixture.Expand("Job/j status: {active: 1}"))}
+	started := release.HookExecution{StartedAt: helmtime.Now(), Phase: release.HookPhaseRunning}
+	w.Record(&release.Release{
+		Name: "rel", Namespace: "demo", Version: 1, Info: &release.Info{Status: release.StatusPendingInstall},
+		Hooks: []*release.Hook{{Kind: "Job", Name: "j", Manifest: fixture.Expand("Job/j [hook: pre-install] pod: {}"), LastRun: started}},
+	})
+	if health, text := w.why(t); health != explain.Unhealthy || !strings.Contains(text, "Job/j") {
+		t.Errorf("%s: %s", health, text)
 	}
 }

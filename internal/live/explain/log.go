@@ -34,16 +34,16 @@ func (x *examiner) learn() {
 		return
 	}
 	x.learnt = true
-	x.Mask.AddSecrets(x.release.Nodes)
+	x.Mask.AddObjects(x.release.Nodes)
 	if previous := x.previous(); previous != nil {
 		if t, err := previous.Timeline(); err == nil {
-			x.Mask.AddSecrets(t.Nodes)
+			x.Mask.AddObjects(t.Nodes)
 		}
 	}
 }
 
-// learnSecretsOf has the mask know the Secrets that a pod uses. It returns why one of them cannot be read.
-func (x *examiner) learnSecretsOf(pod *core.Pod) error {
+// learnSecretsOf is [examiner.readSecretsOf], once for all pods of a kind and for each text that is to be shown.
+func (x *examiner) learnSecretsOf(pod *core.Pod, text string) error {
 	siblings := pod.Namespace + "/" + pod.GenerateName + pod.Labels["controller-revision-hash"]
 	if pod.GenerateName == "" {
 		siblings = string(pod.UID)
@@ -51,39 +51,65 @@ func (x *examiner) learnSecretsOf(pod *core.Pod) error {
 	if !kube.HasStarted(pod) { // a Secret may be yet to come
 		siblings += " unstarted"
 	}
-	err, known := x.pods[siblings]
-	if known && (err == nil || apierrors.IsForbidden(err)) {
-		return err
+	occasion := [2]string{siblings, text}
+	err, known := x.pods[occasion]
+	if !known || (err != nil && !apierrors.IsForbidden(err)) {
+		err = x.readSecretsOf(pod)
+		x.pods[occasion] = err
 	}
+	return err
+}
+
+// readSecretsOf has the mask know a pod's settings, and the Secrets and ConfigMaps
+// that it uses, as they are now. It returns why one of the Secrets cannot be read.
+func (x *examiner) readSecretsOf(pod *core.Pod) error {
 	text, _ := json.Marshal(pod)
 	t, err := record.Survey(string(text), graph.Options{})
 	if err != nil {
 		return err
 	}
+	x.Mask.AddObjects(t.Nodes)
+	done := map[graph.Key]bool{}
 	for _, ref := range t.Nodes[0].Refs {
-		if ref.To.Key.Type != graph.Secret || slices.Contains(ref.Field, "imagePullSecrets") { // which no container sees
+		key := ref.To.Key
+		// No container sees a pull Secret.
+		if key.Class() != graph.Config || key.BuiltIn() || done[key] || slices.Contains(ref.Field, "imagePullSecrets") {
 			continue
 		}
-		secret, readErr := x.cluster.Get(x.ctx, kube.Secret.Named(pod.Namespace, ref.To.Key.Name))
-		if readErr != nil {
-			err = fmt.Errorf("%s cannot be read: %w", ref.To.Key, readErr)
-		} else if secret != nil {
-			for _, encoded := range journal.KeysOf(secret) {
-				value, _ := base64.StdEncoding.DecodeString(encoded)
-				x.Mask.Add(string(value))
-			}
+		done[key] = true
+		live, readErr := x.cluster.Get(x.ctx, kube.Kind{APIVersion: "v1", Kind: key.Kind}.Named(pod.Namespace, key.Name))
+		if live != nil {
+			x.learnKeys(live)
+		} else if readErr != nil && key.Type == graph.Secret {
+			err = fmt.Errorf("%s cannot be read: %w", key, readErr)
 		}
 	}
-	x.pods[siblings] = err
 	return err
+}
+
+func (x *examiner) learnKeys(live *kube.Object) {
+	for key, value := range journal.KeysOf(live) {
+		if kube.RefOf(live).Type != kube.Secret {
+			x.Mask.AddSetting(key.Name, value)
+			continue
+		}
+		decoded, _ := base64.StdEncoding.DecodeString(value)
+		x.Mask.Add(string(decoded))
+	}
+}
+
+// hideLog masks what a container has written.
+func (x *examiner) hideLog(text string) string {
+	x.learn()
+	return x.Mask.HideLog(text)
 }
 
 // unlessSecret returns a message that may quote a container, or words of our own if it could not be masked.
 func (x *examiner) unlessSecret(pod *core.Pod, message, instead string) string {
-	if x.learnSecretsOf(pod) != nil {
+	if x.learnSecretsOf(pod, message) != nil {
 		return instead
 	}
-	return strings.TrimSuffix(strings.TrimSpace(message), ":")
+	return strings.TrimSuffix(strings.TrimSpace(x.hideLog(message)), ":")
 }
 
 // clean masks lines, and only then cuts them.
@@ -134,12 +160,8 @@ func (x *examiner) attachLog(c *Cause, maxAge time.Duration) captured {
 }
 
 func (x *examiner) readLog(c *container) (captured, bool) {
-	if x.learn(); x.learnSecretsOf(c.pod) != nil {
-		command := fmt.Sprintf("kubectl logs %s -c %s %s", c.pod.Name, c.status.Name, strings.Replace(x.Place(c.pod.Namespace), "--kube-context", "--context", 1))
-		if c.previous {
-			command += " --previous"
-		}
-		return captured{instead: "The log may hold a Secret that cannot be read, and so not masked. To see it: " + command}, true
+	if x.learnSecretsOf(c.pod, "") != nil {
+		return x.withheld(c), true
 	} else if apierrors.IsForbidden(x.blind["logs"]) {
 		return captured{}, true
 	}
@@ -157,7 +179,20 @@ func (x *examiner) readLog(c *container) (captured, bool) {
 	if err != nil || strings.HasPrefix(text, "unable to retrieve container logs") {
 		return captured{}, false
 	}
-	return tailOf(x.Mask.Hide(text), len(text) >= maxLog, x.LogLines), true
+	// A Secret may have been filled in or changed since it was last read.
+	if x.readSecretsOf(c.pod) != nil {
+		return x.withheld(c), true
+	}
+	return tailOf(x.hideLog(text), len(text) >= maxLog, x.LogLines), true
+}
+
+// withheld stands for a log that cannot be masked.
+func (x *examiner) withheld(c *container) captured {
+	command := fmt.Sprintf("kubectl logs %s -c %s %s", c.pod.Name, c.status.Name, x.Command.KubectlPlace(c.pod.Namespace))
+	if c.previous {
+		command += " --previous"
+	}
+	return captured{instead: "The log may hold a Secret that cannot be read, and so not masked. To see it: " + command}
 }
 
 // tailOf returns the last lines of a masked log, each with its repeats.

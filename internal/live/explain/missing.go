@@ -97,13 +97,13 @@ func (x *examiner) whence(s *subject, kind, name string) origin {
 }
 
 func hasGivenUp(maker *kube.Object) bool {
-	return conditionOf(maker, "Ready").Reason == "SecretSyncedError"
+	return kube.ConditionOf(maker, "Ready").Reason == "SecretSyncedError"
 }
 
 // verdicts returns what its controller says of a custom resource, and of the store or issuer that it names.
 func (x *examiner) verdicts(n *graph.Node, live *kube.Object) []string {
 	says := func(live *kube.Object) string {
-		ready := conditionOf(live, "Ready")
+		ready := kube.ConditionOf(live, "Ready")
 		switch ready.Status {
 		case "":
 			return kube.RefOf(live).String() + ": " + cmp.Or(kube.Unready(live), "no controller has given it a status")
@@ -116,12 +116,12 @@ func (x *examiner) verdicts(n *graph.Node, live *kube.Object) []string {
 	lines := []string{says(live)}
 	for _, ref := range n.Refs {
 		key := ref.To.Key
-		if ref.Relation != graph.Uses || key.Group != n.Group || conditionOf(live, "Ready").Status == "True" {
+		if ref.Relation != graph.Uses || key.Group != n.Group || kube.ConditionOf(live, "Ready").Status == "True" {
 			continue
 		}
 		if source, err := x.fetch(kube.Kind{APIVersion: live.GetAPIVersion(), Kind: key.Kind}.Named(key.Namespace, key.Name)); source == nil && err == nil {
 			lines = append(lines, key.String()+" does not exist")
-		} else if source != nil && conditionOf(source, "Ready").Status == "False" {
+		} else if source != nil && kube.ConditionOf(source, "Ready").Status == "False" {
 			lines = append(lines, says(source))
 		}
 	}

@@ -36,7 +36,7 @@ func (x *examiner) ofPods(s *subject, pods []*core.Pod) []Cause {
 			if pod.CreationTimestamp.Time.Before(x.since()) { // this revision may be about to cure it
 				c.outlook = mayPass
 			}
-			_ = x.learnSecretsOf(pod) // whatever quotes the pod asks again, and holds back if this fails
+			_ = x.learnSecretsOf(pod, "") // whatever quotes the pod asks again, and holds back if this fails
 			causes = append(causes, c)
 		}
 	}
@@ -157,10 +157,16 @@ func (x *examiner) exited(s *subject, c *container, name string, end *core.Conta
 		return spec.Name == c.status.Name && spec.TerminationMessagePolicy == core.TerminationMessageFallbackToLogsOnError
 	})
 	const cutAt = 2048
-	if message := strings.TrimSpace(end.Message); message != "" && !fromLog && len(message) < cutAt && x.LogLines > 0 && x.learnSecretsOf(c.pod) == nil {
-		cause.Detail = append(cause.Detail, "Its last words: "+message)
+	if message := strings.TrimSpace(end.Message); message != "" && !fromLog && len(message) < cutAt && x.LogLines > 0 && x.learnSecretsOf(c.pod, message) == nil {
+		cause.Detail = append(cause.Detail, "Its last words: "+x.hideLog(message))
 	}
 	return cause
+}
+
+// passingPullErrors are the words of a registry or a kubelet that is only busy.
+var passingPullErrors = []string{
+	"toomanyrequests", "too many requests", "rate limit", "rate exceeded", "qps exceeded",
+	"service unavailable", "bad gateway", "gateway time",
 }
 
 func (x *examiner) unpulled(c *container, waiting *core.ContainerStateWaiting) Cause {
@@ -174,6 +180,10 @@ func (x *examiner) unpulled(c *container, waiting *core.ContainerStateWaiting) C
 		why = why[at+len(image+`": `):]
 	}
 	cause := Cause{Reason: Image, key: image, Detail: []string{"the image " + image + " cannot be pulled: " + why}, outlook: needsPerson}
+	if slices.ContainsFunc(passingPullErrors, func(words string) bool { return strings.Contains(strings.ToLower(why), words) }) {
+		cause.outlook = mayPass
+		return cause
+	}
 	for _, pull := range c.pod.Spec.ImagePullSecrets {
 		if secret, err := x.fetch(kube.Secret.Named(c.pod.Namespace, pull.Name)); secret == nil && err == nil {
 			cause.Detail, cause.outlook = append(cause.Detail, "Its pull Secret "+pull.Name+" does not exist."), needsOthers

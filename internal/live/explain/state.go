@@ -14,7 +14,7 @@ import (
 // State tells what a failure has left, and the next step. verb is that of the command that has just failed, or "".
 func State(ctx context.Context, history *record.History, setting Setting, verb string) []string {
 	last, deployed := history.Last(), history.Latest(release.StatusDeployed)
-	where := history.Name + " " + setting.Place(history.Namespace)
+	where := history.Name + " " + setting.Command.Place(history.Namespace)
 	again := "Fix the cause and run " + cmp.Or(map[bool]string{true: "the same command"}[verb != ""], "your deploy") + " again."
 	if last.Version == 0 {
 		return []string{"The release has been uninstalled. " + again}

@@ -47,13 +47,13 @@ type examiner struct {
 	afterObjects bool
 
 	learnt bool
-	pods   map[string]error // by the Secrets that a pod uses: why their values are not known
+	pods   map[[2]string]error // by kind of pod and occasion: why the values of its Secrets are not known
 	logs   map[string]captured
 }
 
 func newExaminer(setting Setting, v *view, revision *record.Revision, previous func() *record.Revision) (*examiner, error) {
 	t, err := revision.Timeline()
-	return &examiner{Setting: setting, view: v, revision: revision, release: t, previous: previous, pods: map[string]error{}, logs: map[string]captured{}}, err
+	return &examiner{Setting: setting, view: v, revision: revision, release: t, previous: previous, pods: map[[2]string]error{}, logs: map[string]captured{}}, err
 }
 
 // concerns reports whether an object may be one of the release's, or made by a controller for one: those have its name in theirs.
@@ -106,7 +106,7 @@ func (x *examiner) eventOf(hook *release.Hook) hooks.Event {
 			return hooks.Event(event)
 		}
 	}
-	return hooks.Event(hook.Events[0])
+	return hooks.Event(cmp.Or(append(slices.Clone(hook.Events), "unknown")...))
 }
 
 // ordinary returns the subjects that have pods, an address, a volume, or a controller's verdict.

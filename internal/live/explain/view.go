@@ -35,6 +35,7 @@ type view struct {
 	lists   map[kube.Query]fetched
 	// blind has what could not be read, and why.
 	blind     map[string]error
+	blindTo   map[string]kube.Query
 	followers sync.WaitGroup
 }
 
@@ -47,7 +48,8 @@ type fetched struct {
 
 func newView(ctx context.Context, cluster *kube.Reader) *view {
 	return &view{
-		ctx: ctx, cluster: cluster, fetched: map[kube.Ref]fetched{}, lists: map[kube.Query]fetched{}, blind: map[string]error{},
+		ctx: ctx, cluster: cluster, fetched: map[kube.Ref]fetched{}, lists: map[kube.Query]fetched{},
+		blind: map[string]error{}, blindTo: map[string]kube.Query{},
 		objects: map[kube.Query]*table[kube.Object]{}, pods: map[kube.Query]*table[core.Pod]{}, events: map[kube.Query]*table[core.Event]{},
 	}
 }
@@ -144,10 +146,20 @@ func open[T any](v *view, tables map[kube.Query]*table[T], q kube.Query, convert
 	case <-t.listed:
 	case <-v.ctx.Done():
 	}
-	if err := t.failure(); err != nil && v.ctx.Err() == nil {
-		v.blind[q.Type.Kind+"s"] = err
+	if v.ctx.Err() == nil {
+		v.noteReading(q, t.failure())
 	}
 	return t
+}
+
+// noteReading keeps a query's failure until that query succeeds.
+func (v *view) noteReading(q kube.Query, err error) {
+	what := q.Type.Kind + "s"
+	if err != nil {
+		v.blind[what], v.blindTo[what] = err, q
+	} else if v.blindTo[what] == q {
+		delete(v.blind, what)
+	}
 }
 
 func followerOf[T any](v *view, t *table[T]) kube.Follower {
@@ -224,9 +236,8 @@ func (v *view) list(q kube.Query) []*kube.Object {
 	if !known || v.isStale(l.at, l.err) {
 		l.objects, l.err = v.cluster.List(v.ctx, q)
 		l.at = time.Now()
-		if v.lists[q] = l; l.err != nil {
-			v.blind[q.Type.Kind+"s"] = l.err
-		}
+		v.lists[q] = l
+		v.noteReading(q, l.err)
 	}
 	return l.objects
 }

@@ -11,6 +11,7 @@ import (
 
 	"github.com/hookorder/hookorder/hooks"
 	"github.com/hookorder/hookorder/internal/live/kube"
+	"github.com/hookorder/hookorder/internal/live/ready"
 	"github.com/hookorder/hookorder/internal/live/record"
 )
 
@@ -30,8 +31,9 @@ const (
 type Deploy struct {
 	Event   hooks.Event // the first
 	NoHooks bool
-	// Waits is set if the workloads are waited for, Jobs if ordinary Jobs too, and ByStatus if as Helm 4 does it.
-	Waits, Jobs, ByStatus bool
+	// Waits is set if the workloads are waited for, by these rules.
+	Waits bool
+	Rules ready.Rules
 	// Patience is how long a cause that needs a person may last, or 0 for ever.
 	Patience time.Duration
 	// Previous returns the revision before this one, or nil.
@@ -60,6 +62,7 @@ type Watch struct {
 	seen     map[string]*sighting
 	told     int
 	blind    map[string]bool
+	atWork   map[work]bool // at the last look
 	awaited  struct {
 		what  string
 		since time.Time
@@ -192,6 +195,9 @@ func (w *Watch) look(last bool) {
 			continue
 		}
 		st := x.examine(s)
+		if s.ref.Type == kube.Job && !w.holdsHelmUp(s) { // without --wait-for-jobs, Helm 4 minds only one that has failed
+			st = state{ready: true}
+		}
 		if w.note(s, st); !st.ready && !st.gone {
 			unready = append(unready, s.ref.String())
 		}
@@ -199,14 +205,10 @@ func (w *Watch) look(last bool) {
 	w.await(some(unready))
 }
 
+// waitsFor reports whether a subject can hold Helm up, or fail it.
 func (w *Watch) waitsFor(s *subject) bool {
-	switch s.ref.Type {
-	case kube.Job:
-		return w.deploy.Jobs
-	case kube.Service:
-		return !w.deploy.ByStatus
-	}
-	return w.deploy.ByStatus || !s.node.IsCustom()
+	rules := w.deploy.Rules
+	return rules.Awaits(s.ref.Type) && (s.ref.Type != kube.Service || !rules.ByStatus) // Helm 4 needs no address
 }
 
 func (w *Watch) troubleOf(s *subject) *trouble {
@@ -291,7 +293,7 @@ func (w *Watch) tellBlindness() {
 func (w *Watch) tellOnce(c Cause) {
 	if w.told++; w.told > mostTold {
 		if w.told == mostTold+1 {
-			w.deploy.Say("more is in trouble. To see it all: hookorder why " + w.x.revision.Name + " " + w.setting.Place(w.x.revision.Namespace))
+			w.deploy.Say("more is in trouble. To see it all: hookorder why " + w.x.revision.Name + " " + w.setting.Command.Place(w.x.revision.Namespace))
 		}
 		return
 	}

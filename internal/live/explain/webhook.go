@@ -101,7 +101,7 @@ func (x *examiner) server(ref kube.Ref) string {
 	pods := x.list(kube.Query{Type: kube.Pod, Namespace: ref.Namespace, Labels: labels.Set(selector).String()})
 	if x.blind["Pods"] != nil {
 		return fmt.Sprintf("Its server is behind %s in the namespace %s, whose pods cannot be read.", ref, ref.Namespace)
-	} else if slices.ContainsFunc(pods, func(pod *kube.Object) bool { return isReady(kube.As[core.Pod](pod)) }) {
+	} else if slices.ContainsFunc(pods, func(pod *kube.Object) bool { return kube.IsReady(kube.As[core.Pod](pod)) }) {
 		return fmt.Sprintf("Its server, behind %s, has a ready pod now. If that has only just started, try again.", ref)
 	}
 	state := "has no pod"

@@ -50,28 +50,6 @@ func colon(e *core.Event) string {
 	return ": " + e.Message
 }
 
-// A condition is what all kinds of condition have in common.
-type condition struct {
-	Type    string `json:"type"`
-	Status  string `json:"status"`
-	Reason  string `json:"reason"`
-	Message string `json:"message"`
-}
-
-func conditionOf(live *kube.Object, kind string) condition {
-	type conditioned struct {
-		Status struct {
-			Conditions []condition `json:"conditions"`
-		} `json:"status"`
-	}
-	for _, c := range kube.As[conditioned](live).Status.Conditions {
-		if c.Type == kind {
-			return c
-		}
-	}
-	return condition{}
-}
-
 func (x *examiner) deployment(s *subject, live *kube.Object) []Cause {
 	const revision = "deployment.kubernetes.io/revision"
 	for _, set := range x.table(kube.ReplicaSet, live.GetNamespace()).of(live.GetUID()) {
@@ -79,12 +57,12 @@ func (x *examiner) deployment(s *subject, live *kube.Object) []Cause {
 			continue
 		}
 		causes := x.ofPods(s, x.podTable(live.GetNamespace()).of(set.GetUID()))
-		if failure := conditionOf(set, "ReplicaFailure"); failure.Status == "True" {
+		if failure := kube.ConditionOf(set, "ReplicaFailure"); failure.Status == "True" {
 			causes = append(causes, x.refusal(s, failure.Message))
 		}
 		return causes
 	}
-	if failure := conditionOf(live, "ReplicaFailure"); failure.Status == "True" { // if ReplicaSets may not be read
+	if failure := kube.ConditionOf(live, "ReplicaFailure"); failure.Status == "True" { // if ReplicaSets may not be read
 		return []Cause{x.refusal(s, failure.Message)}
 	}
 	return nil
@@ -156,7 +134,7 @@ func (x *examiner) barePod(s *subject) state {
 	pod := x.podTable(s.ref.Namespace).get(s.ref.Namespace, s.ref.Name)
 	if pod == nil || s.hook != "" && pod.CreationTimestamp.Time.Before(x.since()) {
 		return state{gone: true}
-	} else if pod.Status.Phase == core.PodSucceeded || s.hook == "" && isReady(pod) {
+	} else if pod.Status.Phase == core.PodSucceeded || s.hook == "" && kube.IsReady(pod) {
 		return state{ready: true}
 	}
 	st := state{waiting: "it is " + strings.ToLower(string(pod.Status.Phase)), causes: x.ofPods(s, []*core.Pod{pod})}
@@ -183,8 +161,8 @@ func (x *examiner) refusal(s *subject, message string) Cause {
 		if c.Detail, c.related = append(c.Detail, lines...), related; !strings.Contains(message, "denied the request") {
 			c.outlook = mayPass // its server may be starting, in any release
 		}
-	} else if strings.Contains(message, "exceeded quota") && !strings.Contains(message, "used: pods=0") && s.hook == "" {
-		c.outlook = needsOthers // pods that are ending will make room
+	} else if strings.Contains(message, "exceeded quota") {
+		c.outlook = x.quotaOutlook(s.ref.Namespace, message)
 	}
 	return c
 }
@@ -196,8 +174,4 @@ func quoted(message, kind string) string {
 		return name
 	}
 	return ""
-}
-
-func isReady(pod *core.Pod) bool {
-	return slices.ContainsFunc(pod.Status.Conditions, func(c core.PodCondition) bool { return c.Type == core.PodReady && c.Status == core.ConditionTrue })
 }

@@ -26,7 +26,7 @@ type Journal struct {
 	say    func(lines ...string)
 	reader *kube.Reader
 	writer *kube.Writer
-	lease  lease
+	lease  *lease
 
 	mutex sync.Mutex
 	// waited is the time that waits have used up of the limit that they share.
@@ -38,7 +38,7 @@ type Journal struct {
 func New(cluster *kube.Cluster, release, run string, say func(lines ...string)) *Journal {
 	return &Journal{
 		Run: run, say: say, reader: cluster.Reader(), writer: cluster.Writer(),
-		lease: lease{ref: LeaseRef(cluster.Namespace, release), lost: make(chan struct{})},
+		lease: newLease(LeaseRef(cluster.Namespace, release)),
 	}
 }
 

@@ -75,9 +75,12 @@ type SetKeys struct {
 
 func (s SetKeys) perform(ctx context.Context, j *Journal) error {
 	if len(s.Set) > 0 {
-		had := KeysOf(s.Live)
+		added := maps.Clone(s.Set)
+		for had := range KeysOf(s.Live) {
+			delete(added, had)
+		}
 		s.Mark.Run = j.Run
-		j.note(kube.RefOf(s.Live), s.Live, slices.DeleteFunc(s.Set.Sorted(), func(k Key) bool { _, was := had[k]; return was }))
+		j.note(kube.RefOf(s.Live), s.Live, added)
 	}
 	return j.whileUnchanged(ctx, s.Live, func(ctx context.Context, live *kube.Object) error {
 		// Write as Helm wrote, or its next write would conflict. Only a patch removes what others may own too.

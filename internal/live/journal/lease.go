@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"strconv"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -70,14 +71,50 @@ func (h *Holder) Made(r *record.Revision) bool {
 type lease struct {
 	ref  kube.Ref
 	lost chan struct{}
+	// naming is what the next write says of the run.
+	naming atomic.Pointer[naming]
 
-	mutex    sync.Mutex   // held during each request
-	held     *kube.Object // nil while the run has no Lease
-	renewed  time.Time
+	beating   context.Context
+	stop      context.CancelFunc // ends the heartbeat
+	heartbeat sync.Once
+
+	// turn is held during each request, and guards the rest. It is a channel, so that one can give up waiting for it.
+	turn chan struct{}
+	held *kube.Object // nil while the run has no Lease
+	// wanted is set while the run should have the Lease, and cannot create it, as for lack of its namespace.
+	wanted bool
+	// checked is when the run last knew that nobody had taken over.
+	checked time.Time
+	// latency is how long the last write took, answered or not.
+	latency time.Duration
+	// passed is the resourceVersion of another run's Lease that this run has gone on beside.
+	passed string
+}
+
+// A naming is which revision a run is for and, once that is known, which record.
+type naming struct {
 	revision int
 	record   types.UID
-	stop     context.CancelFunc // ends the heartbeat
 }
+
+func newLease(ref kube.Ref) *lease {
+	l := &lease{ref: ref, lost: make(chan struct{}), turn: make(chan struct{}, 1)}
+	l.beating, l.stop = context.WithCancel(context.Background())
+	l.naming.Store(&naming{})
+	return l
+}
+
+// inTurn calls a function once no request is under way, unless the context ends first.
+func (l *lease) inTurn(ctx context.Context, use func()) {
+	select {
+	case l.turn <- struct{}{}:
+		defer func() { <-l.turn }()
+		use()
+	case <-ctx.Done():
+	}
+}
+
+func (l *lease) release() string { return l.ref.Name[len(leasePrefix):] }
 
 func (l *lease) isLost() bool {
 	select {
@@ -95,175 +132,117 @@ func (j *Journal) Lost() <-chan struct{} { return j.lease.lost }
 func (j *Journal) IsLost() bool { return j.lease.isLost() }
 
 func (j *Journal) errBusy() error {
-	return fmt.Errorf("%w on %s: try again when it has ended", ErrAtWork, j.lease.ref.Name[len(leasePrefix):])
+	return fmt.Errorf("%w on %s: try again when it has ended", ErrAtWork, j.lease.release())
 }
 
-// Lock takes the Lease if there is none, and else returns its holder. Where it
-// cannot be written, as without the right or the namespace, the run goes on without.
-func (j *Journal) Lock(ctx context.Context) *Holder {
-	l := &j.lease
-	l.mutex.Lock()
-	defer l.mutex.Unlock()
+// Lock takes the Lease if there is none, and else returns its holder. Where it cannot be written, the run
+// goes on without. The error is a doubt: another run may hold the Lease, and it cannot be read.
+func (j *Journal) Lock(ctx context.Context) (holder *Holder, doubt error) {
+	doubt = ErrInterrupted
+	j.lease.inTurn(ctx, func() { holder, doubt = j.lock(ctx) })
+	return holder, doubt
+}
+
+func (j *Journal) lock(ctx context.Context) (*Holder, error) {
+	l := j.lease
 	if l.held != nil || l.isLost() {
-		return nil
+		return nil, nil
 	}
+	var createErr error
 	if !j.DryRun {
-		if err := j.take(ctx, l.ref.New(), j.writer.Create); !apierrors.IsAlreadyExists(err) {
-			return nil
+		if createErr = j.take(ctx, l.ref.New(), j.writer.Create); createErr == nil {
+			return nil, nil
 		}
 	}
-	live, _ := j.reader.Get(ctx, l.ref)
-	if live == nil {
-		return nil
-	} else if j.holds(live) { // the answer to an earlier try was lost
+	// That ours was refused does not show that nobody holds it.
+	live, err := j.reader.Get(ctx, l.ref)
+	switch {
+	case err != nil && apierrors.IsAlreadyExists(createErr):
+		return nil, fmt.Errorf("%s exists, and cannot be read: %v", l.ref, err) //nolint:errorlint // this is more than a lack of rights
+	case err != nil:
+		return nil, fmt.Errorf("%s cannot be read: %w", l.ref, err)
+	case live == nil && (apierrors.IsNotFound(createErr) || kube.Passing(createErr)):
+		l.wanted = true
+		j.startHeartbeat()
+		return nil, nil
+	case live == nil || live.GetResourceVersion() == l.passed:
+		return nil, nil
+	case j.holds(live): // the answer to an earlier try was lost
 		j.keep(live)
-		return nil
+		return nil, nil
 	}
-	return &Holder{live}
+	return &Holder{live}, nil
 }
 
 func (j *Journal) holds(live *kube.Object) bool {
 	return kube.Text(live, "spec", "holderIdentity") == j.Run
 }
 
-func (j *Journal) take(ctx context.Context, o *kube.Object, send func(context.Context, *kube.Object) (*kube.Object, error)) error {
+type sender func(context.Context, *kube.Object) (*kube.Object, error)
+
+func (j *Journal) take(ctx context.Context, o *kube.Object, send sender) error {
+	o = j.acquired(o)
+	return write(ctx, func(ctx context.Context) error { return j.send(ctx, o, send) })
+}
+
+// send makes one write of the Lease.
+func (j *Journal) send(ctx context.Context, o *kube.Object, send sender) error {
+	start := time.Now()
+	held, err := send(ctx, o)
+	j.lease.latency = time.Since(start)
+	if err == nil {
+		j.keep(held)
+	}
+	return err
+}
+
+func (j *Journal) acquired(o *kube.Object) *kube.Object {
 	o = j.stamped(o)
 	_ = unstructured.SetNestedField(o.Object, kube.Text(o, "spec", "renewTime"), "spec", "acquireTime")
-	return write(ctx, func(ctx context.Context) error {
-		held, err := send(ctx, o)
-		if err == nil {
-			j.keep(held)
-		}
-		return err
-	})
+	return o
 }
 
 func (j *Journal) stamped(o *kube.Object) *kube.Object {
 	o = o.DeepCopy()
 	_ = unstructured.SetNestedField(o.Object, j.Run, "spec", "holderIdentity")
 	_ = unstructured.SetNestedField(o.Object, time.Now().UTC().Format(metav1.RFC3339Micro), "spec", "renewTime")
-	o.SetAnnotations(map[string]string{revisionAnnotation: strconv.Itoa(j.lease.revision), recordAnnotation: string(j.lease.record)})
+	named := j.lease.naming.Load()
+	o.SetAnnotations(map[string]string{
+		revisionAnnotation: strconv.Itoa(named.revision),
+		recordAnnotation:   string(named.record),
+	})
 	return o
 }
 
-// keep starts the heartbeat.
 func (j *Journal) keep(held *kube.Object) {
-	l := &j.lease
-	if l.held, l.renewed = held, time.Now(); l.stop != nil {
-		return
-	}
-	var beating context.Context
-	beating, l.stop = context.WithCancel(context.Background())
-	go func() {
-		for kube.Sleep(beating, renewInterval) {
-			l.mutex.Lock()
-			j.renew(beating)
-			l.mutex.Unlock()
-		}
-	}()
-}
-
-// renew writes the Lease. A failure ends nothing, unless it shows that another run has been there.
-func (j *Journal) renew(ctx context.Context) {
-	l := &j.lease
-	if l.held == nil || l.isLost() {
-		return
-	}
-	ctx, cancel := context.WithTimeout(ctx, Abandoned/2)
-	defer cancel()
-	held, err := j.writer.Update(ctx, j.stamped(l.held))
-	if err == nil {
-		j.keep(held)
-		return
-	} else if !apierrors.IsConflict(err) && !apierrors.IsNotFound(err) {
-		return
-	}
-	switch live, err := j.reader.Get(ctx, l.ref); {
-	case err != nil:
-	case live != nil && j.holds(live):
-		l.held = live
-	case live != nil || time.Since(l.renewed.Round(0)) > Abandoned: // by the wall clock, which runs on while a laptop sleeps
-		close(l.lost)
-	default: // deleted by hand, or with its namespace
-		_ = j.take(ctx, l.ref.New(), j.writer.Create)
-	}
-}
-
-// Name writes into the Lease which revision the run is for and, once that is known, which record.
-func (j *Journal) Name(ctx context.Context, revision int, record types.UID) {
-	l := &j.lease
-	l.mutex.Lock()
-	defer l.mutex.Unlock()
-	l.revision, l.record = revision, record
-	j.renew(ctx)
-}
-
-// Confirm makes sure that a run which has been frozen still has its Lease.
-func (j *Journal) Confirm(ctx context.Context) {
-	l := &j.lease
-	l.mutex.Lock()
-	defer l.mutex.Unlock()
-	if time.Since(l.renewed.Round(0)) > Abandoned/2 {
-		j.renew(ctx)
-	}
+	l := j.lease
+	l.held, l.wanted, l.checked = held, false, time.Now()
+	j.startHeartbeat()
 }
 
 // Unlock gives up the Lease. One that stays is taken for abandoned.
 func (j *Journal) Unlock(ctx context.Context) {
-	l := &j.lease
-	l.mutex.Lock()
-	defer l.mutex.Unlock()
-	if l.stop != nil {
-		l.stop()
-	}
-	if l.held != nil && !l.isLost() {
-		_ = kube.Retry(ctx, func() error {
-			live, err := j.reader.Get(ctx, l.ref)
-			if live != nil && j.holds(live) {
-				err = j.writer.DeleteUnchanged(ctx, live)
+	l := j.lease
+	l.stop()
+	l.inTurn(ctx, func() {
+		mayHold := l.held != nil || l.wanted // a create that was cut short may have been stored
+		l.held, l.wanted = nil, false
+		if !mayHold || l.isLost() {
+			return
+		}
+		// A renewal that was cut short may still change it.
+		for range conflictTries {
+			if err := kube.Retry(ctx, func() error { return j.deleteOwn(ctx) }); !apierrors.IsConflict(err) {
+				return
 			}
-			return err
-		})
-	}
-	l.held = nil
+		}
+	})
 }
 
-// Seize takes another run's Lease, if that is not renewed for so long. Its age proves
-// nothing, since clocks differ. Of several runs that try at once, one succeeds.
-type Seize struct {
-	Holder   *Holder
-	Patience time.Duration
-	// Made is the pending record that the Lease goes on naming, in case this run dies too. It may be nil.
-	Made *record.Revision
-}
-
-func (s Seize) perform(ctx context.Context, j *Journal) error {
-	l := &j.lease
-	j.say(fmt.Sprintf("another run has locked %s; waiting up to %s to see whether it is alive", l.ref.Name[len(leasePrefix):], s.Patience))
-	for start := time.Now(); time.Since(start) < s.Patience; {
-		if !kube.Sleep(ctx, min(renewInterval/2, s.Patience)) {
-			return ErrInterrupted
-		}
-		live, err := j.reader.Get(ctx, l.ref)
-		switch {
-		case err != nil:
-			return fmt.Errorf("reading %s: %w", l.ref, err)
-		case live == nil && s.Made == nil && j.Lock(ctx) == nil:
-			return nil
-		case live == nil || live.GetResourceVersion() != s.Holder.Lease.GetResourceVersion():
-			return j.errBusy()
-		}
+func (j *Journal) deleteOwn(ctx context.Context) error {
+	live, err := j.reader.Get(ctx, j.lease.ref)
+	if live == nil || !j.holds(live) {
+		return err
 	}
-	l.mutex.Lock()
-	defer l.mutex.Unlock()
-	if s.Made != nil {
-		l.revision, l.record = s.Made.Version, s.Made.UID
-	}
-	switch err := j.take(ctx, s.Holder.Lease, j.writer.Update); {
-	case apierrors.IsConflict(err) || apierrors.IsNotFound(err):
-		return j.errBusy()
-	case err != nil && s.Made != nil:
-		return fmt.Errorf("taking %s: %w", l.ref, err)
-	}
-	return nil
+	return j.writer.DeleteUnchanged(ctx, live)
 }

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"maps"
 	"slices"
 	"strings"
 
@@ -23,14 +24,21 @@ type Entry struct {
 	UID types.UID
 	// Before is what was there, or nil if the write created the object.
 	Before *kube.Object
-	// Added are the keys that it gained.
-	Added []Key
+	// Added are the keys that it gained, with the values that this run gave them.
+	Added Keys
 	run   string
 }
 
 // Wrote reports whether a live object is the one that the entry is about, and no later one of its name.
 func (e Entry) Wrote(live *kube.Object) bool {
 	return live != nil && (live.GetUID() == e.UID || e.UID == "" && MarkOf(live).Run == e.run)
+}
+
+// Unchanged reports whether a key that the write added still has its value, and no other writer.
+func (e Entry) Unchanged(live *kube.Object, key Key) bool {
+	value, present := KeysOf(live)[key]
+	// The API server fills in an ExternalSecret's entries.
+	return present && (value == e.Added[key] || key.Field == external) && !KeyHasOtherWriter(live, key)
 }
 
 // Entries returns the early writes so far, in their order.
@@ -45,7 +53,7 @@ func (j *Journal) Entries() []Entry {
 }
 
 // note comes before the write, whose answer may never arrive.
-func (j *Journal) note(ref kube.Ref, before *kube.Object, added []Key) *Entry {
+func (j *Journal) note(ref kube.Ref, before *kube.Object, added Keys) *Entry {
 	j.mutex.Lock()
 	defer j.mutex.Unlock()
 	e := &Entry{Ref: ref, Before: before, Added: added, run: j.Run}
@@ -66,7 +74,7 @@ func (c Create) perform(ctx context.Context, j *Journal) error {
 	o, ref := c.Object.DeepCopy(), kube.RefOf(c.Object)
 	c.Mark.Run, c.Mark.Created = j.Run, true
 	c.Mark.putOn(o)
-	e := j.note(ref, nil, nil)
+	e := j.note(ref, nil, KeysOf(o))
 	return write(ctx, func(ctx context.Context) error {
 		created, err := j.writer.Apply(ctx, o, copies.OnlyIfAbsent)
 		if apierrors.IsConflict(err) { // an earlier try may have been stored
@@ -92,7 +100,7 @@ func (n Namespace) perform(ctx context.Context, j *Journal) error {
 	if apierrors.IsConflict(err) || apierrors.IsForbidden(err) { // if we may not, it may be there all the same
 		err = errNothingToDo
 	}
-	if holder := j.Lock(ctx); holder != nil {
+	if holder, _ := j.Lock(ctx); holder != nil {
 		return j.errBusy()
 	}
 	return err
@@ -115,24 +123,33 @@ func (u Update) perform(ctx context.Context, j *Journal) error {
 		return err
 	})
 	if u.Replaceable && isImmutable(err) {
-		if err = (Delete{Live: u.Live}).perform(ctx, j); err == nil {
+		if err = (Retract{u.Live}).perform(ctx, j); err == nil {
 			err = Create{u.Object, u.Mark}.perform(ctx, j)
 		}
 	}
 	return err
 }
 
-// whileUnchanged repeats a write that a controller got ahead of, as long as the object is the same one, with the same mark.
+// conflictTries is how often a write is sent that others keep getting ahead of.
+const conflictTries = 5
+
+var errChanged = errors.New("somebody else has just changed it")
+
+// whileUnchanged repeats a write that a controller got ahead of, as long as the
+// object is the same one, with the same mark, and nobody has put anything in it.
 func (j *Journal) whileUnchanged(ctx context.Context, live *kube.Object, request func(context.Context, *kube.Object) error) error {
-	const tries = 5
 	for try := 1; ; try++ {
 		err := write(ctx, func(ctx context.Context) error { return request(ctx, live) })
-		if !apierrors.IsConflict(err) || try == tries {
+		if !apierrors.IsConflict(err) || try == conflictTries {
 			return err
 		}
 		now, _ := j.reader.Get(ctx, kube.RefOf(live))
 		if now == nil || now.GetUID() != live.GetUID() || !slices.Contains([]string{MarkOf(live).Run, j.Run}, MarkOf(now).Run) {
 			return err
+		}
+		sameKeys := maps.Equal(KeysOf(now), KeysOf(live))
+		if writer := OtherWriter(now); writer != "" && (writer != OtherWriter(live) || !sameKeys) {
+			return errChanged
 		}
 		live = now
 	}
@@ -141,6 +158,13 @@ func (j *Journal) whileUnchanged(ctx context.Context, live *kube.Object, request
 func isImmutable(err error) bool {
 	status, ok := errors.AsType[*apierrors.StatusError](err)
 	return ok && apierrors.IsInvalid(err) && (strings.Contains(status.Error(), "immutable") || strings.Contains(status.Error(), "cannot change"))
+}
+
+// Retract deletes what hookorder has created, unless somebody else has written it since it was read.
+type Retract struct{ Live *kube.Object }
+
+func (r Retract) perform(ctx context.Context, j *Journal) error {
+	return j.whileUnchanged(ctx, r.Live, j.writer.DeleteUnchanged)
 }
 
 // Delete removes that very object.
@@ -157,12 +181,12 @@ func (d Delete) perform(ctx context.Context, j *Journal) error {
 	})
 }
 
-// Expire makes a Job fail at once, which removes its pods. Deleting it would not do: Helm 3 takes that for a success.
-type Expire struct{ Job *kube.Object }
+// Expire makes a Job or a Pod fail at once. Deleting it would not do: Helm 3 takes that for a success.
+type Expire struct{ Hook *kube.Object }
 
 func (e Expire) perform(ctx context.Context, j *Journal) error {
-	patch := kube.RefOf(e.Job).New()
-	patch.SetUID(e.Job.GetUID())
+	patch := kube.RefOf(e.Hook).New()
+	patch.SetUID(e.Hook.GetUID())
 	_ = unstructured.SetNestedField(patch.Object, int64(1), "spec", "activeDeadlineSeconds")
 	return write(ctx, func(ctx context.Context) error {
 		_, err := j.writer.Merge(ctx, patch)

@@ -6,9 +6,8 @@ package kube
 import (
 	"cmp"
 	"net/http"
-	"os"
+	"path/filepath"
 	"strconv"
-	"strings"
 	"sync"
 
 	"github.com/go-logr/logr"
@@ -39,29 +38,43 @@ var silenceClient = sync.OnceFunc(func() { klog.SetLogger(logr.Discard()) })
 
 // Connect reads Helm's flags and variables.
 func Connect(command helm.Command) *Cluster {
-	setting := func(flag, variable string) string {
-		if len(command.Values(flag)) > 0 {
-			return command.Value(flag)
-		}
-		return os.Getenv(variable)
-	}
-	var o clientcmd.ConfigOverrides
-	o.ClusterDefaults = clientcmd.ClusterDefaults
-	o.CurrentContext, o.Context.Namespace = setting("kube-context", "HELM_KUBECONTEXT"), setting("namespace", "HELM_NAMESPACE")
-	o.AuthInfo.Token, o.AuthInfo.Impersonate = setting("kube-token", "HELM_KUBETOKEN"), setting("kube-as-user", "HELM_KUBEASUSER")
-	if o.AuthInfo.ImpersonateGroups = command.Values("kube-as-group"); o.AuthInfo.ImpersonateGroups == nil {
-		o.AuthInfo.ImpersonateGroups = strings.FieldsFunc(os.Getenv("HELM_KUBEASGROUPS"), func(r rune) bool { return r == ',' })
-	}
-	o.ClusterInfo.Server, o.ClusterInfo.CertificateAuthority = setting("kube-apiserver", "HELM_KUBEAPISERVER"), setting("kube-ca-file", "HELM_KUBECAFILE")
-	o.ClusterInfo.TLSServerName = setting("kube-tls-server-name", "HELM_KUBETLS_SERVER_NAME")
-	o.ClusterInfo.InsecureSkipTLSVerify, _ = strconv.ParseBool(setting("kube-insecure-skip-tls-verify", "HELM_KUBEINSECURE_SKIP_TLS_VERIFY"))
-	rules := clientcmd.NewDefaultClientConfigLoadingRules()
-	rules.DefaultClientConfig, rules.ExplicitPath = &clientcmd.DefaultClientConfig, command.Value("kubeconfig")
-
 	silenceClient()
-	config := clientcmd.NewNonInteractiveDeferredLoadingClientConfig(rules, &o)
+	config := clientConfig(command)
 	namespace, _, _ := config.Namespace()
 	return newCluster(cmp.Or(namespace, metav1.NamespaceDefault), config.ClientConfig)
+}
+
+func clientConfig(command helm.Command) clientcmd.ClientConfig {
+	o := &clientcmd.ConfigOverrides{ClusterDefaults: clientcmd.ClusterDefaults}
+	o.CurrentContext = command.Setting("kube-context")
+	o.Context.Namespace = command.Setting("namespace")
+	o.AuthInfo.Token = command.Setting("kube-token")
+	o.AuthInfo.Impersonate = command.Setting("kube-as-user")
+	o.AuthInfo.ImpersonateGroups = command.Groups()
+	o.ClusterInfo.Server = command.Setting("kube-apiserver")
+	o.ClusterInfo.CertificateAuthority = command.Setting("kube-ca-file")
+	o.ClusterInfo.TLSServerName = command.Setting("kube-tls-server-name")
+	o.ClusterInfo.InsecureSkipTLSVerify, _ = strconv.ParseBool(command.Setting("kube-insecure-skip-tls-verify"))
+	if content, piped := command.Held(command.Value("kubeconfig")); piped {
+		if config, err := clientcmd.Load(content); err == nil { // else Helm says what is wrong with it
+			return clientcmd.NewDefaultClientConfig(*config, o)
+		}
+	}
+	return clientcmd.NewNonInteractiveDeferredLoadingClientConfig(loadingRules(command), o)
+}
+
+func loadingRules(command helm.Command) *clientcmd.ClientConfigLoadingRules {
+	rules := clientcmd.NewDefaultClientConfigLoadingRules()
+	rules.DefaultClientConfig = &clientcmd.DefaultClientConfig
+	switch files := command.Setting("kubeconfig"); files {
+	case "":
+		rules.Precedence = []string{clientcmd.RecommendedHomeFile}
+	case command.Value("kubeconfig"):
+		rules.ExplicitPath = files
+	default:
+		rules.Precedence = filepath.SplitList(files)
+	}
+	return rules
 }
 
 // Over returns a cluster whose requests go to a transport, and to no network.

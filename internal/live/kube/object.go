@@ -18,6 +18,7 @@ var (
 	Event        = Kind{"v1", "Event"}
 	Namespace    = Kind{"v1", "Namespace"}
 	Pod          = Kind{"v1", "Pod"}
+	Quota        = Kind{"v1", "ResourceQuota"}
 	Secret       = Kind{"v1", "Secret"}
 	Service      = Kind{"v1", "Service"}
 	Job          = Kind{"batch/v1", "Job"}

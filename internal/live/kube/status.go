@@ -1,6 +1,7 @@
 package kube
 
 import (
+	"cmp"
 	"slices"
 
 	batch "k8s.io/api/batch/v1"
@@ -8,7 +9,7 @@ import (
 	"sigs.k8s.io/cli-utils/pkg/kstatus/status"
 )
 
-// Unready tells what an object still lacks, or is "" if it is ready. It judges as Helm 4's --wait does.
+// Unready tells what an object lacks before its pods work, or is "". For when Helm stops waiting, see the package ready.
 func Unready(live *Object) string {
 	result, err := status.Compute(live)
 	if err != nil {
@@ -16,7 +17,7 @@ func Unready(live *Object) string {
 	} else if result.Status == status.CurrentStatus {
 		return ""
 	}
-	return result.Message
+	return cmp.Or(result.Message, "its status is "+result.Status.String())
 }
 
 // Containers returns the statuses of a pod's init containers, and then of its others.
@@ -27,6 +28,13 @@ func Containers(pod *core.Pod) []core.ContainerStatus {
 // IsRunning reports whether a container of the pod runs now.
 func IsRunning(pod *core.Pod) bool {
 	return slices.ContainsFunc(Containers(pod), func(c core.ContainerStatus) bool { return c.State.Running != nil })
+}
+
+// IsReady reports whether a pod is.
+func IsReady(pod *core.Pod) bool {
+	return slices.ContainsFunc(pod.Status.Conditions, func(c core.PodCondition) bool {
+		return c.Type == core.PodReady && c.Status == core.ConditionTrue
+	})
 }
 
 // HasStarted reports whether a container of the pod has ever run, and so may have a log.
@@ -50,4 +58,27 @@ func JobCondition(job *batch.Job, kinds ...batch.JobConditionType) *batch.JobCon
 func HasAddress(live *Object) bool {
 	service := As[core.Service](live)
 	return service.Spec.Type != core.ServiceTypeLoadBalancer || len(service.Spec.ExternalIPs)+len(service.Status.LoadBalancer.Ingress) > 0
+}
+
+// A Condition is what all kinds of condition have in common.
+type Condition struct {
+	Type    string `json:"type"`
+	Status  string `json:"status"`
+	Reason  string `json:"reason"`
+	Message string `json:"message"`
+}
+
+// ConditionOf returns an object's condition of a type, which is zero if it has none.
+func ConditionOf(live *Object, kind string) Condition {
+	type conditioned struct {
+		Status struct {
+			Conditions []Condition `json:"conditions"`
+		} `json:"status"`
+	}
+	for _, c := range As[conditioned](live).Status.Conditions {
+		if c.Type == kind {
+			return c
+		}
+	}
+	return Condition{}
 }

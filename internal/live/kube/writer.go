@@ -66,17 +66,23 @@ func (w *Writer) Merge(ctx context.Context, patch *Object) (*Object, error) {
 
 // Delete removes that very object, and no later one of its name.
 func (w *Writer) Delete(ctx context.Context, live *Object, policy metav1.DeletionPropagation) error {
-	return w.delete(ctx, live, metav1.DeleteOptions{Preconditions: metav1.NewUIDPreconditions(string(live.GetUID())), PropagationPolicy: &policy})
+	err := w.delete(ctx, live, metav1.NewUIDPreconditions(string(live.GetUID())), policy)
+	if apierrors.IsConflict(err) {
+		return nil
+	}
+	return err
 }
 
-// DeleteUnchanged removes an object unless it has changed since it was read.
+// DeleteUnchanged removes an object. If that has changed since it was read, the error is a conflict.
 func (w *Writer) DeleteUnchanged(ctx context.Context, live *Object) error {
-	return w.delete(ctx, live, *metav1.NewRVDeletionPrecondition(live.GetResourceVersion()))
+	unchanged := metav1.NewRVDeletionPrecondition(live.GetResourceVersion()).Preconditions
+	return w.delete(ctx, live, unchanged, metav1.DeletePropagationBackground)
 }
 
-func (w *Writer) delete(ctx context.Context, live *Object, options metav1.DeleteOptions) error {
+func (w *Writer) delete(ctx context.Context, live *Object, only *metav1.Preconditions, policy metav1.DeletionPropagation) error {
+	options := metav1.DeleteOptions{Preconditions: only, PropagationPolicy: &policy}
 	_, err := write(ctx, w, http.MethodDelete, RefOf(live), plainJSON, options)
-	if apierrors.IsNotFound(err) || apierrors.IsConflict(err) {
+	if apierrors.IsNotFound(err) {
 		return nil
 	}
 	return err

@@ -1,123 +1,129 @@
-// Package mask keeps the values of Secrets out of what hookorder prints.
+// Package mask keeps the values of Secrets, and other credentials, out of what hookorder prints.
 package mask
 
 import (
-	"encoding/base64"
-	"encoding/json"
-	"net/url"
-	"regexp"
 	"slices"
-	"strconv"
 	"strings"
 	"sync"
+
+	"github.com/hookorder/hookorder/internal/release/graph"
 )
 
-const (
-	// shortest is the length from which a value is masked. A shorter one, such as "true", would garble every line.
-	shortest = 6
-	// base64Line is where the base64 command wraps its output.
-	base64Line = 76
-	hidden     = "***"
-)
+const hidden = "***"
 
-// A Mask hides the values that it was given. The zero Mask hides none, and a Mask may be used concurrently.
+// A Mask hides the values that it was given. The zero Mask knows none, and a Mask may be used concurrently.
 type Mask struct {
-	mutex   sync.Mutex
-	pending []string // values whose forms are worked out only once there is something to print
-	forms   map[string]bool
+	mutex sync.Mutex
+	// The forms of a value are worked out only once there is something to print.
+	pending []value
+	unread  []*graph.Node // whose settings matter only to a log
+	learnt  map[value]bool
+	// everywhere is hidden in any text. inLogs is hidden only in what a container
+	// wrote, since it may as well be the name of an object in a command of ours.
+	everywhere, inLogs index
 }
 
-// Add takes more values.
-func (m *Mask) Add(values ...string) {
+// A value is one that may hold something to hide.
+type value struct {
+	name, text string
+	secret     bool // it is a Secret's, and not a variable's or a ConfigMap's
+}
+
+// Add takes values of Secrets.
+func (m *Mask) Add(secrets ...string) {
+	for _, text := range secrets {
+		m.add(value{text: text, secret: true})
+	}
+}
+
+// AddSetting takes a variable or an entry of a ConfigMap, which may be or hold a credential.
+func (m *Mask) AddSetting(name, text string) { m.add(value{name: name, text: text}) }
+
+func (m *Mask) add(v value) {
 	m.mutex.Lock()
 	defer m.mutex.Unlock()
-	m.pending = append(m.pending, values...)
+	m.pending = append(m.pending, v)
 }
 
-// Hide replaces each value in a text, in any of its forms. Call it before cutting the text.
+// Hide is for a message of ours or of Helm's. It replaces each Secret's value
+// that is not short, in any of its forms, and the password of any URL.
 func (m *Mask) Hide(text string) string {
 	m.mutex.Lock()
 	defer m.mutex.Unlock()
 	m.learn()
-	covered := make([]bool, len(text)) // values may overlap, so none is replaced before all are found
-	for form := range m.forms {
-		for at, end := 0, 0; ; at++ {
-			i := strings.Index(text[at:], form)
-			if i < 0 {
-				break
-			}
-			for at, end = at+i, max(end, at+i); end < at+len(form); end++ {
-				covered[end] = true
-			}
-		}
-	}
-	var out strings.Builder
-	for i := range len(text) {
-		if !covered[i] {
-			out.WriteByte(text[i])
-		} else if i == 0 || !covered[i-1] {
-			out.WriteString(hidden)
-		}
-	}
-	return out.String()
+	return replace(text, slices.Concat(m.everywhere.find(text), urlPasswords(text)))
 }
 
-func (m *Mask) learn() {
-	if m.forms == nil {
-		m.forms = map[string]bool{}
+// HideLog is for what another program wrote. It also replaces a short value where that is a whole
+// word, and whatever the text itself calls a credential. Call it before cutting the text.
+func (m *Mask) HideLog(text string) string {
+	m.mutex.Lock()
+	defer m.mutex.Unlock()
+	for _, n := range m.unread {
+		m.pending = append(m.pending, settingsOf(n)...)
 	}
-	for _, value := range m.pending {
-		for _, part := range parts(value) {
-			if len(part) < shortest {
-				continue
-			}
-			for _, form := range forms(part) {
-				if len(form) >= shortest {
-					m.forms[form] = true
-				}
-			}
+	m.unread = nil
+	m.learn()
+	return replace(text, slices.Concat(m.everywhere.find(text), m.inLogs.find(text), credentials(text)))
+}
+
+// URLs replaces the password of any URL in a text.
+func URLs(text string) string { return replace(text, urlPasswords(text)) }
+
+func (m *Mask) learn() {
+	if m.learnt == nil {
+		m.learnt = map[value]bool{}
+	}
+	for _, v := range m.pending {
+		if !m.learnt[v] {
+			m.learnt[v] = true
+			m.learnValue(v)
 		}
 	}
 	m.pending = nil
 }
 
-// passwords finds the one in a URL, and in a connection string or a JSON file.
-var passwords = sync.OnceValue(func() *regexp.Regexp {
-	return regexp.MustCompile(`://[^:/@\s]*:(\S+)@|(?i:password|pwd)"?\s*[=:]\s*"?([^\s;&"]+)`)
-})
-
-// parts returns a value, and the pieces of it that a program may print alone.
-func parts(value string) []string {
-	all := []string{value}
-	for line := range strings.Lines(value) {
-		all = append(all, strings.TrimSpace(line))
+func (m *Mask) learnValue(v value) {
+	known := &m.inLogs
+	if v.secret {
+		known = &m.everywhere
 	}
-	for _, match := range passwords().FindAllStringSubmatch(value, -1) {
-		decoded, _ := url.PathUnescape(match[1] + match[2])
-		all = append(all, match[1]+match[2], decoded)
+	parts := credentialsIn(v.text)
+	if v.secret || namesCredential(v.name) {
+		parts = append(parts, v.text)
+		for line := range strings.Lines(v.text) {
+			parts = append(parts, strings.TrimSpace(line))
+		}
 	}
-	return all
+	for _, part := range parts {
+		if len(part) < shortest {
+			m.inLogs.add(part)
+		} else {
+			known.add(part)
+		}
+	}
+	if v.secret { // a file may hold a credential under any name
+		for _, field := range fieldsIn(v.text) {
+			m.inLogs.add(field)
+		}
+	}
 }
 
-func forms(value string) []string {
-	inJSON, _ := json.Marshal(value)
-	quoted := strconv.Quote(value) // as JSON that leaves <, > and & alone
-	all := []string{
-		value, string(inJSON[1 : len(inJSON)-1]), quoted[1 : len(quoted)-1], strings.ReplaceAll(quoted[1:len(quoted)-1], "/", `\/`),
-		url.QueryEscape(value), strings.ReplaceAll(url.QueryEscape(value), "+", "%20"), url.PathEscape(value), url.UserPassword("", value).String()[1:],
-	}
-	for _, encoding := range []*base64.Encoding{base64.StdEncoding, base64.URLEncoding} {
-		whole := encoding.EncodeToString([]byte(value))
-		for line := range slices.Chunk([]byte(whole), base64Line) {
-			all = append(all, string(line))
+// A span is the bytes of a text from start up to end.
+type span struct{ start, end int }
+
+// replace hides the spans, which may overlap.
+func replace(text string, spans []span) string {
+	slices.SortFunc(spans, func(a, b span) int { return a.start - b.start })
+	var out strings.Builder
+	done := 0
+	for i, s := range spans {
+		if i == 0 || s.start > done {
+			out.WriteString(text[done:s.start])
+			out.WriteString(hidden)
 		}
-		// Inside a longer text, such as user:password, the value starts at any of three offsets.
-		// The characters that it does not share with its neighbours are the same in each.
-		const bitsInByte, bitsInCharacter = 8, 6
-		for offset := range 3 {
-			text := encoding.EncodeToString(append(make([]byte, offset), value...))
-			all = append(all, text[(offset*bitsInByte+bitsInCharacter-1)/bitsInCharacter:(offset+len(value))*bitsInByte/bitsInCharacter])
-		}
+		done = max(done, s.end)
 	}
-	return all
+	out.WriteString(text[done:])
+	return out.String()
 }

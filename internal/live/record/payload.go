@@ -63,7 +63,7 @@ func unpack(stored *kube.Object) (payload []byte, err error) {
 // Pack puts a payload into a record's Secret or ConfigMap.
 func Pack(stored *kube.Object, payload []byte) error {
 	var zipped bytes.Buffer
-	zipper := gzip.NewWriter(&zipped)
+	zipper, _ := gzip.NewWriterLevel(&zipped, gzip.BestCompression) // as Helm does, or a large record would no longer fit
 	_, err := zipper.Write(payload)
 	err = errors.Join(err, zipper.Close())
 	payload = zipped.Bytes()
@@ -73,22 +73,57 @@ func Pack(stored *kube.Object, payload []byte) error {
 	return errors.Join(err, unstructured.SetNestedField(stored.Object, string(payload), "data", "release"))
 }
 
-// fields is a JSON object whose unknown fields survive an edit.
-type fields map[string]json.RawMessage
+// fields is a JSON object whose unknown fields survive an edit. So does their order, on which its compressed size depends.
+type fields struct {
+	keys   []string
+	values map[string]json.RawMessage
+}
 
-func set[T any](f fields, key string, value T) (err error) {
-	f[key], err = json.Marshal(value)
+func (f *fields) UnmarshalJSON(text []byte) error {
+	f.values = map[string]json.RawMessage{}
+	decoder := json.NewDecoder(bytes.NewReader(text))
+	_, err := decoder.Token() // the opening brace
+	for err == nil && decoder.More() {
+		var key json.Token
+		var value json.RawMessage
+		if key, err = decoder.Token(); err == nil {
+			err = decoder.Decode(&value)
+		}
+		f.put(fmt.Sprint(key), value)
+	}
+	return err
+}
+
+func (f *fields) MarshalJSON() ([]byte, error) {
+	entries := make([][]byte, len(f.keys))
+	for i, key := range f.keys {
+		name, _ := json.Marshal(key)
+		entries[i] = slices.Concat(name, []byte(":"), f.values[key])
+	}
+	return slices.Concat([]byte("{"), bytes.Join(entries, []byte(",")), []byte("}")), nil
+}
+
+func (f *fields) put(key string, value json.RawMessage) {
+	if _, known := f.values[key]; !known {
+		f.keys = append(f.keys, key)
+	}
+	f.values[key] = value
+}
+
+func set[T any](f *fields, key string, value T) error {
+	text, err := json.Marshal(value)
+	f.put(key, text)
 	return err
 }
 
 // edited returns the record with its payload changed.
-func (r *Revision) edited(edit func(fields) error) (*kube.Object, error) {
+func (r *Revision) edited(edit func(*fields) error) (*kube.Object, error) {
 	payload, err := unpack(r.Stored)
 	if err != nil {
 		return nil, err
 	}
-	var all fields
-	if err := json.Unmarshal(payload, &all); err != nil {
+	all := &fields{}
+	if err := json.Unmarshal(payload, all); err != nil {
 		return nil, err
 	}
 	if err := edit(all); err != nil {
@@ -101,9 +136,9 @@ func (r *Revision) edited(edit func(fields) error) (*kube.Object, error) {
 
 // WithStatus returns the record with another status, in its payload and in its label.
 func (r *Revision) WithStatus(status release.Status, description string) (*kube.Object, error) {
-	stored, err := r.edited(func(all fields) error {
-		var info fields
-		if err := json.Unmarshal(all["info"], &info); err != nil {
+	stored, err := r.edited(func(all *fields) error {
+		info := &fields{}
+		if err := json.Unmarshal(all.values["info"], info); err != nil {
 			return err
 		}
 		return errors.Join(set(info, "status", status), set(info, "description", description), set(all, "info", info))
@@ -119,10 +154,10 @@ func (r *Revision) WithStatus(status release.Status, description string) (*kube.
 
 // WithHooks returns the record without the hooks that drop chooses, and with some more.
 func (r *Revision) WithHooks(drop func(*release.Hook) bool, more ...*release.Hook) (*kube.Object, error) {
-	return r.edited(func(all fields) error {
+	return r.edited(func(all *fields) error {
 		var stored, kept []json.RawMessage
 		if len(r.Hooks) > 0 {
-			if err := json.Unmarshal(all["hooks"], &stored); err != nil {
+			if err := json.Unmarshal(all.values["hooks"], &stored); err != nil {
 				return err
 			}
 		}

@@ -7,7 +7,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"os"
 	"slices"
 	"strconv"
 	"sync"
@@ -32,9 +31,15 @@ type Store struct {
 
 // NewStore returns the store that HELM_DRIVER names.
 func NewStore(cluster *kube.Reader, command helm.Command) Store {
-	driver := os.Getenv("HELM_DRIVER")
+	driver := command.Getenv("HELM_DRIVER")
 	kinds := map[string]kube.Kind{"": kube.Secret, "secret": kube.Secret, "secrets": kube.Secret, "configmap": kube.ConfigMap, "configmaps": kube.ConfigMap}
 	return Store{cluster, command, driver, kinds[driver]}
+}
+
+// ThroughHelm returns the same store, read through Helm. That may work when our own requests do not.
+func (s Store) ThroughHelm() Store {
+	s.kind = kube.Kind{}
+	return s
 }
 
 // Changeable returns why the records cannot be changed, or nil.

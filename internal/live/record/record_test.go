@@ -1,12 +1,18 @@
 package record
 
 import (
+	"encoding/base64"
+	"fmt"
 	"strings"
 	"testing"
 	"time"
 
 	"helm.sh/helm/v3/pkg/release"
+	"helm.sh/helm/v3/pkg/storage/driver"
 	helmtime "helm.sh/helm/v3/pkg/time"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/client-go/kubernetes/fake"
 
 	"github.com/hookorder/hookorder/internal/live/kube"
 )
@@ -75,5 +81,32 @@ func TestWhichRecordsProveThatHelmStoppedInTheHooks(t *testing.T) {
 		if r.Stopped() != c.isProven {
 			t.Errorf("%+v: got the opposite", c)
 		}
+	}
+}
+
+func TestAnEditedRecordIsNoLargerThanHelms(t *testing.T) {
+	var manifest strings.Builder
+	for i := range 4000 {
+		fmt.Fprintf(&manifest, "kind: ConfigMap\nmetadata:\n  name: tenant-%d\ndata:\n  limit: %d\n", i*i%977, i*7919%10007)
+	}
+	client := fake.NewClientset().CoreV1().Secrets("demo")
+	const key, description = "sh.helm.release.v1.rel.v2", "Preparing upgrade"
+	err := driver.NewSecrets(client).Create(key, &release.Release{
+		Name: "rel", Version: 2, Manifest: manifest.String(), Info: &release.Info{Status: release.StatusPendingUpgrade, Description: description},
+	})
+	if err != nil {
+		t.Fatal(err)
+	}
+	secret, _ := client.Get(t.Context(), key, metav1.GetOptions{})
+	helms := kube.Secret.Named("demo", key).New()
+	helms.SetLabels(secret.Labels)
+	_ = unstructured.SetNestedField(helms.Object, base64.StdEncoding.EncodeToString(secret.Data["release"]), "data", "release")
+	r, err := Decode(helms)
+	if err != nil {
+		t.Fatal(err)
+	}
+	ours, _ := r.WithStatus(release.StatusPendingUpgrade, description)
+	if kube.Text(ours, "data", "release") != kube.Text(helms, "data", "release") {
+		t.Errorf("Helm stores %d bytes, and an edit that changes nothing %d", len(kube.Text(helms, "data", "release")), len(kube.Text(ours, "data", "release")))
 	}
 }

@@ -3,7 +3,6 @@ package rescue
 import (
 	"context"
 	"fmt"
-	"maps"
 	"slices"
 	"time"
 
@@ -44,6 +43,7 @@ var EarlyCreation = Rescue{
 				p.refresh(ctx, n, wanted, live[i])
 			}
 		}
+		p.correctRemnants(ctx)
 		if !journal.Writes(p.actions) {
 			return p.actions, nil
 		}
@@ -58,7 +58,7 @@ var EarlyCreation = Rescue{
 				}
 			}
 		}
-		return slices.Concat(r.ownNamespace(ctx), r.deleteHungHooks(ctx), p.actions, p.secretWaits(), p.waits), nil
+		return slices.Concat(r.ownNamespace(ctx), r.deleteHungHooks(ctx), p.actions, p.secretWaits(), p.waits, p.outlook(ctx)), nil
 	},
 }
 
@@ -85,6 +85,7 @@ type provider struct {
 	chosen         *selection
 	users          *users
 	actions, waits []journal.Action
+	created        []*graph.Node
 }
 
 func inInstallOrder(nodes []*graph.Node, options graph.Options) []*graph.Node {
@@ -121,86 +122,32 @@ func (p *provider) create(n *graph.Node, wanted *kube.Object) {
 	p.actions = append(p.actions, journal.Action{
 		Op: journal.Create{Object: wanted, Mark: journal.Mark{Revision: p.Revision}}, Verb: journal.Creates, Text: p.early(n), Vital: p.chosen.blocking[n],
 	})
-	p.adopted = append(p.adopted, n.Key)
+	p.adopted, p.created = append(p.adopted, n.Key), append(p.created, n)
 	p.await(n)
 }
 
-// refresh brings an object of the release up to date, as far as nothing can be lost by it.
-func (p *provider) refresh(ctx context.Context, n *graph.Node, wanted, live *kube.Object) {
-	mark, proven := p.neverApplied(ctx, n, live)
-	if proven {
-		p.adopted = append(p.adopted, n.Key)
+// outlook tells a dry run what a real one would write once Helm has ended.
+func (p *provider) outlook(ctx context.Context) []journal.Action {
+	if !p.Command.DryRun() {
+		return nil
 	}
-	if proven && !timeline.Kept(n) && !isKept(live) && !p.users.started(n.Key) {
-		if !sameContent(wanted, live) {
-			p.actions = append(p.actions, journal.Action{
-				Op: journal.Update{Object: wanted, Live: live, Mark: mark, Replaceable: n.Key.Stateless()}, Verb: journal.Updates, Text: p.early(n),
-			})
-		}
-		p.await(n)
-		return
-	}
-	has, added, corrected, stale := journal.KeysOf(live), journal.Keys{}, journal.Keys{}, journal.Keys{}
-	for key, value := range journal.KeysOf(wanted) {
-		switch old, present := has[key]; {
-		case !present:
-			added[key] = value
-		case old == value || n.Class() != graph.Config:
-		case p.keyNeverApplied(ctx, n, live, key) && !p.users.startedWithKey(n.Key, key.Name):
-			corrected[key] = value
-		case p.hookReads(n, key.Name, false):
-			stale[key] = value
+	var actions []journal.Action
+	var adopted []string
+	for _, n := range p.created {
+		if p.Release.Ordinary(n) && p.installs() {
+			adopted = append(adopted, n.String())
+		} else if !p.Release.Ordinary(n) {
+			actions = append(actions, journal.Sayf("once Helm has ended, would take back %s, unless Helm has replaced it", n))
 		}
 	}
-	if len(stale) > 0 {
-		p.actions = append(p.actions, p.staleNotice(n, stale, proven))
+	if len(adopted) > 0 {
+		actions = append(actions, journal.Sayf("once Helm has ended, would remove the annotation %s from %s, or take back what a failure leaves to nobody",
+			journal.MarkAnnotation, list(adopted)))
 	}
-	if len(added)+len(corrected) > 0 {
-		p.actions = append(p.actions, p.setKeys(ctx, n, live, added, corrected))
+	if p.Event == hooks.PreDelete {
+		actions = append(actions, p.deleteUnstarted(ctx, hooks.PreInstall, hooks.Succeeded)...)
 	}
-}
-
-func (p *provider) setKeys(ctx context.Context, n *graph.Node, live *kube.Object, added, corrected journal.Keys) journal.Action {
-	mark, valid := p.standingMark(ctx, live)
-	if !valid {
-		mark = journal.Mark{Revision: p.Revision}
-	}
-	action := journal.Action{Verb: journal.Adds, Text: journal.Names(added.Sorted()) + " to " + p.early(n)}
-	for _, key := range added.Sorted() {
-		mark.Keys, action.Vital = append(mark.Keys, key.Name), action.Vital || p.hookReads(n, key.Name, true)
-	}
-	if maps.Copy(added, corrected); len(corrected) > 0 {
-		action.Verb, action.Text = journal.Corrects, journal.Names(added.Sorted())+" of "+p.early(n)
-	}
-	action.Op = journal.SetKeys{Live: live, Set: added, Mark: mark}
-	return action
-}
-
-// hookReads reports whether a hook of this event reads a key of an object, or of the Secret that is made from it.
-// With required, only a hook that cannot start without the key counts.
-func (p *provider) hookReads(n *graph.Node, key string, required bool) bool {
-	return slices.ContainsFunc(p.Release.HooksAt(p.Event), func(pod *graph.Node) bool {
-		return slices.ContainsFunc(pod.Refs, func(ref graph.Ref) bool {
-			made := slices.ContainsFunc(ref.To.Refs, func(maker graph.Ref) bool { return maker.From == n })
-			if ref.Relation != graph.Uses || !made && !slices.Contains(ref.To.Nodes, n) {
-				return false
-			}
-			named := slices.Contains(ref.DataKeys(), key)
-			return named && ref.Blocks() || !required && (named || len(ref.DataKeys()) == 0)
-		})
-	})
-}
-
-func (p *provider) staleNotice(n *graph.Node, stale journal.Keys, unapplied bool) journal.Action {
-	why := "Helm changes it only after the hooks"
-	if unapplied && timeline.Kept(n) {
-		why = "it is kept, so " + why
-	} else if unapplied {
-		why = "a pod has started with it, so " + why
-	}
-	return journal.Say(
-		fmt.Sprintf("note: %s gets the old value of %s of %s: %s", p.chosen.causes[n], journal.Names(stale.Sorted()), n, why),
-		fmt.Sprintf("If the hook needs the new value, set it first with `kubectl edit %s -n %s --field-manager helm`.", n, n.Key.Namespace))
+	return actions
 }
 
 // ownNamespace does for --create-namespace what Helm would do only later.

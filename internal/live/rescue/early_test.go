@@ -50,6 +50,28 @@ func TestWhatIsWrittenEarly(t *testing.T) {
 		"with no mark, what the first attempt made": {live: unmarked, history: stopped, want: "apply Secret/s"},
 		"but nothing older":                         {live: unmarked, history: func(s *scene) { time.Sleep(time.Minute); stopped(s) }},
 		"and nothing without records":               {live: unmarked},
+		"a lasting copy that a stopped install left": {live: "Secret/s [ours, hookorder/copy: lasting] data: {a: b2xk}", want: "apply Secret/s", history: func(s *scene) {
+			time.Sleep(time.Minute)
+			stopped(s)
+		}},
+		"not what somebody has edited": {live: marked, said: "kubectl-edit has written it", history: func(s *scene) {
+			stopped(s)
+			s.Edit("Secret/s", "a", "bWluZQ==")
+		}},
+		"a hook of other events, if it is absent": {chart: "Secret/s [hook: test]\n" + job + reader, want: "apply Secret/s"},
+		"and not over the user's":                 {chart: "Secret/s [hook: test]\n" + job + reader, live: "Secret/s"},
+		"no database whose Secret a hook makes": {
+			chart: "Service/db spec: {selector: {app: db}}\n" + job + "{containers: [env: [{name: PGHOST, value: db}]]}\n" +
+				"StatefulSet/db spec: {template: {metadata: {labels: {app: db}}, spec: " + reader + "}}",
+		},
+		"not a key that somebody has edited": {
+			live: `Secret/s [ours, hookorder/early: "{\"revision\": 2, \"keys\": \x5b\"a\"\x5d}"]`, said: "old value of the key a",
+			history: func(s *scene) {
+				s.record(1, release.StatusDeployed, "", "Secret/s")
+				s.record(2, failed, inPreUpgrade, secret)
+				s.Edit("Secret/s", "a", "bWluZQ==")
+			},
+		},
 		"a key that an attempt added": {
 			live: `Secret/s [ours, hookorder/early: "{\"revision\": 2, \"keys\": \x5b\"a\"\x5d}"] data: {a: b2xk}`, want: "patch Secret/s", said: "corrected the key a",
 			history: func(s *scene) {
@@ -71,7 +93,7 @@ func TestWhatIsWrittenEarly(t *testing.T) {
 			if s.live(c.live); c.history != nil {
 				c.history(s)
 			}
-			s.begin("upgrade", cmp.Or(c.chart, secret))
+			s.begin("upgrade", cmp.Or(c.chart, secret), "early-database")
 			s.expect(s.act(rescue.EarlyCreation), c.want, c.said)
 		})
 	}
@@ -100,17 +122,24 @@ func TestWhatIsTakenBack(t *testing.T) {
 		outcome                        func(*scene, string)
 		want, said                     string
 	}{
-		"all, if Helm recorded nothing":      {want: "delete Secret/s", said: "took back Secret/s"},
-		"or failed in the hooks":             {outcome: ended(failed, inPreUpgrade), want: "delete Secret/s"},
-		"a key":                              {before: "Secret/s [ours] data: {b: b2xk}", want: "patch Secret/s", said: "took back the key a"},
-		"not a key that a pod names":         {before: "Secret/s [ours]", meanwhile: runningOn, said: "in use by Pod/p"},
-		"only the mark after a success":      {outcome: func(s *scene, _ string) { s.run.Outcome.Failed = false }, want: "patch Secret/s"},
-		"or after a later failure":           {outcome: ended(failed, afterHooks), want: "patch Secret/s"},
-		"unless Helm is told to clean up":    {line: "upgrade --cleanup-on-fail", outcome: ended(failed, afterHooks), want: "delete Secret/s"},
-		"nothing of a failed install":        {line: "install", outcome: ended(failed, inPreInstall)},
-		"nothing of a pending revision":      {outcome: ended(release.StatusPendingUpgrade, "", release.HookPhaseRunning), said: "left Secret/s"},
-		"nothing if the record is in doubt":  {outcome: func(s *scene, _ string) { s.run.Outcome.Doubt = errors.New("unreadable") }, said: "since unreadable"},
+		"all, if Helm recorded nothing":     {want: "delete Secret/s", said: "took back Secret/s"},
+		"or failed in the hooks":            {outcome: ended(failed, inPreUpgrade), want: "delete Secret/s"},
+		"a key":                             {before: "Secret/s [ours] data: {b: b2xk}", want: "patch Secret/s", said: "took back the key a"},
+		"not a key that a pod names":        {before: "Secret/s [ours]", meanwhile: runningOn, said: "in use by Pod/p"},
+		"only the mark after a success":     {outcome: func(s *scene, _ string) { s.run.Outcome.Failed = false }, want: "patch Secret/s"},
+		"or after a later failure":          {outcome: ended(failed, afterHooks), want: "patch Secret/s"},
+		"unless Helm is told to clean up":   {line: "upgrade --cleanup-on-fail", outcome: ended(failed, afterHooks), want: "delete Secret/s"},
+		"nothing of a failed install":       {line: "install", outcome: ended(failed, inPreInstall)},
+		"nothing of a pending revision":     {outcome: ended(release.StatusPendingUpgrade, "", release.HookPhaseRunning), said: "left Secret/s"},
+		"nothing if the record is in doubt": {outcome: func(s *scene, _ string) { s.run.Outcome.Doubt = errors.New("unreadable") }, said: "since unreadable"},
+		"only the mark after a rollback that has it": {want: "patch Secret/s", outcome: func(s *scene, chart string) {
+			ended(failed, inPreUpgrade)(s, chart)
+			s.run.Outcome.Later = s.record(3, release.StatusDeployed, "Rollback to 1", chart)
+		}},
 		"not a later object of its name":     {outcome: func(s *scene, _ string) { s.Remove("Secret/s"); s.live("Secret/s [ours]") }},
+		"not what somebody has edited":       {outcome: func(s *scene, _ string) { s.Edit("Secret/s", "a", "bmV3") }, said: "kubectl-edit has written it"},
+		"under whatever name":                {outcome: func(s *scene, _ string) { s.live(`Secret/s [ours] data: {a: bWluZQ==}`) }, said: "somebody has changed it"},
+		"nor a key":                          {before: "Secret/s [ours]", outcome: func(s *scene, _ string) { s.Edit("Secret/s", "a", "bWluZQ==") }, said: "left the key a"},
 		"not what a pod uses":                {meanwhile: runningOn, said: "in use by Pod/p"},
 		"but the hook's own does not count":  {chart: strings.Replace(secret, job, `Pod/p [hook: pre-upgrade] spec: `, 1), meanwhile: "Pod/p spec: " + reader, want: "delete Secret/s"},
 		"not what a hook has read":           {outcome: ended(failed, inPreUpgrade, release.HookPhaseSucceeded), said: "Job/j has used it"},
@@ -149,14 +178,70 @@ func TestAWriteWhoseAnswerWasLostIsTakenBack(t *testing.T) {
 	})
 }
 
-func TestWhatARetryDropsIsSweptUp(t *testing.T) {
-	for live, want := range map[string]string{marked: "delete Secret/s", unmarked: "", marked + "\n" + runningOn: ""} {
-		play(t, want, func(s *scene) {
-			s.live(live)
+func TestWhatARetryDropsIsNamed(t *testing.T) {
+	for name, c := range map[string]struct {
+		chart  string
+		edited bool
+		said   string
+	}{
+		"with the command that deletes it": {chart: account, said: "run `kubectl delete secret s -n demo`"},
+		"unless the chart still uses it":   {chart: job + reader, said: "Job/j still uses it"},
+		"or it has become the user's":      {chart: account, edited: true, said: "It is yours now"},
+	} {
+		play(t, name, func(s *scene) {
+			if s.live(marked); c.edited {
+				s.Edit("Secret/s", "a", "bWluZQ==")
+			}
 			s.record(1, failed, inPreInstall, secret)
-			s.begin("install --replace", account)
-			s.act(rescue.Strays)
-			s.expect(s.act(rescue.SweepStrays), want, "")
+			s.begin("install --replace", c.chart)
+			s.act(rescue.Remnants)
+			s.expect(s.act(rescue.NameRemnants), "", c.said)
+		})
+	}
+}
+
+func TestARetryDoesNotOverwriteWhatTheUserPutInARemnant(t *testing.T) {
+	for line, stops := range map[string]bool{"install --replace": true, "install --replace --take-ownership": false, "upgrade": false} {
+		play(t, line, func(s *scene) {
+			s.live(marked)
+			s.Edit("Secret/s", "a", "bWluZQ==")
+			s.record(1, failed, inPreInstall, secret)
+			s.begin(line, secret)
+			if s.act(rescue.Remnants); strings.Contains(s.said, "STOP: Helm would overwrite the key a") != stops {
+				s.Errorf("said %q", s.said)
+			}
+		})
+	}
+}
+
+func TestARetryMayBindAnotherRole(t *testing.T) {
+	const before, after = "RoleBinding/b binds ClusterRole/edit to default", "RoleBinding/b binds ClusterRole/view to default"
+	for name, c := range map[string]struct{ chart, ended, want string }{
+		"for Helm to create":         {after, inPreInstall, "delete RoleBinding/b"},
+		"or for a hook":              {after + "\n" + job + "{}", inPreInstall, "delete RoleBinding/b, apply RoleBinding/b"},
+		"unless Helm has had its go": {after, afterHooks, ""},
+	} {
+		play(t, name, func(s *scene) {
+			s.live(strings.Replace(before, "/b ", `/b [ours, hookorder/early: '{"revision": 1, "created": true}'] `, 1))
+			s.record(1, failed, c.ended, before)
+			s.begin("upgrade", c.chart)
+			s.act(rescue.Remnants)
+			s.expect(s.act(rescue.EarlyCreation), c.want, "")
+		})
+	}
+}
+
+func TestNoPostDeleteCopyCollides(t *testing.T) {
+	const chart = "Secret/s\nJob/j [hook: post-delete] pod: " + reader
+	for finalizers, want := range map[string]string{"": "update Secret/sh.helm.release.v1.rel.v1", "example.com/in-use": ""} {
+		play(t, finalizers, func(s *scene) {
+			s.live("Secret/s [ours]")
+			live := s.Get("Secret/s")
+			live.SetFinalizers(strings.Fields(finalizers))
+			s.Put(live)
+			s.record(1, release.StatusDeployed, "", chart)
+			s.begin("uninstall", chart)
+			s.expect(s.act(rescue.PostDelete), want, "")
 		})
 	}
 }
@@ -173,13 +258,27 @@ func TestTheClaimOfARemovedDatabaseIsNamed(t *testing.T) {
 	})
 }
 
-func TestUninstallKeepsAHookThatHasLogs(t *testing.T) {
-	for status, want := range map[string]string{"{waiting: {}}": "delete Job/j", "{waiting: {}}, restartCount: 2, lastState: {terminated: {exitCode: 1}}": ""} {
-		play(t, want, func(s *scene) {
-			s.live("Job/j spec: {selector: {matchLabels: {a: b}}}\nPod/p labels: {a: b}, status: {phase: Pending, initContainerStatuses: [{state: " + status + "}]}")
-			s.begin("uninstall", "ServiceAccount/a\nJob/j [hook: \"pre-install,pre-delete\", brief] pod: {serviceAccountName: a}")
+func TestUninstallDeletesOnlyItsOwnHookThatHasNoLogs(t *testing.T) {
+	const (
+		chart   = "ServiceAccount/a\nJob/j [hook: \"pre-install,pre-delete\", brief] pod: {serviceAccountName: a}"
+		waiting = "{waiting: {}}"
+	)
+	for name, c := range map[string]struct {
+		state string
+		later time.Duration // than the record's run
+		want  string
+	}{
+		"it never started": {state: waiting, want: "delete Job/j"},
+		"it has logs":      {state: waiting + ", restartCount: 2, lastState: {terminated: {exitCode: 1}}"},
+		"it is another's":  {state: waiting, later: time.Hour},
+	} {
+		play(t, name, func(s *scene) {
+			s.record(1, failed, inPreInstall, chart, release.HookPhaseFailed)
+			time.Sleep(c.later)
+			s.live("Job/j spec: {selector: {matchLabels: {a: b}}}\nPod/p labels: {a: b}, status: {phase: Pending, initContainerStatuses: [{state: " + c.state + "}]}")
+			s.begin("uninstall", chart)
 			s.act(rescue.EarlyCreation)
-			s.expect(s.act(rescue.UnstartedHooks), want, "")
+			s.expect(s.act(rescue.UnstartedHooks), c.want, "")
 		})
 	}
 }

@@ -6,8 +6,6 @@ import (
 	"strings"
 
 	"github.com/hookorder/hookorder/internal/live/journal"
-	"github.com/hookorder/hookorder/internal/live/kube"
-	"github.com/hookorder/hookorder/internal/release/graph"
 	"github.com/hookorder/hookorder/postrender"
 )
 
@@ -17,15 +15,7 @@ func (r *Run) addWebhookServers(ctx context.Context, chosen *selection) {
 		return
 	}
 	for _, webhook := range r.Release.EarlyWebhooks() {
-		server := r.Release.Server(webhook.Service)
-		for _, ref := range webhook.Server.Refs { // such as a certificate that a hook Job makes
-			if key := ref.To.Key; key.Class() == graph.Config && ref.Blocks() && len(ref.To.Nodes)+len(ref.To.Refs) == 0 {
-				if live, _ := r.Cluster.Get(ctx, kube.Kind{APIVersion: "v1", Kind: key.Kind}.Named(key.Namespace, key.Name)); live == nil {
-					server.Obstacle = webhook.Server.String() + " needs " + key.String() + ", which does not exist yet"
-				}
-			}
-		}
-		r.addServer(chosen, server, webhook.Config)
+		r.addServer(ctx, chosen, r.Release.Server(webhook.Service), webhook.Config)
 	}
 }
 

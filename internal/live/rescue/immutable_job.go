@@ -8,6 +8,7 @@ import (
 
 	"helm.sh/helm/v3/pkg/release"
 
+	"github.com/hookorder/hookorder/hooks"
 	"github.com/hookorder/hookorder/internal/live/journal"
 	"github.com/hookorder/hookorder/internal/live/record"
 	"github.com/hookorder/hookorder/internal/release/graph"
@@ -28,7 +29,7 @@ var ImmutableJob = Rescue{
 				return []journal.Action{journal.Refuse(fmt.Sprintf("--fix immutable-job would rename Job/%s, to which %s refers: leave the flag out", name, r.Release.ReferrerOfJob(name, job)))}, nil
 			}
 		}
-		if len(jobs) == 0 || r.History.Latest(release.StatusDeployed).Version == 0 || !r.installs() {
+		if len(jobs) == 0 || r.History.Latest(release.StatusDeployed).Version == 0 || r.Event == hooks.PreDelete {
 			return nil, nil
 		}
 		var actions []journal.Action

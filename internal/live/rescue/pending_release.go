@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"helm.sh/helm/v3/pkg/release"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 
 	"github.com/hookorder/hookorder/internal/live/journal"
 	"github.com/hookorder/hookorder/internal/live/kube"
@@ -28,13 +29,16 @@ var PendingRelease = Rescue{
 		pending, err := r.History.Load(ctx, r.History.Last().Version)
 		if err = cmp.Or(r.Store.Changeable(), err); err != nil {
 			return nil, fmt.Errorf("cannot take over the pending release %s: %w", r.Name, err)
+		} else if r.LockDoubt != nil {
+			return []journal.Action{journal.Refuse(since(pending)+", and it cannot be told whether its run is alive", r.LockDoubt.Error())}, nil
 		} else if r.Holder == nil || !r.Holder.Made(pending) {
 			return []journal.Action{journal.Refuse(
 				since(pending)+", and no Lease of hookorder names that revision, so it cannot tell whether its Helm is alive",
 				"If no Helm is at work on it any more, run "+r.Typed("hookorder unlock")+", and try again.")}, nil
 		}
+		r.tookOver = true
 		return []journal.Action{
-			{Op: journal.Seize{Holder: r.Holder, Patience: takeoverPatience, Made: pending}, Vital: true},
+			{Op: journal.Seize{Holder: r.Holder, Patience: takeoverPatience, Takeover: true, Made: pending}, Vital: true},
 			r.markFailed(pending, "the run that made it had died", true),
 		}, nil
 	},
@@ -117,8 +121,14 @@ var Unlock = Rescue{
 			return nil, err
 		}
 		var actions []journal.Action
-		if r.Holder != nil {
-			actions = append(actions, journal.Action{Op: journal.Seize{Holder: r.Holder, Patience: journal.Abandoned}, Vital: true})
+		switch {
+		case r.Holder != nil:
+			seize := journal.Seize{Holder: r.Holder, Patience: journal.Abandoned, Takeover: true}
+			actions = append(actions, journal.Action{Op: seize, Vital: true})
+		case apierrors.IsForbidden(r.LockDoubt): // which no later try would change
+			actions = append(actions, journal.Say("warning: you may not read Leases, so a run of hookorder that is at work cannot be seen"))
+		case r.LockDoubt != nil:
+			return nil, fmt.Errorf("%w on %s, for all that can be told: %w", journal.ErrAtWork, r.Name, r.LockDoubt)
 		}
 		actions = append(actions, r.markFailed(pending, "it was unlocked", true))
 		if hook := pending.Current(); hook != nil && hook.Kind == kube.Job.Kind {

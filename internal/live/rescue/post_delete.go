@@ -26,48 +26,94 @@ var PostDelete = Rescue{
 	Cures: []string{"late-dependency"},
 	When:  BeforeHooks,
 	Plan: func(ctx context.Context, r *Run) ([]journal.Action, error) {
-		late := func(need timeline.Need) bool { return need.Late }
-		if r.Event != hooks.PreDelete || r.Command.On("no-hooks") || !slices.ContainsFunc(r.Release.Needs(timeline.Phase(hooks.PostDelete), nil), late) {
+		if r.Event != hooks.PreDelete || r.Command.On("no-hooks") || len(r.Release.HooksAt(hooks.PostDelete)) == 0 {
 			return nil, nil
 		}
 		stored, err := r.History.Load(ctx, r.Revision)
 		if err != nil {
 			return nil, err
 		}
-		added, names := copiesFor(stored)
-		if len(added) == 0 {
-			return nil, nil
+		var added []*release.Hook
+		if slices.ContainsFunc(r.Release.Needs(timeline.Phase(hooks.PostDelete), nil), func(need timeline.Need) bool { return need.Late }) {
+			added = copiesFor(stored)
 		}
-		return []journal.Action{{
-			Op:   r.amend(stored, func(now *record.Revision) (*kube.Object, error) { return now.WithHooks(isAdded, added...) }),
-			Verb: journal.Adds, Text: "temporary copies of " + list(names) + " to Helm's record, for its post-delete hooks",
-		}}, nil
+		collides := func(hook *release.Hook) bool { return r.collides(ctx, stored, hook) }
+		added = slices.DeleteFunc(added, collides)
+		dropped := slices.DeleteFunc(slices.Clone(stored.Hooks), func(hook *release.Hook) bool { return !collides(hook) })
+		return slices.Concat(r.dropCopies(stored, dropped), r.addCopies(stored, added)), nil
 	},
+}
+
+// collides reports whether a hook is a post-delete copy whose original may outlast its deletion:
+// a finalizer holds it, or Helm spares it as another's. Helm would fail on the copy, and never run the Job.
+func (r *Run) collides(ctx context.Context, stored *record.Revision, hook *release.Hook) bool {
+	if !record.RunsOnlyAt(hook, hooks.PostDelete) {
+		return false
+	}
+	t, err := record.Survey(hook.Manifest, graph.Options{Namespace: stored.Namespace})
+	if err != nil || len(t.Nodes) != 1 || !timeline.IsCopy(t.Nodes[0]) {
+		return false
+	}
+	live, _ := r.Cluster.Get(ctx, record.RefOf(t.Nodes[0]))
+	return live != nil && (len(live.GetFinalizers()) > 0 || !r.owns(live))
+}
+
+func (r *Run) addCopies(stored *record.Revision, added []*release.Hook) []journal.Action {
+	if len(added) == 0 {
+		return nil
+	}
+	add := r.amend(stored, func(now *record.Revision) (*kube.Object, error) { return now.WithHooks(isAdded, added...) })
+	text := "temporary copies of " + hookNames(added) + " to Helm's record, for its post-delete hooks"
+	actions := []journal.Action{{Op: add, Verb: journal.Adds, Text: text}}
+	if r.Command.DryRun() {
+		actions = append(actions, journal.Say("once Helm has ended, would take those out again, if the record is still there"))
+	}
+	return actions
+}
+
+func (r *Run) dropCopies(stored *record.Revision, dropped []*release.Hook) []journal.Action {
+	if len(dropped) == 0 {
+		return nil
+	}
+	isDropped := func(hook *release.Hook) bool {
+		return slices.ContainsFunc(dropped, func(other *release.Hook) bool { return other.Manifest == hook.Manifest })
+	}
+	drop := r.amend(stored, func(now *record.Revision) (*kube.Object, error) { return now.WithHooks(isDropped) })
+	text := "the post-delete copies of " + hookNames(dropped) + " in Helm's record, whose originals will still be there"
+	return []journal.Action{{Op: drop, Verb: journal.TakesBack, Text: text}}
+}
+
+func hookNames(all []*release.Hook) string {
+	names := make([]string, len(all))
+	for i, hook := range all {
+		names[i] = hook.Kind + "/" + hook.Name
+	}
+	return list(names)
 }
 
 func isAdded(hook *release.Hook) bool { return hook.Path == addedHook }
 
 // copiesFor returns the post-delete copies that Helm 4's post-renderer would have made.
-func copiesFor(stored *record.Revision) (added []*release.Hook, names []string) {
+func copiesFor(stored *record.Revision) (added []*release.Hook) {
 	options := postrender.Options{Target: postrender.TargetHelm4, Release: stored.Name, Namespace: stored.Namespace, Scope: postrender.ScopeNeeded}
 	result, err := postrender.Renderer{Options: options}.Render(strings.NewReader(stored.Stream()))
 	if err != nil {
-		return nil, nil
+		return nil
 	}
 	before, _ := stored.Timeline()
 	t, err := record.Survey(result.Manifests(), graph.Options{Namespace: stored.Namespace})
 	if err != nil {
-		return nil, nil
+		return nil
 	}
 	for _, n := range t.HooksAt(hooks.PostDelete) {
 		if text, err := n.YAML(); err == nil && timeline.IsCopy(n) && !before.HasHookTwin(n, hooks.PostDelete) {
-			names, added = append(names, n.String()), append(added, &release.Hook{
+			added = append(added, &release.Hook{
 				Name: n.Name, Kind: n.Kind, Path: addedHook, Manifest: strings.TrimPrefix(text, "---\n"), Weight: t.Hook(n).Weight,
 				Events: []release.HookEvent{release.HookPostDelete}, DeletePolicies: []release.HookDeletePolicy{release.HookSucceeded},
 			})
 		}
 	}
-	return added, names
+	return added
 }
 
 // RestoreRecord takes those copies out of a record that has outlasted the uninstall.

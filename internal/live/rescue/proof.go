@@ -9,6 +9,8 @@ import (
 	"github.com/hookorder/hookorder/internal/live/kube"
 	"github.com/hookorder/hookorder/internal/live/record"
 	"github.com/hookorder/hookorder/internal/release/graph"
+	"github.com/hookorder/hookorder/internal/release/timeline"
+	"github.com/hookorder/hookorder/internal/repair/copies"
 )
 
 // This file looks for proof that Helm has never applied what hookorder wrote early. That no
@@ -33,26 +35,40 @@ func (r *Run) neverApplied(ctx context.Context, n *graph.Node, live *kube.Object
 	if mark, valid := r.standingMark(ctx, live); mark.Revision > 0 {
 		return mark, valid && mark.Created && !r.everApplied(ctx, n.Key, "")
 	}
-	// Releases of hookorder before the mark left none. Then the first attempt must have made it, and all must have stopped.
+	// With no mark to say since when, every record must be there.
 	if r.History == nil || r.History.Last().Version == 0 || len(r.History.Entries) != r.History.Last().Version {
 		return journal.Mark{}, false
 	}
+	early := isLastingCopy(live) || r.madeByFirstAttempt(ctx, n, live)
+	return journal.Mark{Revision: 1, Created: true}, early && !r.everApplied(ctx, n.Key, "")
+}
+
+// madeByFirstAttempt is for what was created early in the format that had no mark. It reports whether an object came to be
+// between Helm's stamping the first install, before it rendered, and its storing that, and whether all attempts have stopped.
+func (r *Run) madeByFirstAttempt(ctx context.Context, n *graph.Node, live *kube.Object) bool {
 	for _, e := range r.History.Entries {
 		if revision, err := r.History.Load(ctx, e.Version); err != nil || !revision.Stopped() {
-			return journal.Mark{}, false
+			return false
 		}
 	}
 	first, _ := r.History.Load(ctx, 1)
-	// Helm stamps an install before it renders, and stores it after the early writes.
 	created := live.GetCreationTimestamp().Time
-	during := !created.Before(first.Info.LastDeployed.Truncate(time.Second).Time) && (first.Created.IsZero() || !created.After(first.Created))
-	return journal.Mark{Revision: 1, Created: true}, during && has(first, n.Key, "")
+	afterStamp := !created.Before(first.Info.LastDeployed.Truncate(time.Second).Time)
+	beforeRecord := first.Created.IsZero() || !created.After(first.Created)
+	return afterStamp && beforeRecord && has(first, n.Key, "")
 }
 
-// keyNeverApplied reports whether hookorder has added a key and Helm has never applied it.
+// isLastingCopy reports whether Helm has created the object as a hook that the post-renderer
+// added. Helm's apply of the original removes that annotation.
+func isLastingCopy(live *kube.Object) bool {
+	return live.GetAnnotations()[timeline.CopyAnnotation] == string(copies.Lasting)
+}
+
+// keyNeverApplied reports whether hookorder has added a key, and neither Helm nor anybody else has written it.
 func (r *Run) keyNeverApplied(ctx context.Context, n *graph.Node, live *kube.Object, key journal.Key) bool {
 	mark, valid := r.standingMark(ctx, live)
-	return valid && slices.Contains(mark.Keys, key.Name) && !r.everApplied(ctx, n.Key, key.Name)
+	ours := slices.Contains(mark.Keys, key.Name) && !journal.KeyHasOtherWriter(live, key)
+	return valid && ours && !r.everApplied(ctx, n.Key, key.Name)
 }
 
 // everApplied reports whether a revision that may have got past its hooks has the object, or that key of it.

@@ -1,6 +1,8 @@
 package rescue_test
 
 import (
+	"cmp"
+	"context"
 	"fmt"
 	"net/http"
 	"strings"
@@ -40,7 +42,7 @@ func TestWhichPendingRevisionIsTakenOver(t *testing.T) {
 					fmt.Sprintf(c.lease, pending.UID), time.Now().Add(-time.Second).Format(time.RFC3339), time.Now().Format(time.RFC3339)))
 			}
 			s.begin("upgrade", secret, "pending-release")
-			s.run.Holder = s.journal.Lock(s.Context())
+			s.run.Holder, s.run.LockDoubt = s.journal.Lock(s.Context())
 			defer s.journal.Unlock(s.Context())
 			_, err := s.run.History.Load(s.Context(), 1)
 			if s.must(err); c.meanwhile != nil {
@@ -60,17 +62,25 @@ func TestWhatBecomesOfAHookJobThatWasLeft(t *testing.T) {
 	for name, c := range map[string]struct {
 		chart, live, fix string
 		later            time.Duration // than the record's run
+		ended            string        // the record's description, if it is not the usual one
+		rival            bool          // another release has run that hook at the same time
 		want, said       string
 	}{
-		"it is named":                  {chart: stays, live: ended, said: "--fix stuck-hook"},
-		"and on request removed":       {chart: stays, live: ended, fix: "stuck-hook", want: "delete Job/j"},
-		"but not someone else's":       {chart: stays, live: ended, fix: "stuck-hook", later: time.Hour, said: "`kubectl delete job j -n demo`"},
-		"nor one that runs":            {chart: stays, live: running, fix: "stuck-hook", said: "STOP: Job/j is still running after 5m0s"},
-		"which Helm would delete":      {chart: replaced, live: running, said: "Helm is about to delete it"},
-		"and a takeover waits for too": {chart: replaced, live: running, fix: "pending-release", said: "STOP: Job/j is still running"},
+		"it is named":                         {chart: stays, live: ended, said: "--fix stuck-hook"},
+		"and on request removed":              {chart: stays, live: ended, fix: "stuck-hook", want: "delete Job/j"},
+		"but not someone else's":              {chart: stays, live: ended, fix: "stuck-hook", later: time.Hour, said: "`kubectl delete job j -n demo`"},
+		"nor one that runs":                   {chart: stays, live: running, fix: "stuck-hook", said: "STOP: Job/j is still running after 5m0s"},
+		"which Helm would delete":             {chart: replaced, live: running, said: "Helm is about to delete it"},
+		"also with nothing to take over":      {chart: replaced, live: running, fix: "pending-release", said: "Helm is about to delete it"},
+		"unless it is asked to wait":          {chart: replaced, live: running, fix: "stuck-hook", said: "STOP: Job/j is still running"},
+		"not one that Helm could not create":  {chart: stays, live: ended, fix: "stuck-hook", ended: "warning: Hook pre-upgrade j failed: already exists", said: "no record shows"},
+		"nor one that another release claims": {chart: stays, live: ended, fix: "stuck-hook", rival: true, said: "no record shows"},
 	} {
 		play(t, name, func(s *scene) {
-			s.record(1, failed, inPreUpgrade, c.chart, release.HookPhaseFailed)
+			own := s.record(1, failed, cmp.Or(c.ended, inPreUpgrade), c.chart, release.HookPhaseFailed)
+			if c.rival {
+				s.Record(&release.Release{Name: "other", Namespace: "demo", Version: 1, Hooks: own.Hooks, Info: &release.Info{Status: failed, LastDeployed: own.Info.LastDeployed}})
+			}
 			time.Sleep(c.later)
 			s.live(c.live)
 			s.begin("upgrade", c.chart, c.fix)
@@ -99,6 +109,64 @@ func TestARetryAdvisesUninstallingOnlyIfNoDataIsAtStake(t *testing.T) {
 			s.record(1, failed, inPreInstall, chart)
 			s.begin("upgrade", chart+more)
 			if s.expect(s.act(rescue.SkippedHooks), "", "skips the install hooks Job/first\n"); strings.Contains(s.said, "uninstall") != advises {
+				s.Errorf("said %q", s.said)
+			}
+		})
+	}
+}
+
+func TestNoRunWaitsForAHookThatIsHeldInItsInitContainer(t *testing.T) {
+	play(t, "", func(s *scene) {
+		s.live("Job/j spec: {selector: {matchLabels: {a: b}}}, status: {active: 1}\nPod/p labels: {a: b}, status: {phase: Pending, initContainerStatuses: [state: {running: {}}]}")
+		s.begin("upgrade", "Job/j [hook: pre-upgrade] pod: {}", "stuck-hook")
+		if s.act(rescue.StuckHook); s.said != "" {
+			s.Errorf("said %q", s.said)
+		}
+	})
+}
+
+func TestUnlockStopsInDoubt(t *testing.T) {
+	for status, want := range map[int]string{http.StatusServiceUnavailable: "", http.StatusForbidden: "update Secret/sh.helm.release.v1.rel.v1"} {
+		play(t, fmt.Sprint(status), func(s *scene) {
+			s.record(1, release.StatusPendingInstall, "", secret)
+			s.begin("upgrade", secret)
+			s.Fault = func(r fakeapi.Request) (int, bool) { return map[bool]int{true: status}[r.Kind == "Lease"], false }
+			s.run.Holder, s.run.LockDoubt = s.journal.Lock(s.Context())
+			s.expect(s.act(rescue.Unlock), want, "")
+		})
+	}
+}
+
+func TestAFailedWaitLeavesTheEarlierRevisionAsItWas(t *testing.T) {
+	for _, status := range []release.Status{release.StatusDeployed, failed} {
+		play(t, status.String(), func(s *scene) {
+			const chart = "PersistentVolumeClaim/c"
+			s.live(chart)
+			s.record(1, status, "", chart)
+			s.begin("upgrade --wait", chart)
+			s.run.WaitsItself = true
+			s.record(1, release.StatusSuperseded, "", chart)
+			s.record(2, release.StatusDeployed, "", chart)
+			s.act(rescue.WaitDeadlock)
+			if got := s.Get(fakeapi.RecordName("rel", 1)).GetLabels()["status"]; got != status.String() || !strings.Contains(s.said, "timed out") {
+				s.Errorf("it is %s after %q", got, s.said)
+			}
+		})
+	}
+}
+
+func TestAJobThatHasDeletedItselfCountsAsItEnded(t *testing.T) {
+	for status, said := range map[string]string{"{failed: 1}": "STOP: Job/j is not ready: it has failed\n", "{active: 1}": ""} {
+		play(t, status, func(s *scene) {
+			const job = "Job/j spec: {backoffLimit: 0, completions: 1}"
+			s.live(job + ", status: " + status)
+			s.begin("install --wait --wait-for-jobs", job)
+			s.run.WaitsItself = true
+			hooksRun, end := context.WithTimeout(s.Context(), time.Minute)
+			defer end()
+			s.run.WatchWorkloads(hooksRun, s.record(1, release.StatusDeployed, "", job))
+			s.Remove("Job/j")
+			if s.act(rescue.WaitDeadlock); s.said != said {
 				s.Errorf("said %q", s.said)
 			}
 		})

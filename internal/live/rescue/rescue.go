@@ -4,8 +4,10 @@
 package rescue
 
 import (
+	"cmp"
 	"context"
 	"errors"
+	"fmt"
 	"slices"
 	"strings"
 	"time"
@@ -14,6 +16,7 @@ import (
 	"github.com/hookorder/hookorder/internal/host/helm"
 	"github.com/hookorder/hookorder/internal/live/journal"
 	"github.com/hookorder/hookorder/internal/live/kube"
+	"github.com/hookorder/hookorder/internal/live/ready"
 	"github.com/hookorder/hookorder/internal/live/record"
 	"github.com/hookorder/hookorder/internal/release/graph"
 	"github.com/hookorder/hookorder/internal/release/timeline"
@@ -56,6 +59,8 @@ type Run struct {
 	History *record.History
 	// Holder is another run's Lease, or nil.
 	Holder *journal.Holder
+	// LockDoubt tells why it is not known whether there is one.
+	LockDoubt error
 	// Event is the command's first, and Revision the one that it will record or uninstall.
 	Event    hooks.Event
 	Revision int
@@ -69,17 +74,22 @@ type Run struct {
 	Written []journal.Entry
 	Outcome Outcome
 
-	strays    []stray
+	// WaitsItself is set if Helm runs without --wait, so that its last hooks start at once, and [WaitDeadlock] waits afterwards.
+	WaitsItself bool
+
+	remnants  []remnant
 	adopted   []graph.Key
 	leftovers []*graph.Node
+	tookOver  bool // from a run that had died
+	workloads workloads
 }
 
 // Adopted returns the objects that Helm is about to adopt, where alone it would have created them.
 func (r *Run) Adopted() []graph.Key {
 	keys := slices.Clone(r.adopted)
-	for _, s := range r.strays {
-		if s.unapplied {
-			keys = append(keys, s.node.Key)
+	for _, remnant := range r.remnants {
+		if remnant.unapplied {
+			keys = append(keys, remnant.node.Key)
 		}
 	}
 	return keys
@@ -105,27 +115,35 @@ type Outcome struct {
 func (r *Run) Asked(fix string) bool { return slices.Contains(r.Fixes, fix) }
 
 // Timeout is Helm's --timeout.
-func (r *Run) Timeout() time.Duration { return r.Command.Timeout() }
+func (r *Run) Timeout() time.Duration { return r.Command.Timeout(r.Helm) }
 
-// WaitsByStatus reports whether Helm's --wait goes by the status of every object, as Helm 4's does, and not by Helm 3's rules.
-func (r *Run) WaitsByStatus() bool { return r.Helm.Major > 3 && r.Command.Value("wait") != "legacy" }
+// WaitRules are those by which this Helm's --wait goes.
+func (r *Run) WaitRules() ready.Rules {
+	return ready.Rules{ByStatus: r.Command.WaitsByStatus(r.Helm), Jobs: r.Command.On("wait-for-jobs")}
+}
 
 // Typed returns a command for the user to run on this release, such as `helm uninstall shop -n shop`.
 func (r *Run) Typed(words string, more ...string) string {
 	return "`" + strings.Join(slices.Concat([]string{words, r.Name}, more, []string{r.Command.Place(r.Namespace)}), " ") + "`"
 }
 
-func (r *Run) kubectlPlace(namespace string) string {
-	return strings.Replace(r.Command.Place(namespace), "--kube-context", "--context", 1)
+// deleteCommand returns the command with which the user deletes an object.
+func (r *Run) deleteCommand(n *graph.Node) string {
+	resource := strings.ToLower(n.Kind)
+	if n.IsCustom() {
+		resource += "." + n.Group
+	}
+	place := r.Command.KubectlPlace(cmp.Or(n.Key.Namespace, r.Namespace))
+	return fmt.Sprintf("`kubectl delete %s %s %s`", resource, helm.Quote(n.Name), place)
 }
 
-// Expire is the action with which --fail-fast ends Helm's wait for a hook Job.
-func (r *Run) Expire(ctx context.Context, job kube.Ref) journal.Action {
-	live, _ := r.Cluster.Get(ctx, job)
+// Expire is the action with which --fail-fast ends Helm's wait for a hook's Job or Pod.
+func (r *Run) Expire(ctx context.Context, hook kube.Ref) journal.Action {
+	live, _ := r.Cluster.Get(ctx, hook)
 	if live == nil {
-		return journal.Refuse(job.String() + " cannot be read")
+		return journal.Refuse(hook.String() + " cannot be read")
 	}
-	return journal.Action{Op: journal.Expire{Job: live}, Verb: journal.Ends, Text: job.String(), Vital: true}
+	return journal.Action{Op: journal.Expire{Hook: live}, Verb: journal.Ends, Text: hook.String(), Vital: true}
 }
 
 func isGone(err error) bool { return errors.Is(err, helm.ErrNoRelease) }

@@ -6,6 +6,8 @@ import (
 	"slices"
 
 	"github.com/hookorder/hookorder/hooks"
+	"github.com/hookorder/hookorder/internal/live/journal"
+	"github.com/hookorder/hookorder/internal/live/kube"
 	"github.com/hookorder/hookorder/internal/release/graph"
 	"github.com/hookorder/hookorder/internal/release/timeline"
 	"github.com/hookorder/hookorder/postrender"
@@ -54,7 +56,7 @@ func (r *Run) choose(ctx context.Context) *selection {
 		chosen.awaitMadeSecrets(pod)
 		if r.Asked(postrender.FixEarlyDatabase) && !t.Outlives(pod) && r.installs() {
 			for _, db := range t.Databases(pod) {
-				r.addServer(chosen, db, pod)
+				r.addServer(ctx, chosen, db, pod)
 			}
 		} else if r.Event == hooks.PreInstall {
 			for _, c := range t.LateDatabases(pod) {
@@ -109,10 +111,13 @@ func (s *selection) awaitMadeSecrets(pod *graph.Node) {
 }
 
 // addServer chooses all that a Service needs to answer, if it can start before the hooks.
-func (r *Run) addServer(s *selection, server timeline.Database, user *graph.Node) {
+func (r *Run) addServer(ctx context.Context, s *selection, server timeline.Database, user *graph.Node) {
 	t := r.Release
 	if i := slices.IndexFunc(server.Objects, func(n *graph.Node) bool { return t.HasHookTwin(n, r.Event) && !hasOnlyCopies(t, n) }); i >= 0 {
 		server.Obstacle = fmt.Sprintf("a hook has the name of %s", server.Objects[i])
+	}
+	if server.Obstacle == "" {
+		server.Obstacle = r.lackOf(ctx, server.Objects)
 	}
 	if server.Obstacle != "" {
 		if r.Event == hooks.PreInstall {
@@ -126,6 +131,56 @@ func (r *Run) addServer(s *selection, server timeline.Database, user *graph.Node
 			s.blocking[n] = true
 		}
 	}
+}
+
+// lackOf tells what one of some workloads cannot start without, and neither the chart
+// nor the cluster has: a password or a certificate that a hook Job makes, say. Else it is "".
+func (r *Run) lackOf(ctx context.Context, objects []*graph.Node) string {
+	for _, n := range objects {
+		for _, ref := range n.Refs {
+			key := ref.To.Key
+			isMade := slices.ContainsFunc(ref.To.Refs, func(maker graph.Ref) bool { return maker.Relation == graph.Makes })
+			named := key.Name != "" && key.Group == "" && key.Class() != graph.Foundations && !key.BuiltIn()
+			if len(n.Pods) == 0 || !named || !ref.Blocks() || isMade {
+				continue
+			}
+			if lack := r.lackBehind(ctx, ref); lack != "" {
+				return fmt.Sprintf("%s needs %s, which does not exist yet", n, lack)
+			}
+		}
+	}
+	return ""
+}
+
+// lackBehind names the object, or the key of it, that a reference would not find.
+func (r *Run) lackBehind(ctx context.Context, ref graph.Ref) string {
+	key := ref.To.Key
+	var lacking []string
+	if key.Class() == graph.Config {
+		lacking = ref.DataKeys()
+	}
+	for _, n := range ref.To.Nodes {
+		data := n.Data()
+		lacking = slices.DeleteFunc(lacking, func(name string) bool { _, has := data[name]; return has })
+	}
+	if len(ref.To.Nodes) > 0 && len(lacking) == 0 {
+		return ""
+	}
+	live, err := r.Cluster.Get(ctx, kube.Kind{APIVersion: "v1", Kind: key.Kind}.Named(key.Namespace, key.Name))
+	switch {
+	case err != nil:
+		return ""
+	case live == nil && len(ref.To.Nodes) == 0:
+		return key.String()
+	case live != nil:
+		for has := range journal.KeysOf(live) {
+			lacking = slices.DeleteFunc(lacking, func(name string) bool { return name == has.Name })
+		}
+	}
+	if len(lacking) == 0 {
+		return ""
+	}
+	return "the key " + lacking[0] + " of " + key.String()
 }
 
 func hasOnlyCopies(t *timeline.Helm, n *graph.Node) bool {

@@ -35,7 +35,7 @@ var SkippedHooks = Rescue{
 		if r.Outcome.Failed {
 			return []journal.Action{journal.Say(append(lines, "To run them, repeat your command as `hookorder helm install --replace`. That keeps every object.")...)}, nil
 		}
-		lines = append(lines, "To run them, take them from "+r.Typed("helm get hooks")+" and pass them to `kubectl create "+r.kubectlPlace(r.Namespace)+" -f -`.")
+		lines = append(lines, "To run them, take them from "+r.Typed("helm get hooks")+" and pass them to `kubectl create "+r.Command.KubectlPlace(r.Namespace)+" -f -`.")
 		if !slices.ContainsFunc(r.Release.Nodes, holdsData) {
 			lines = append(lines, "Or uninstall and install again: the release has no claim, database or custom resource to lose.")
 		}

@@ -4,10 +4,9 @@ import (
 	"context"
 	"fmt"
 	"slices"
-	"time"
 
-	"helm.sh/helm/v3/pkg/release"
 	batch "k8s.io/api/batch/v1"
+	core "k8s.io/api/core/v1"
 
 	"github.com/hookorder/hookorder/hooks"
 	"github.com/hookorder/hookorder/internal/live/journal"
@@ -40,7 +39,9 @@ var StuckHook = Rescue{
 			if job == nil {
 				continue
 			}
-			switch patient := r.Asked(postrender.FixStuckHook) || r.Asked(postrender.FixPendingRelease); {
+			patient := r.Asked(postrender.FixStuckHook) || r.tookOver
+			switch {
+			case replaced && err == nil && job.isInitializing() && !r.tookOver: // it waits for something, which this run may cure
 			case err != nil && patient && job.Status.Active > 0:
 				return nil, fmt.Errorf("cannot tell whether %s is still running: %w", n, err)
 			case job.running() && patient:
@@ -68,6 +69,11 @@ func (r *Run) hooksOfRun() []*graph.Node {
 
 func (j *liveJob) running() bool { return slices.ContainsFunc(j.pods, kube.IsRunning) }
 
+// isInitializing reports whether no pod has got past its init containers.
+func (j *liveJob) isInitializing() bool {
+	return !slices.ContainsFunc(j.pods, func(pod *core.Pod) bool { return pod.Status.Phase == core.PodRunning })
+}
+
 func (r *Run) awaitEnd(n *graph.Node) journal.Action {
 	return journal.Action{Vital: true, Op: journal.Wait{
 		For: n.String() + " of an earlier run to end", Limit: r.Timeout(),
@@ -80,10 +86,6 @@ func (r *Run) awaitEnd(n *graph.Node) journal.Action {
 			"Try again when it has ended. To end it now: " + r.deleteCommand(n),
 		},
 	}}
-}
-
-func (r *Run) deleteCommand(n *graph.Node) string {
-	return fmt.Sprintf("`kubectl delete job %s %s`", n.Name, r.kubectlPlace(n.Key.Namespace))
 }
 
 func (r *Run) removeLeftover(ctx context.Context, n *graph.Node, job *liveJob) []journal.Action {
@@ -111,37 +113,6 @@ func (j *liveJob) hasUnstartedPod() bool {
 		}
 	}
 	return false
-}
-
-// recordsShow reports whether a Job was created while Helm ran a hook of its name. Hooks carry no other sign of their release.
-func (r *Run) recordsShow(ctx context.Context, job *liveJob) bool {
-	const slack, longest = 2 * time.Second, 15 * time.Second // creationTimestamp has whole seconds, and a killed run records no end
-	return slices.ContainsFunc(r.History.Entries, func(e record.Entry) bool {
-		revision, err := r.History.Load(ctx, e.Version)
-		return err == nil && slices.ContainsFunc(revision.Hooks, func(hook *release.Hook) bool {
-			if !revision.Ran(hook) || hookRef(revision, hook) != kube.RefOf(job.live) {
-				return false
-			}
-			from, to := hook.LastRun.StartedAt.Time, hook.LastRun.StartedAt.Add(longest).Time
-			if end := hook.LastRun.CompletedAt.Time; !end.IsZero() && end.Before(to) {
-				to = end
-			}
-			// Helm's times are by its machine's clock, which may differ from the cluster's as the record's two stamps do.
-			return slices.ContainsFunc([]time.Duration{0, revision.Created.Sub(revision.Info.LastDeployed.Time)}, func(skew time.Duration) bool {
-				at := job.CreationTimestamp.Add(-skew)
-				return at.After(from.Add(-slack)) && at.Before(to.Add(slack))
-			})
-		})
-	})
-}
-
-// hookRef returns the name in the cluster of a stored hook.
-func hookRef(revision *record.Revision, hook *release.Hook) kube.Ref {
-	t, err := record.Survey(hook.Manifest, graph.Options{Namespace: revision.Namespace})
-	if err != nil || len(t.Nodes) == 0 {
-		return kube.Job.Named(revision.Namespace, hook.Name)
-	}
-	return record.RefOf(t.Nodes[0])
 }
 
 // HookAdvice ends a failure at a hook Job that was left, or is still running, with the flag that helps.

@@ -1,6 +1,7 @@
 package rescue
 
 import (
+	"cmp"
 	"context"
 	"slices"
 
@@ -35,7 +36,7 @@ var TakeBack = Rescue{
 				u.leave(n.String(), "it cannot be read")
 			case !e.Wrote(live[i]) || live[i].GetDeletionTimestamp() != nil:
 			case !r.Release.Ordinary(n):
-				u.actions = append(u.actions, journal.Action{Op: journal.Delete{Live: live[i]}, Verb: journal.TakesBack, Text: n.String()})
+				u.settleStandIn(e, n, live[i])
 			default:
 				u.settle(e, n, live[i])
 			}
@@ -67,6 +68,16 @@ func (u *undoer) done() []journal.Action {
 	return u.actions
 }
 
+// settleStandIn is for what stood in for a hook that Helm has not come to.
+func (u *undoer) settleStandIn(e journal.Entry, n *graph.Node, live *kube.Object) {
+	why := cmp.Or(u.whyKeep(n, live), changedSince(e, live))
+	if why == "" {
+		u.retract(n, live, "")
+		return
+	}
+	u.actions = append(u.actions, journal.Sayf("left %s in the cluster, since %s. Helm replaces it when it runs that hook", n, why))
+}
+
 func (u *undoer) settle(e journal.Entry, n *graph.Node, live *kube.Object) {
 	o := u.Outcome
 	// To Helm an object created early is not new, so its --cleanup-on-fail passes it over.
@@ -76,6 +87,8 @@ func (u *undoer) settle(e journal.Entry, n *graph.Node, live *kube.Object) {
 		u.unmark(live)
 	case o.Doubt != nil:
 		u.leave(n.String(), o.Doubt.Error())
+	case o.Later != nil && e.Before == nil && has(o.Later, n.Key, ""): // the rollback has applied it
+		u.unmark(live)
 	case o.Own != nil && o.Own.Info.Status.IsPending():
 		u.leave(n.String(), "Helm was ended before it could record how far it had got")
 	case o.Own == nil || o.Own.Stopped() && u.Event == hooks.PreUpgrade || cleansUp:
@@ -91,21 +104,41 @@ func (u *undoer) unmark(live *kube.Object) {
 	}
 }
 
+// retract deletes an object that this run has created, unless there is a reason to keep it.
+func (u *undoer) retract(n *graph.Node, live *kube.Object, whyKeep string) {
+	if whyKeep != "" {
+		u.leave(n.String(), whyKeep)
+		return
+	}
+	u.actions = append(u.actions, journal.Action{Op: journal.Retract{Live: live}, Verb: journal.TakesBack, Text: n.String()})
+}
+
+// changedSince tells who has written an object since this run created it, or is "".
+func changedSince(e journal.Entry, live *kube.Object) string {
+	if writer := journal.OtherWriter(live); writer != "" {
+		return writer + " has written it"
+	}
+	for key := range journal.KeysOf(live) {
+		if !e.Unchanged(live, key) {
+			return "somebody has changed it"
+		}
+	}
+	return ""
+}
+
 func (u *undoer) undo(e journal.Entry, n *graph.Node, live *kube.Object) {
 	if e.Before == nil {
-		if why := u.whyKeep(n, live); why != "" {
-			u.leave(n.String(), why)
-		} else {
-			u.actions = append(u.actions, journal.Action{Op: journal.Delete{Live: live}, Verb: journal.TakesBack, Text: n.String()})
-		}
+		u.retract(n, live, cmp.Or(u.whyKeep(n, live), changedSince(e, live)))
 		return
 	}
 	mark, has := journal.MarkOf(live), journal.KeysOf(live)
 	var remove []journal.Key
-	for _, key := range e.Added {
+	for _, key := range e.Added.Sorted() {
 		what := journal.Names([]journal.Key{key}) + " of " + n.String()
 		if _, present := has[key]; !present {
 			continue
+		} else if !e.Unchanged(live, key) {
+			u.leave(what, "somebody has changed it")
 		} else if user := u.users.ofKey(n.Key, key.Name); user != "" {
 			u.leave(what, "it is in use by "+user)
 		} else if hook := u.readBy(n, key.Name); hook != nil {
@@ -151,21 +184,26 @@ func mayHoldData(n *graph.Node) bool {
 // readBy returns a hook that has read a Secret and succeeded, or nil. It may have stored the password somewhere.
 // Unless the key is "", only a hook that reads that one counts.
 func (u *undoer) readBy(n *graph.Node, key string) *graph.Node {
-	own := u.Outcome.Own
-	if own == nil {
-		return nil
-	}
 	for _, pod := range u.Release.HooksAt(u.Event) {
-		// A hook with a random name has another in the record.
-		named := slices.ContainsFunc(own.Hooks, func(hook *release.Hook) bool { return hook.Kind == pod.Kind && hook.Name == pod.Name })
-		succeeded := slices.ContainsFunc(own.Hooks, func(hook *release.Hook) bool {
-			return hook.Kind == pod.Kind && (hook.Name == pod.Name || !named && hook.Path == pod.Source) && own.Succeeded(hook) && record.RunsAt(hook, u.Event)
-		})
-		if succeeded && slices.ContainsFunc(pod.Refs, func(ref graph.Ref) bool { return readsSecret(ref, n, key) }) {
+		if u.hasSucceeded(pod) && slices.ContainsFunc(pod.Refs, func(ref graph.Ref) bool { return readsSecret(ref, n, key) }) {
 			return pod
 		}
 	}
 	return nil
+}
+
+// hasSucceeded reports whether a hook of the command's first event has.
+func (u *undoer) hasSucceeded(pod *graph.Node) bool {
+	own := u.Outcome.Own
+	if own == nil {
+		return !u.Outcome.Failed
+	}
+	// A hook with a random name has another in the record.
+	named := slices.ContainsFunc(own.Hooks, func(hook *release.Hook) bool { return hook.Kind == pod.Kind && hook.Name == pod.Name })
+	return slices.ContainsFunc(own.Hooks, func(hook *release.Hook) bool {
+		same := hook.Kind == pod.Kind && (hook.Name == pod.Name || (!named && hook.Path == pod.Source))
+		return same && own.Succeeded(hook) && record.RunsAt(hook, u.Event)
+	})
 }
 
 func readsSecret(ref graph.Ref, n *graph.Node, key string) bool {

@@ -43,7 +43,8 @@ func (r *Run) deleteUnstarted(ctx context.Context, event hooks.Event, policy hoo
 		if !n.Is(graph.Job) || n.Name == "" || !r.Release.Hook(n).Deletes(policy) {
 			continue
 		}
-		if job, err := r.job(ctx, record.RefOf(n)); err == nil && job != nil && !job.started() {
+		job, err := r.job(ctx, record.RefOf(n))
+		if err == nil && job != nil && !job.started() && r.recordsShow(ctx, job) {
 			actions = append(actions, journal.Action{Op: journal.Delete{Live: job.live}, Verb: journal.Deletes, Text: n.String() + ", a hook that never started"})
 		}
 	}

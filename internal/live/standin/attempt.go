@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 	"sync"
 	"sync/atomic"
@@ -12,8 +13,11 @@ import (
 	"helm.sh/helm/v3/pkg/release"
 
 	"github.com/hookorder/hookorder/hooks"
+	"github.com/hookorder/hookorder/internal/host/helm"
+	"github.com/hookorder/hookorder/internal/live/kube"
 	"github.com/hookorder/hookorder/internal/live/record"
 	"github.com/hookorder/hookorder/internal/live/rescue"
+	"github.com/hookorder/hookorder/internal/release/timeline"
 )
 
 // An attempt tells the records of this run's Helm from those of any other. Helm stamps
@@ -76,53 +80,95 @@ func (d *deploy) follow(ctx context.Context) {
 			}
 		})
 	})
+	var previous *record.Revision
+	var watchWorkloads sync.Once
 	for named := 0; ; {
 		select {
 		case <-ctx.Done():
 			return
 		case <-changed:
 		}
-		revision, err := r.Store.Load(ctx, r.Namespace, r.Name, int(newest.Load()))
-		if err != nil || !d.made(revision) {
+		revision := d.loadPatiently(ctx, int(newest.Load()))
+		if revision == nil || !d.made(revision) {
 			continue
 		}
 		if revision.Version != named {
 			named = revision.Version
 			d.journal.Name(ctx, named, revision.UID)
 		}
-		if revision.Version == r.Revision && revision.Info.Status != release.StatusDeployed { // which need not end the wait
-			d.watch.Show(revision)
+		if revision.Version != r.Revision || revision.Info.Status == release.StatusDeployed { // which need not end the wait
+			continue
+		}
+		d.watch.Show(revision)
+		if r.WaitsItself && d.isPastObjects(previous, revision) {
+			watchWorkloads.Do(func() { follower.Go(func() { r.WatchWorkloads(ctx, revision) }) })
+		}
+		previous = revision
+	}
+}
+
+// loadPatiently returns a record, or nil if it is gone. Helm may not write it again until its wait has ended.
+func (d *deploy) loadPatiently(ctx context.Context, version int) *record.Revision {
+	for {
+		revision, err := d.run.Store.Load(ctx, d.run.Namespace, d.run.Name, version)
+		if err == nil {
+			return revision
+		} else if errors.Is(err, helm.ErrNoRelease) || !kube.Sleep(ctx, 2*time.Second) {
+			return nil
 		}
 	}
+}
+
+// isPastObjects reports whether Helm has applied the objects, as two states of its record show. before may be nil.
+func (d *deploy) isPastObjects(before, now *record.Revision) bool {
+	current := now.Current()
+	if current == nil || !record.RunsAt(current, timeline.After(d.run.Event)) {
+		return false
+	}
+	// A hook of both events is at its second once it has been started again.
+	return !record.RunsAt(current, d.run.Event) || (before != nil && slices.ContainsFunc(before.Hooks, func(hook *release.Hook) bool {
+		return hook.Manifest == current.Manifest && before.Ran(hook) && !hook.LastRun.StartedAt.Equal(current.LastRun.StartedAt)
+	}))
 }
 
 var errUnreadable = errors.New("the release's records cannot be read")
 
 // outcome finds out what Helm has recorded.
 func (d *deploy) outcome(ctx context.Context, status int) rescue.Outcome {
-	r, o := d.run, rescue.Outcome{Ran: !d.started.IsZero(), Failed: status != 0, Stderr: d.stderr.String()}
-	if !o.Failed || r.Event == hooks.PreDelete || d.started.IsZero() {
+	r := d.run
+	o := rescue.Outcome{Ran: !d.started.IsZero(), Failed: status != 0, Stderr: d.stderr.String()}
+	if !o.Failed || !o.Ran || r.Event == hooks.PreDelete {
 		return o
 	}
-	after, err := r.Store.History(ctx, r.Namespace, r.Name)
+	o.Own, o.Later, o.Doubt = d.recorded(ctx, r.Store)
+	if errors.Is(o.Doubt, errUnreadable) && d.undoesItself { // that job has been taken from Helm, and must be finished
+		o.Own, o.Later, o.Doubt = d.recorded(ctx, r.Store.ThroughHelm())
+	}
+	return o
+}
+
+// recorded returns the revision that this run's Helm has stored, and any rollback after it.
+func (d *deploy) recorded(ctx context.Context, store record.Store) (own, later *record.Revision, doubt error) {
+	r := d.run
+	after, err := store.History(ctx, r.Namespace, r.Name)
 	if err != nil || r.History == nil {
-		o.Doubt = errUnreadable
-		return o
+		return nil, nil, errUnreadable
 	}
 	for _, e := range after.Entries {
 		if e.Version < r.Revision {
 			continue
 		}
-		switch revision, err := after.Load(ctx, e.Version); {
+		revision, err := after.Load(ctx, e.Version)
+		switch {
 		case err != nil:
-			return rescue.Outcome{Ran: true, Failed: true, Stderr: o.Stderr, Doubt: errUnreadable}
-		case !d.made(revision) || lostRace(o.Stderr):
-			return rescue.Outcome{Ran: true, Failed: true, Stderr: o.Stderr, Doubt: fmt.Errorf("another run has recorded revision %d", e.Version)}
+			return nil, nil, errUnreadable
+		case !d.made(revision) || lostRace(d.stderr.String()):
+			return nil, nil, fmt.Errorf("another run has recorded revision %d", e.Version)
 		case e.Version == r.Revision:
-			o.Own = revision
+			own = revision
 		default:
-			o.Later = revision
+			later = revision
 		}
 	}
-	return o
+	return own, later, nil
 }

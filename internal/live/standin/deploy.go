@@ -30,10 +30,10 @@ import (
 // rescues lists every rescue, in the order in which those of one moment run.
 var rescues = []rescue.Rescue{
 	rescue.PendingRelease, rescue.Lock,
-	rescue.LastingClaim, rescue.ImmutableJob, rescue.StuckHook, rescue.Strays, rescue.EarlyCreation, rescue.PostDelete,
+	rescue.LastingClaim, rescue.ImmutableJob, rescue.StuckHook, rescue.Remnants, rescue.EarlyCreation, rescue.PostDelete,
 	rescue.WaitDeadlock,
 	rescue.CleanUp,
-	rescue.OwnPending, rescue.RestoreRecord, rescue.UnstartedHooks, rescue.TakeBack, rescue.SweepStrays, rescue.LeftClaims,
+	rescue.OwnPending, rescue.RestoreRecord, rescue.UnstartedHooks, rescue.TakeBack, rescue.NameRemnants, rescue.LeftClaims,
 	rescue.SkippedHooks, rescue.PendingAdvice, rescue.HookAdvice, rescue.DeadlockAdvice, rescue.ImmutableJobAdvice, rescue.WebhookAdvice, rescue.RollbackAdvice,
 }
 
@@ -55,6 +55,10 @@ type deploy struct {
 	watch *explain.Watch
 	// endedWait is set if hookorder, and not Helm, has given up on the workloads.
 	helmEnded, endedWait atomic.Bool
+	// endedHelm is set if --fail-fast has sent Helm a signal.
+	endedHelm atomic.Bool
+	// undoesItself is set if hookorder, and not Helm, does what --atomic asks.
+	undoesItself bool
 
 	rendering
 	attempt
@@ -130,7 +134,7 @@ func (d *deploy) begin(ctx context.Context) error {
 	if d.run == nil {
 		return nil
 	}
-	d.run.Holder = d.journal.Lock(ctx)
+	d.run.Holder, d.run.LockDoubt = d.journal.Lock(ctx)
 	d.readHistory(ctx)
 	if err := d.act(ctx, rescue.BeforeHelm); err != nil {
 		return err
@@ -138,9 +142,7 @@ func (d *deploy) begin(ctx context.Context) error {
 	if d.run.Holder != nil { // the records may have changed while this run waited for the other
 		d.readHistory(ctx)
 	}
-	if err := d.takeOverFlags(); err != nil {
-		return err
-	}
+	d.takeOverFlags()
 	switch r := d.run; {
 	case r.History == nil:
 	case r.Event == hooks.PreInstall && r.Revision == 1 && !r.Command.On("take-ownership"):
@@ -164,7 +166,7 @@ func (d *deploy) readHistory(ctx context.Context) {
 		r.History = nil
 	}
 	switch r.Revision = last.Version + 1; {
-	case isUninstall(r.Command.Verb()):
+	case r.Command.Uninstalls():
 		r.Event, r.Revision = hooks.PreDelete, last.Version
 	case r.Command.Verb() == "rollback":
 		r.Event = hooks.PreRollback
@@ -189,7 +191,7 @@ func (d *deploy) beforeStoredHooks(ctx context.Context, version int) error {
 	if r.Release == nil {
 		return nil
 	}
-	d.mask.AddSecrets(r.Release.Nodes)
+	d.mask.AddObjects(r.Release.Nodes)
 	return d.act(ctx, rescue.BeforeHooks)
 }
 
@@ -221,14 +223,19 @@ func (d *deploy) act(ctx context.Context, when rescue.Moment) error {
 func (d *deploy) runHelm(ctx context.Context, start func(attendant func(context.Context))) (int, error) {
 	rendering, giveUp := context.WithCancel(ctx)
 	defer giveUp()
-	call := Call{Render: d.postRenderer(rendering), Stdout: d.Console.Stdout, Stderr: d.Console.Stderr, Signals: d.toHelm, Ended: giveUp}
+	call := Call{
+		Render: d.postRenderer(rendering), Failed: d.sayTheirFailure, Ended: giveUp,
+		Stdout: d.Console.Stdout, Stderr: d.Console.Stderr, Signals: d.toHelm,
+	}
 	if d.run == nil || d.journal.DryRun {
 		return d.Helm.Run(d.command, call)
 	}
 	call.Stderr = io.MultiWriter(&d.stderr, call.Stderr)
 	var announcement bytes.Buffer
-	if d.run.WaitsItself() { // it says "deployed"
+	if d.run.WaitsItself { // it says "deployed"
 		call.Stdout = &announcement
+	} else if d.FailFast > 0 { // at our signal it says that it was cancelled, even under -o json
+		call.Stdout = muted{call.Stdout, &d.endedHelm}
 	}
 	if d.start(call.Render == nil); call.Render == nil {
 		d.journal.Name(ctx, d.run.Revision, "")
@@ -240,10 +247,14 @@ func (d *deploy) runHelm(ctx context.Context, start func(attendant func(context.
 	start(func(ctx context.Context) { d.failFast(ctx, endWait) })
 
 	status, err := d.Helm.Run(d.command, call)
-	if d.helmEnded.Store(true); status == 0 && err == nil && d.run.WaitsItself() {
+	d.helmEnded.Store(true)
+	if status == 0 && err == nil && d.run.WaitsItself {
 		if status = d.awaitWorkloads(waiting); status != 0 {
 			return status, nil
 		}
+	}
+	if status != 0 && d.endedHelm.Load() { // a rollback dies of the signal, where Helm's own timeout ends with 1
+		return 1, err
 	}
 	_, _ = announcement.WriteTo(d.Console.Stdout)
 	return status, err
@@ -260,7 +271,7 @@ func (d *deploy) relaySignals(ctx context.Context) {
 		case <-ctx.Done():
 			return
 		case signal = <-d.World.Signals:
-			if d.helmEnded.Load() { // it is not meant for a Helm that has yet to start
+			if d.helmEnded.Load() {
 				continue
 			}
 		case <-lost: // SIGTERM could start a rollback
@@ -313,25 +324,4 @@ func (d *deploy) clearUp(ctx context.Context, when rescue.Moment) bool {
 		d.sayError(err)
 	}
 	return ctx.Err() == nil
-}
-
-// A tail keeps the end of what is written to it.
-type tail struct {
-	mutex sync.Mutex
-	text  []byte
-}
-
-func (t *tail) Write(p []byte) (int, error) {
-	const size = 32 << 10
-	t.mutex.Lock()
-	defer t.mutex.Unlock()
-	t.text = append(t.text, p...)
-	t.text = t.text[max(0, len(t.text)-size):]
-	return len(p), nil
-}
-
-func (t *tail) String() string {
-	t.mutex.Lock()
-	defer t.mutex.Unlock()
-	return string(t.text)
 }

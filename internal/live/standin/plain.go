@@ -3,6 +3,7 @@ package standin
 import (
 	"bytes"
 	"context"
+	"slices"
 	"strings"
 	"sync"
 
@@ -28,6 +29,8 @@ func (d *deploy) lookAhead(ctx context.Context) {
 	} else if obstacle := d.plain.Obstacle(); obstacle != "" {
 		d.bare = true
 		d.say("warning: nothing is repaired: " + obstacle)
+	} else { // for a post-renderer, Helm 4 drops a template that has only comments, and then cannot find it
+		d.bare = slices.ContainsFunc(user.Values("show-only"), func(glob string) bool { return !d.plain.HasObjectIn(glob) })
 	}
 }
 

@@ -18,6 +18,7 @@ import (
 	"github.com/hookorder/hookorder/internal/host/plugin"
 	"github.com/hookorder/hookorder/internal/host/private"
 	"github.com/hookorder/hookorder/internal/host/relay"
+	"github.com/hookorder/hookorder/internal/live/kube"
 )
 
 // Helm is Helm as a deploy uses it: the user's program, or in tests a model.
@@ -34,7 +35,9 @@ type Helm interface {
 // A Call is what Helm is run with.
 type Call struct {
 	// Render is its post-renderer, which comes after the user's own. It may be nil.
-	Render         relay.Handler
+	Render relay.Handler
+	// Failed is told if the user's own fails on some manifests.
+	Failed         func(manifests []byte, err error)
 	Stdout, Stderr io.Writer
 	Signals        <-chan os.Signal
 	// Ended is called when Helm has ended, so that a Render that is under way can give up. It may be nil.
@@ -55,42 +58,69 @@ type program struct {
 	relay     string   // the value of --post-renderer
 	env       []string // that makes Helm find it
 	sockets   atomic.Int32
+	// kubeconfig, unless it is "", has Helm log in through this process.
+	kubeconfig string
+	stopLogin  func()
 	// theirs makes the command of the user's own post-renderer. It is nil if there is none.
 	theirs func() (*exec.Cmd, error)
 }
 
 // openProgram also returns the command in a form that can be run more than once.
-func (s StandIn) openProgram(ctx context.Context, command helm.Command) (p *program, _ helm.Command, err error) {
-	p = &program{}
-	if p.abilities, err = command.Abilities(); err != nil || !command.Renders() {
+func (s StandIn) openProgram(ctx context.Context, command helm.Command) (*program, helm.Command, error) {
+	p := &program{stopLogin: func() {}}
+	var err error
+	if p.abilities, err = command.Abilities(); err != nil {
 		return p, command, err
 	}
 	if p.folder, p.noRelay = private.Anywhere(FolderPrefix); p.noRelay != nil {
 		return p, command, nil //nolint:nilerr // Helm can still run, and the deploy says what it then lacks
 	}
-	if err := p.findTheirs(ctx, command); err != nil {
+	if command.Renders() {
+		if err := p.findTheirs(ctx, command); err != nil {
+			return p, command, err
+		}
+		p.noRelay = p.register(s.Version)
+	}
+	if command, err = repeatable(ctx, command); err != nil {
 		return p, command, err
 	}
-	p.noRelay = p.register(s.Version)
-	saved, repeatable := make(chan error, 1), command
-	go func() { // standard input may never end
-		var err error
-		repeatable, err = repeatable.Repeatable(p.folder.Path, os.Stdin)
-		saved <- err
+	if command.IsScript() { // which may choose the cluster, and would override our KUBECONFIG
+		return p, command.Probed(p.folder.Path), nil
+	}
+	p.kubeconfig, p.stopLogin, _ = kube.ShareLogin(command, p.folder.Path) // else each client logs in by itself
+	return p, command, nil
+}
+
+// repeatable gives up at a signal, since standard input may never end.
+func repeatable(ctx context.Context, command helm.Command) (helm.Command, error) {
+	type result struct {
+		command helm.Command
+		err     error
+	}
+	read := make(chan result, 1)
+	go func() {
+		command, err := command.Repeatable(os.Stdin)
+		read <- result{command, err}
 	}()
 	select {
 	case <-ctx.Done():
-		return p, command, ctx.Err()
-	case err = <-saved:
+		return command, ctx.Err()
+	case r := <-read:
+		return r.command, r.err
 	}
-	if verb := command.Verb(); err == nil && verb != "diff" && (verb != "template" || p.abilities.Major > 3) {
-		repeatable = repeatable.Fetched(ctx, filepath.Join(p.folder.Path, "chart"), s.Console.Stdout, s.Console.Stderr)
+}
+
+// loggedIn returns a command that gets its credentials from this process, if the user has a credential plugin.
+func (p *program) loggedIn(command helm.Command) helm.Command {
+	if p.kubeconfig != "" {
+		command = command.Without("kubeconfig")
+		command.Env = append(slices.Clip(command.Env), "KUBECONFIG="+p.kubeconfig)
 	}
-	return p, repeatable, err
+	return command
 }
 
 func (p *program) close() error {
-	if p.folder == nil {
+	if p.stopLogin(); p.folder == nil {
 		return nil
 	}
 	return p.folder.Remove()
@@ -150,7 +180,7 @@ func (p *program) runTheirs(manifests []byte) ([]byte, error) {
 
 // through returns the command with a handler in the place of its post-renderer.
 func (p *program) through(command helm.Command, render relay.Handler) (_ helm.Command, stop func(), err error) {
-	if render == nil {
+	if command = p.loggedIn(command); render == nil {
 		return command, func() {}, nil
 	}
 	socket := filepath.Join(p.folder.Path, "socket-"+strconv.Itoa(int(p.sockets.Add(1))))
@@ -163,11 +193,13 @@ func (p *program) through(command helm.Command, render relay.Handler) (_ helm.Co
 func (p *program) Run(command helm.Command, call Call) (int, error) {
 	render := call.Render
 	if render != nil {
-		render = func(request relay.Request) (_ []byte, err error) {
-			if request.Manifests, err = p.runTheirs(request.Manifests); err != nil {
-				fmt.Fprintln(call.Stderr, "hookorder:", err) // Helm 4 would not show it
+		render = func(request relay.Request) ([]byte, error) {
+			theirs, err := p.runTheirs(request.Input)
+			if err != nil {
+				call.Failed(request.Input, err) // Helm 4 would not show it
 				return nil, errStopped
 			}
+			request.Input = theirs
 			return call.Render(request)
 		}
 	}

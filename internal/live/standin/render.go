@@ -66,10 +66,10 @@ func (d *deploy) postRenderer(ctx context.Context) relay.Handler {
 func (d *deploy) postRender(ctx context.Context, request relay.Request) ([]byte, error) {
 	told := d.command
 	if told.Verb() == "diff" { // whose own flags we do not know; it runs `helm template`
-		told = helm.Parse(told.Program, request.Helm)
+		told = helm.Parse(told.Program, request.Args)
 	}
 	options, fallback := d.options(told)
-	given, err := d.restore(ctx, told, request.Manifests)
+	given, err := d.restore(ctx, told, request.Input)
 	if err != nil {
 		return nil, err
 	}
@@ -133,7 +133,7 @@ func (d *deploy) beforeHooks(ctx context.Context, options postrender.Options, ma
 	if r.Release, err = record.Survey(whole, options.Graph()); err != nil {
 		return nil, err
 	}
-	d.mask.AddSecrets(r.Release.Nodes)
+	d.mask.AddObjects(r.Release.Nodes)
 	given := r.Release
 	if r.Helm.Major == 3 {
 		planned, err := d.hooks()
@@ -150,7 +150,7 @@ func (d *deploy) beforeHooks(ctx context.Context, options postrender.Options, ma
 		} else if err := d.Check(options, whole); err != nil {
 			return nil, err
 		}
-		d.mask.AddSecrets(slices.DeleteFunc(slices.Clone(r.Release.Nodes), r.Release.Ordinary))
+		d.mask.AddObjects(slices.DeleteFunc(slices.Clone(r.Release.Nodes), r.Release.Ordinary))
 		r.Random = d.randomHooks(ctx, planned)
 	}
 	actions, err := d.plan(ctx, rescue.BeforeHooks)
@@ -184,6 +184,14 @@ func (d *deploy) withoutDryRun(ctx context.Context, err error) error {
 	return nil
 }
 
+// sayTheirFailure shows what the user's own post-renderer has written, which may quote the manifests.
+func (d *deploy) sayTheirFailure(manifests []byte, failure error) {
+	if given, err := record.Survey(string(manifests), graph.Options{}); err == nil {
+		d.mask.AddObjects(given.Nodes)
+	}
+	d.say(strings.Split(d.mask.HideLog(failure.Error()), "\n")...)
+}
+
 // dryRun repeats the command with these manifests as the post-renderer's answer. That runs Helm's
 // validation and ownership check on them. With none it costs little, and still gives Helm 3's hooks.
 func (d *deploy) dryRun(ctx context.Context, manifests []byte) (helm.Release, error) {
@@ -198,7 +206,7 @@ func (d *deploy) dryRun(ctx context.Context, manifests []byte) (helm.Release, er
 // checkTurn fails if another run has recorded a revision since this one began.
 func (d *deploy) checkTurn(ctx context.Context) error {
 	r := d.run
-	if holder := d.journal.Lock(ctx); holder != nil { // its namespace may have been missing at the start
+	if holder, _ := d.journal.Lock(ctx); holder != nil { // its namespace may have been missing at the start
 		return fmt.Errorf("another run is at work on %s: try again when it has ended", r.Name)
 	}
 	now, err := r.Store.History(ctx, r.Namespace, r.Name)

@@ -9,7 +9,6 @@ import (
 	"fmt"
 	"io"
 	"os"
-	"slices"
 	"time"
 
 	"github.com/hookorder/hookorder/internal/host/helm"
@@ -31,8 +30,8 @@ type StandIn struct {
 	// Signals returns a context that ends at the first signal, and each signal.
 	Signals func() (context.Context, <-chan os.Signal)
 	Version string
-	// ArgoCD and Kustomize tell who runs the command, and are asked only for `helm template`.
-	ArgoCD, Kustomize func() bool
+	// ArgoCD, Kustomize and Helmfile tell who runs the command, and are asked only for `helm template`.
+	ArgoCD, Kustomize, Helmfile func() bool
 
 	// LogLines is how much of a log is shown. FailFast is how long a hopeless cause may last, or 0 for ever.
 	LogLines int
@@ -65,13 +64,15 @@ func (s StandIn) Run(command helm.Command) (int, error) {
 		return s.pipe(command)
 	case verb == "template" && forArgoCD(): // moving hooks on a live Application is the user's choice
 		return command.Become()
+	case verb == "template" && command.Value("output-dir") != "":
+		return s.writeFiles(command)
 	case command.Renders():
 		if chosen.Piped {
 			s.sayf("warning: the target %s has no effect on helm %s", chosen.Name, verb)
 			s.Options.Target = ""
 		}
 		return s.attend(command)
-	case (verb == "rollback" || isUninstall(verb)) && (!command.DryRun() || command.Value("dry-run") == "server"):
+	case (verb == "rollback" || command.Uninstalls()) && (!command.DryRun() || command.Value("dry-run") == "server"):
 		return s.attend(command)
 	case verb == "secrets" && (words[1] == "install" || words[1] == "upgrade"):
 		s.sayf("warning: the plugin secrets runs Helm by itself, so hookorder repairs and explains nothing. Run `hookorder helm %s ... -f secrets://FILE` instead", words[1])
@@ -79,11 +80,24 @@ func (s StandIn) Run(command helm.Command) (int, error) {
 	return command.Become()
 }
 
-func isUninstall(verb string) bool {
-	return slices.Contains([]string{"uninstall", "un", "delete", "del"}, verb)
-}
-
 func (s StandIn) sayf(format string, args ...any) { s.Console.Say(fmt.Sprintf(format, args...)) }
+
+// writeFiles is for `helm template --output-dir`. Those files are for a tool such as kustomize, which refuses a copy that
+// has its original's name. helmfile patches them so, and then installs the result, which is the time for repairs.
+func (s StandIn) writeFiles(command helm.Command) (int, error) {
+	asked := len(s.Options.Fixes)+len(s.Options.Deployers) > 0 || s.Options.Target != ""
+	if !asked || s.Helmfile() {
+		return command.Become()
+	}
+	abilities, err := command.Abilities()
+	if err != nil {
+		return 0, err
+	} else if abilities.Major > 3 {
+		return s.attend(command)
+	}
+	s.sayf("warning: no fix is made: Helm 3 writes the files of --output-dir without a post-renderer. Leave that flag out, and save stdout")
+	return command.Become()
+}
 
 // pipe puts all that `helm template` prints through the target, hooks included.
 func (s StandIn) pipe(command helm.Command) (int, error) {
@@ -119,7 +133,7 @@ func (s StandIn) attend(command helm.Command) (int, error) {
 		return 0, cmp.Or(err, program.close())
 	}
 	defer program.close() // a later run sweeps up what stays
-	return s.Deploy(ctx, command, World{program, kube.Connect(command), signals})
+	return s.Deploy(ctx, command, World{program, kube.Connect(program.loggedIn(command)), signals})
 }
 
 // A World is all that a deploy touches.
@@ -131,7 +145,7 @@ type World struct {
 
 // Deploy runs a command that renders a chart or changes a release. The context ends at the first signal.
 func (s StandIn) Deploy(ctx context.Context, command helm.Command, world World) (int, error) {
-	if words := command.Words(); isUninstall(words[0]) && len(words) > 2 { // Helm too takes them in turn, and stops at a failure
+	if words := command.Words(); command.Uninstalls() && len(words) > 2 { // Helm too takes them in turn, and stops at a failure
 		for _, name := range words[1:] {
 			if status, err := s.Deploy(ctx, command.Only(words[0], name), world); status != 0 || err != nil {
 				return status, err

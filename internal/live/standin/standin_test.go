@@ -35,7 +35,7 @@ func (scripted) Preview(context.Context, helm.Command, relay.Handler) (helm.Rele
 }
 
 func (s scripted) Run(_ helm.Command, call Call) (int, error) {
-	if _, err := call.Render(relay.Request{Manifests: []byte(chart)}); err == nil {
+	if _, err := call.Render(relay.Request{Input: []byte(chart)}); err == nil {
 		time.Sleep(time.Millisecond)
 		s.then()
 	}
@@ -70,11 +70,65 @@ func TestOnlyThisRunsOwnFailureIsUndone(t *testing.T) {
 				Render:  func(_ postrender.Options, manifests []byte) ([]byte, error) { return manifests, nil },
 				Told:    func(helm.Command, *postrender.Options) {},
 				Console: Console{Stderr: io.Discard, Say: func(lines ...string) { said += strings.Join(lines, "\n") + "\n" }},
-			}.Deploy(t.Context(), helm.Parse("helm", []string{"upgrade", "rel", "chart"}), World{Helm: scripted{func() { c.then(server) }}, Cluster: server.Cluster()})
+			}.Deploy(t.Context(), helm.Parse("", []string{"upgrade", "rel", "chart"}), World{Helm: scripted{func() { c.then(server) }}, Cluster: server.Cluster()})
 			writes := server.Writes()
 			if status != 1 || err != nil || !slices.Contains(writes, "apply ServiceAccount/a") || slices.Contains(writes, "delete ServiceAccount/a") != c.undone {
 				t.Errorf("%s: got %d, %v and %q after\n%s", name, status, err, writes, said)
 			}
 		})
+	}
+}
+
+// A recording Helm notes its commands, and fails an upgrade after it has recorded that.
+type recording struct {
+	scripted
+	commands *[]helm.Command
+}
+
+func (r recording) Run(command helm.Command, call Call) (int, error) {
+	if *r.commands = append(*r.commands, command); command.Verb() != "upgrade" {
+		return 0, nil
+	}
+	return r.scripted.Run(command, call)
+}
+
+// failFast runs a failing upgrade under --fail-fast, and returns Helm's commands.
+func failFast(t *testing.T, fault func(fakeapi.Request) (int, bool)) (commands []helm.Command) {
+	synctest.Test(t, func(t *testing.T) {
+		server := fakeapi.New("")
+		server.Record(revision(1, release.StatusDeployed, helmtime.Now()))
+		server.Fault = fault
+		fails := scripted{func() { server.Record(revision(2, release.StatusFailed, helmtime.Now())) }}
+		_, err := StandIn{
+			Render:  func(_ postrender.Options, manifests []byte) ([]byte, error) { return manifests, nil },
+			Told:    func(helm.Command, *postrender.Options) {},
+			Console: Console{Stderr: io.Discard, Say: func(...string) {}}, FailFast: time.Minute,
+		}.Deploy(t.Context(), helm.Parse("", strings.Fields("upgrade rel chart --atomic --recreate-pods")), World{Helm: recording{fails, &commands}, Cluster: server.Cluster()})
+		if err != nil {
+			t.Fatal(err)
+		}
+	})
+	return commands
+}
+
+func TestAtomicStaysWithHelmIfTheRecordsCannotBeRead(t *testing.T) {
+	commands := failFast(t, func(r fakeapi.Request) (int, bool) {
+		return map[bool]int{true: http.StatusUnauthorized}[r.Verb == "list"], false
+	})
+	if len(commands) != 1 || !commands[0].Atomic() {
+		t.Errorf("got %v", commands)
+	}
+}
+
+func TestOurRollbackIsHelmsAndNoSignalReachesIt(t *testing.T) {
+	commands := failFast(t, nil)
+	if len(commands) != 2 || commands[0].Atomic() {
+		t.Fatalf("got %v", commands)
+	}
+	if got := strings.Join(commands[1].Args(), " "); got != "rollback rel 1 --recreate-pods --wait=watcher --history-max=0" {
+		t.Errorf("got %s", got)
+	}
+	if !commands[1].Sheltered {
+		t.Error("Ctrl-C would reach it")
 	}
 }

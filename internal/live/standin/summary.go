@@ -14,13 +14,13 @@ import (
 
 func (d *deploy) setting() explain.Setting {
 	options, _ := d.options(d.user)
-	return explain.Setting{Cluster: d.run.Cluster, Mask: &d.mask, Options: options, Place: d.user.Place, LogLines: d.LogLines}
+	return explain.Setting{Cluster: d.run.Cluster, Mask: &d.mask, Options: options, Command: d.user, LogLines: d.LogLines}
 }
 
 func (d *deploy) newWatch(ctx context.Context) *explain.Watch {
 	r := d.run
 	deploy := explain.Deploy{
-		Event: r.Event, NoHooks: d.user.On("no-hooks"), Waits: d.user.Waits(), Jobs: d.user.On("wait-for-jobs"), ByStatus: r.WaitsByStatus(),
+		Event: r.Event, NoHooks: d.user.On("no-hooks"), Waits: d.user.Waits(), Rules: r.WaitRules(),
 		Patience: d.FailFast, Previous: func() *record.Revision { return nil }, Say: d.say, Progress: d.Console.Progress,
 	}
 	if r.History != nil {

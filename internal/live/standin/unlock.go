@@ -33,7 +33,7 @@ func Unlock(ctx context.Context, cluster *kube.Cluster, command helm.Command, na
 		return nil
 	}
 	j := journal.New(cluster, name, rand.Text(), say)
-	r.Holder = j.Lock(ctx)
+	r.Holder, r.LockDoubt = j.Lock(ctx)
 	defer func() {
 		ctx, cancel := journal.Linger(ctx)
 		defer cancel()

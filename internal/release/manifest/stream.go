@@ -38,7 +38,17 @@ func Read(r io.Reader) (*Stream, error) {
 	if err != nil {
 		return nil, err
 	}
-	return parseStream(text)
+	return parseStream(withoutPullReport(text))
+}
+
+// withoutPullReport blanks the lines that Helm prints before the manifests of a chart from a registry.
+func withoutPullReport(text string) string {
+	pulled, rest, _ := strings.Cut(text, "\n")
+	digest, rest, _ := strings.Cut(rest, "\n")
+	if !strings.HasPrefix(pulled, "Pulled: ") || !strings.HasPrefix(digest, "Digest: sha256:") {
+		return text
+	}
+	return "\n\n" + rest
 }
 
 // Decode returns the text that [Read] would parse.

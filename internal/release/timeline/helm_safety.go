@@ -53,15 +53,12 @@ func (t *Helm) CreatableEarly(need Need) bool {
 	return comesFirst(need.Phase) && t.Ordinary(n) && n.Name != "" && !LeftAlone(n) && !LeftAlone(need.Pod) && !t.HasHookTwin(n, event)
 }
 
-// StandInEarly reports whether a hook that comes too late may be created once
-// before its time, if it is absent. No pod may go on using that stand-in, and
-// it must not be in the way if Helm creates the hook in the same command.
+// StandInEarly reports whether a hook that comes too late may be created once before its time, if it
+// is absent. Helm must be willing to delete that and create its own, and no pod may go on using the first.
 func (t *Helm) StandInEarly(need Need) bool {
-	hook, event := t.Hook(need.Node), hooks.Event(need.Phase)
-	if !comesFirst(need.Phase) || !need.Late || !need.Node.Key.Stateless() || hook.Dropped() || t.Outlives(need.Pod) {
-		return false
-	}
-	return hook.Deletes(hooks.BeforeCreation) || !hook.RunsAt(event, After(event))
+	hook := t.Hook(need.Node)
+	replaced := !hook.Dropped() && hook.Deletes(hooks.BeforeCreation)
+	return comesFirst(need.Phase) && need.Late && need.Node.Key.Stateless() && replaced && !t.Outlives(need.Pod)
 }
 
 // After returns the event that follows the objects in the command that starts with another.

@@ -6,6 +6,8 @@ package restore
 import (
 	"errors"
 	"fmt"
+	"path"
+	"path/filepath"
 	"slices"
 	"strings"
 
@@ -47,6 +49,15 @@ func (p *Plain) Obstacle() string {
 		}
 	}
 	return ""
+}
+
+// HasObjectIn reports whether a template has rendered any. The glob is relative to the chart, as for --show-only.
+func (p *Plain) HasObjectIn(glob string) bool {
+	return slices.ContainsFunc(p.stream.Objects, func(o *manifest.Object) bool {
+		_, template, _ := strings.Cut(o.Source, "/")
+		matches, _ := path.Match(filepath.ToSlash(glob), template)
+		return matches
+	})
 }
 
 // documents returns the objects as Helm 4 gives them to a post-renderer: with each List split.

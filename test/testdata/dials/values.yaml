@@ -11,9 +11,13 @@ optional: false  # the Jobs read Secret/rel-creds if it is there
 password: ""     # "" is random
 lookup: false    # keep the live password
 keep: false      # Secret/rel-creds has resource-policy: keep
+existing: false  # leave Secret/rel-creds to the user
+event: ""        # Secret/rel-creds is a hook of this event, after the Jobs
+policy: ""       # and has this delete policy
 immutable: false
 blank: false     # Secret/rel-creds has a key whose value renders as null
 verb: ""         # a Role with this verb, bound to the account `default`
+role: rel-app    # that Role's name
 stray: false     # that binding has a field that Kubernetes does not know
 brief: false     # the first two Jobs go when they succeed, and so stay in the way when they fail
 tidy: false      # a post-delete Job that needs the account

@@ -1,0 +1,41 @@
+package standin
+
+import (
+	"io"
+	"sync"
+	"sync/atomic"
+)
+
+// A tail keeps the end of what is written to it.
+type tail struct {
+	mutex sync.Mutex
+	text  []byte
+}
+
+func (t *tail) Write(p []byte) (int, error) {
+	const size = 32 << 10
+	t.mutex.Lock()
+	defer t.mutex.Unlock()
+	t.text = append(t.text, p...)
+	t.text = t.text[max(0, len(t.text)-size):]
+	return len(p), nil
+}
+
+func (t *tail) String() string {
+	t.mutex.Lock()
+	defer t.mutex.Unlock()
+	return string(t.text)
+}
+
+// A muted writer drops what is written once a flag is set.
+type muted struct {
+	to   io.Writer
+	from *atomic.Bool
+}
+
+func (m muted) Write(p []byte) (int, error) {
+	if m.from.Load() {
+		return len(p), nil
+	}
+	return m.to.Write(p)
+}

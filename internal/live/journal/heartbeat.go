@@ -90,6 +90,8 @@ func (j *Journal) Name(ctx context.Context, revision int, record types.UID) {
 
 // Confirm makes sure that a run which has been frozen still has its Lease.
 func (j *Journal) Confirm(ctx context.Context) {
+	ctx, cancel := context.WithTimeout(ctx, briefly)
+	defer cancel()
 	j.lease.inTurn(ctx, func() {
 		if j.lease.held != nil && j.lease.unchecked() > briefly {
 			j.renew(ctx)

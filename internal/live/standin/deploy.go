@@ -292,8 +292,8 @@ func (d *deploy) end(signalled context.Context, status int) int {
 		part(ctx)
 	}
 	var account *explain.Account
+	briefly(d.journal.Confirm)
 	briefly(func(ctx context.Context) {
-		d.journal.Confirm(ctx)
 		d.run.Written, d.run.Outcome = d.journal.Entries(), d.outcome(ctx, status)
 		if account = d.conclude(ctx); d.endedWait.Load() {
 			d.clearUp(ctx, rescue.AfterEndedWait)

@@ -1,6 +1,6 @@
 # Pinned programs for the tests, from conda-forge. See scripts/tools.sh.
 TOOLS  ?= $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/hookorder
-CLUSTER = cluster-1.34.3 node-1.34.3 helmfile-1.5.2 opentofu-1.11.5 argocd-3.4.3 pre-commit-4.7.0
+CLUSTER = cluster-1.34.3 node-1.34.3 helmfile-1.5.2 opentofu-1.11.5 argocd-3.4.3 pre-commit-4.7.0 kustomize-5.8.1
 HELMS   = helm-3.19.0 helm-4.2.0
 MATRIX  = helm-3.9.0 $(HELMS) helm-4.0.0 helm-4.1.3 helm-4.3.2
 LINTER  = golangci-lint-2.12.2

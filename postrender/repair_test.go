@@ -1,6 +1,7 @@
 package postrender
 
 import (
+	"crypto/sha256"
 	"fmt"
 	"regexp"
 	"strings"
@@ -143,4 +144,25 @@ func TestItemsOfAListAreRepaired(t *testing.T) {
 		equal(t, string(target), found(render(t, demo(target), in), "late-dependency"), nil)
 	}
 	equal(t, "unrepaired", found(judge(t, demo(""), in)), []string{"late-dependency Job/j"})
+}
+
+func TestTheDefaultScopeLeavesRoomInHelmsRecord(t *testing.T) {
+	var roles strings.Builder
+	for i := range 20 {
+		var names []string
+		for j := range 130 {
+			names = append(names, fmt.Sprintf("%x", sha256.Sum256(fmt.Append(nil, i, j))))
+		}
+		roles.WriteString(string(obj(fmt.Sprint("Role/r", i), "rules: [resourceNames: ["+strings.Join(names, ", ")+"]]")))
+	}
+	for scope, copied := range map[string]int{"": 0, ScopeAll: 20} {
+		options := demo(TargetHelm4)
+		options.Scope = scope
+		result, err := Renderer{Options: options}.Render(strings.NewReader(roles.String()))
+		if err != nil {
+			t.Fatal(err)
+		}
+		equal(t, "copies with the scope "+scope, len(result.Changes), copied)
+		equal(t, "warnings", len(result.Warnings) > 0, copied == 0)
+	}
 }

@@ -12,9 +12,14 @@ const (
 	released = "cd60019"
 	// withBaselines is that of version 1 of baselines.
 	withBaselines = "5f26f20"
+	// withLeases is that of version 1 of Leases and patched charts.
+	withLeases = "2f01310"
 )
 
-var builds = map[string]func() ([]byte, error){released: buildOnce(released), withBaselines: buildOnce(withBaselines)}
+var builds = map[string]func() ([]byte, error){
+	released:      buildOnce(released),
+	withBaselines: buildOnce(withBaselines), withLeases: buildOnce(withLeases),
+}
 
 func buildOnce(commit string) func() ([]byte, error) {
 	return sync.OnceValues(func() ([]byte, error) {
@@ -80,5 +85,29 @@ func TestChartsOfTheReleasedVersionUpgrade(t *testing.T) {
 		r.helm("upgrade")
 		equal(r, "identities", r.identities(), before)
 		r.uninstall()
+	})
+}
+
+func TestWhatAKilledRunOfAnEarlierVersionLeftIsTakenOver(t *testing.T) {
+	onEachHelmEarly(t, func(r *release) {
+		r.useDials()
+		r.prefix = binaryOf(r, withLeases) + " "
+		r.killDuring(r.dial("hard=true,password=kept,job=hang"), untilThereIs("job/rel-migrate")+"; sleep 2")
+		before := r.identities()
+		r.early("--fix pending-release")
+		r.helm(r.dial("hard=true,password=kept"))
+		equal(r, "identities", r.identities(), before)
+	})
+}
+
+func TestALastingBindingOfAnEarlierVersionIsReplaced(t *testing.T) {
+	onHelm(t, "4.2", func(r *release) {
+		r.useDials()
+		r.run(binaryOf(r, withLeases) + " plugin install")
+		r.helmFails(r.dial("verb=get,job=fail") + with)
+		equal(r, "the binding", r.get("rolebinding/rel-app", ".metadata.annotations.hookorder/copy"), "lasting")
+		r.early()
+		r.helm(r.dial("verb=get,role=rel-other"))
+		equal(r, "its role", r.get("rolebinding/rel-app", ".roleRef.name"), r.name+"-other")
 	})
 }

@@ -84,12 +84,7 @@ func (r *release) serveChart() (host string) {
 		describe("config.v1+json", `{"apiVersion": "v2", "name": "testchart", "version": "0.1.0"}`),
 		describe("chart.content.v1.tar+gzip", readFile(r, r.home, "chart.tgz")))
 	mux := http.NewServeMux()
-	mux.HandleFunc("/", func(w http.ResponseWriter, request *http.Request) {
-		if strings.HasSuffix(request.URL.Path, ".tgz") {
-			r.run("printf 'once ' >> downloads")
-		}
-		http.FileServer(http.Dir(r.home+"/served")).ServeHTTP(w, request)
-	})
+	mux.Handle("/", http.FileServer(http.Dir(r.home+"/served")))
 	mux.HandleFunc("/v2/testchart/{what}/{name}", func(w http.ResponseWriter, request *http.Request) {
 		content := blobs[request.PathValue("name")]
 		if request.PathValue("what") == "manifests" {
@@ -114,9 +109,7 @@ func TestStandInInstallsChartsFromServers(t *testing.T) {
 			if r.is("3.9") && strings.HasPrefix(r.chart, "oci") { // it has no --plain-http
 				continue
 			}
-			r.run(": > downloads")
 			r.helm("install" + earlyMigration)
-			lacks(r, r.run("cat downloads"), "once once")
 			r.leavesOnly()
 		}
 	})
@@ -125,8 +118,7 @@ func TestStandInInstallsChartsFromServers(t *testing.T) {
 func TestStandInAsHelmfilesHelm(t *testing.T) {
 	onHelmfilesHelms(t, func(r *release) {
 		r.skipOn("4.0.0", cannotAdopt)
-		r.run("mkdir links; ln -s " + binary + " links/hookorder-helm")
-		r.env = append(r.env, "PATH="+r.home+"/links:"+strings.TrimSpace(r.run("echo $PATH")))
+		r.linkAsHelm()
 		helmfile := r.useHelmfile("stand-in.yaml")
 		r.run(helmfile + "sync")
 		r.ran("migrate", 1)

@@ -64,7 +64,7 @@ func TestFixDefaultAccount(t *testing.T) {
 	onHelm(t, "4", func(r *release) {
 		r.useManifests(readFile(r, "testdata", "default-account.yaml"))
 		r.installAndUpgrade(fix("default-account"), "ServiceAccount/web", "ServiceAccount/warm")
-		inOrder(r, r.created(), "Role/", "RoleBinding/", "ServiceAccount/warm", "Job/", "ServiceAccount/web", "Deployment/")
+		inOrder(r, r.created(), "Role/read-hook-", "RoleBinding/read-hook-", "ServiceAccount/warm", "Job/", "ServiceAccount/web", "Deployment/")
 		run := r.ran("warm", 1)[0]
 		equal(r, "the Job's account", run.Account.Name, r.name+"-warm")
 		equal(r, "the Job has the rights of default", run.May("get", "configmaps"), true)

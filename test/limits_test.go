@@ -32,8 +32,8 @@ func TestCopiesThatOutgrowHelmsRecord(t *testing.T) {
 	onHelm(t, "4", func(r *release) {
 		r.useManifests(`{apiVersion: rbac.authorization.k8s.io/v1, kind: Role, metadata: {name: rel-large},
   rules: [{apiGroups: [""], resources: [pods], verbs: [get], resourceNames: ["{{ randBytes 450000 }}"]}]}`)
-		contains(r, r.helmFails("install"+r.withAll()), "is invalid: data: Too long")
-		r.helm("install" + with + " --post-renderer-args=--scope=needed")
+		contains(r, r.helmFails("install"+with+" --post-renderer-args=--scope=all"), "is invalid: data: Too long")
+		r.helm("install" + with)
 		r.uninstall()
 	})
 }

@@ -298,6 +298,8 @@ func TestADryRunListsTheWritesOfARealOne(t *testing.T) {
 		r.early()
 		listed := r.expect(0, r.command(r.dial("hard=true,verb=get --dry-run=server")), "").stderr
 		equal(r, "writes", len(r.creations())+len(r.ownWrites()), 0)
+		listed, afterwards, _ := strings.Cut(listed, "hookorder: once Helm has ended, ")
+		contains(r, afterwards, "would remove the annotation hookorder/early", r.own("Secret/rel-creds"))
 		equal(r, "the list", strings.ReplaceAll(listed, "would create", "created"), r.expect(0, r.command(r.dial("hard=true,verb=get")), "").stderr)
 		equal(r, "its length", strings.Count(listed, "would create"), 3)
 	})

@@ -50,6 +50,7 @@ func TestOnARealNode(t *testing.T) {
 	tests := failureTests()
 	maps.Copy(tests, storyTests())
 	maps.Copy(tests, patienceTests())
+	maps.Copy(tests, parityTests())
 	for name, test := range tests {
 		t.Run(name, func(t *testing.T) {
 			onEachHelmEarly(t, func(r *release) {

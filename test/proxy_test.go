@@ -21,8 +21,33 @@ import (
 	"k8s.io/client-go/util/cert"
 )
 
-// intercept puts a proxy on loopback before the API server, for the commands that follow. Only hookorder's own requests go through the handler.
-func (r *release) intercept(handle func(w http.ResponseWriter, request *http.Request, server http.Handler)) {
+// A handler answers a request, or passes it on to the API server.
+type handler func(w http.ResponseWriter, request *http.Request, server http.Handler)
+
+// intercept is [release.proxy] for hookorder's own requests alone.
+func (r *release) intercept(handle handler) {
+	r.proxy(func(w http.ResponseWriter, request *http.Request, server http.Handler) {
+		if request.UserAgent() == "hookorder" {
+			handle(w, request, server)
+		} else {
+			server.ServeHTTP(w, request)
+		}
+	})
+}
+
+// refuse answers some of hookorder's requests with an HTTP status.
+func (r *release) refuse(status int, chosen func(*http.Request) bool) {
+	r.intercept(func(w http.ResponseWriter, request *http.Request, server http.Handler) {
+		if chosen(request) {
+			w.WriteHeader(status)
+		} else {
+			server.ServeHTTP(w, request)
+		}
+	})
+}
+
+// proxy puts a proxy on loopback before the API server, for the commands that follow.
+func (r *release) proxy(handle handler) *httptest.Server {
 	config, err := clientcmd.BuildConfigFromFlags("", r.Kubeconfig)
 	must(r, err)
 	target, err := url.Parse(config.Host)
@@ -31,17 +56,12 @@ func (r *release) intercept(handle func(w http.ResponseWriter, request *http.Req
 	server.FlushInterval, server.ErrorLog = -1, log.New(io.Discard, "", 0)
 	server.Transport, err = rest.TransportFor(config)
 	must(r, err)
-	proxy := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, request *http.Request) {
-		if request.UserAgent() == "hookorder" {
-			handle(w, request, server)
-		} else {
-			server.ServeHTTP(w, request)
-		}
-	}))
+	proxy := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, request *http.Request) { handle(w, request, server) }))
 	r.Cleanup(func() { proxy.CloseClientConnections(); proxy.Close() })
 	r.write("proxied", fmt.Sprintf("{apiVersion: v1, kind: Config, current-context: c, contexts: [{name: c, context: {cluster: c}}], clusters: [{name: c, cluster: {server: %q}}]}", proxy.URL))
 	r.run("chmod 600 proxied")
 	r.env = append(r.env, "KUBECONFIG="+filepath.Join(r.home, "proxied"))
+	return proxy
 }
 
 func isEarlyWrite(request *http.Request) bool {

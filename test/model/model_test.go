@@ -31,6 +31,20 @@ func TestNothingIsLost(t *testing.T) {
 	}
 }
 
+// Most of what can go wrong with a remnant takes a first install that fails in a hook with rights.
+func TestNothingIsLostAfterAFailedFirstInstall(t *testing.T) {
+	for seed := range *seeds / 5 {
+		t.Run(fmt.Sprint(seed), func(t *testing.T) {
+			steps := Draw(seed, true)[:3]
+			for i := range steps {
+				steps[i].Values = slices.Concat([]string{"verb=get"}, steps[i].Values, []string{"hard=false"})
+			}
+			steps[0].Values = append(steps[0].Values, "job=fail")
+			Play(t, dials, steps)
+		})
+	}
+}
+
 func TestARetryGetsTheCorrectedSecret(t *testing.T) {
 	results := Play(t, dials, []Step{
 		{Verb: "upgrade --install", Values: []string{"hard=true,password=wrong,job=fail"}},

@@ -1,6 +1,7 @@
 package explain_test
 
 import (
+	"cmp"
 	"fmt"
 	"net/http"
 	"strings"
@@ -43,9 +44,10 @@ func newWorld(status release.Status, objects string) *world {
 	return w
 }
 
-// pod stores a pod of a StatefulSet.
+// pod stores a pod of a StatefulSet or DaemonSet.
 func (w *world) pod(name, spec, status string, age time.Duration) {
-	owner := w.Get("StatefulSet/" + name[:strings.LastIndex(name, "-")])
+	set := name[:strings.LastIndex(name, "-")]
+	owner := cmp.Or(w.Get("StatefulSet/"+set), w.Get("DaemonSet/"+set))
 	pod := fakeapi.Parse(fixture.Expand(fmt.Sprintf("Pod/%s spec: {nodeName: node, %s}, status: {%s}", name, spec, status)))[0]
 	pod.SetOwnerReferences([]metav1.OwnerReference{*metav1.NewControllerRef(owner, owner.GroupVersionKind())})
 	pod.SetGenerateName(owner.GetName() + "-")
@@ -209,6 +211,14 @@ func TestACrashMayBeCuredByWhatIsAtWork(t *testing.T) {
 				w.Add(fixture.Expand("StatefulSet/store status: {replicas: 1, readyReplicas: 1, currentReplicas: 1}"))
 			}
 		}},
+		"or a pod that has only just gone": {store: func(w *world, round int) {
+			w.Add(fixture.Expand("StatefulSet/store status: {replicas: 1, readyReplicas: 1, currentReplicas: 1}"))
+			if round == 0 {
+				w.Add(fixture.Expand(`{apiVersion: v1, kind: Pod, metadata: {name: store-old, deletionTimestamp: "2000-01-01T00:00:00Z"}}`))
+			} else if round == 4 {
+				w.Remove("Pod/store-old")
+			}
+		}},
 		"but not one that crashes too": {want: true, store: func(w *world, round int) { w.pod("store-0", "", fmt.Sprintf(crashing, round), 0) }},
 	} {
 		synctest.Test(t, func(t *testing.T) {
@@ -221,13 +231,15 @@ func TestACrashMayBeCuredByWhatIsAtWork(t *testing.T) {
 }
 
 func TestOnlyWhatHelmWaitsForIsHopeless(t *testing.T) {
-	synctest.Test(t, func(t *testing.T) {
-		// Helm 3 does not wait for the pods of a StatefulSet that it does not roll.
-		w := newWorld(release.StatusPendingInstall, strings.Replace(web, "RollingUpdate", "OnDelete", 1))
-		if w.becomesHopeless(t, func(int) {}) {
-			t.Error("it gives up")
-		}
-	})
+	// Helm 3 does not wait for the pods of a set that it does not roll.
+	for _, kind := range []string{"StatefulSet", "DaemonSet"} {
+		synctest.Test(t, func(t *testing.T) {
+			w := newWorld(release.StatusPendingInstall, strings.NewReplacer("StatefulSet", kind, "RollingUpdate", "OnDelete").Replace(web))
+			if w.becomesHopeless(t, func(int) {}) {
+				t.Errorf("it gives up on a %s", kind)
+			}
+		})
+	}
 }
 
 func TestAnOutageDoesNotEndFailingFast(t *testing.T) {

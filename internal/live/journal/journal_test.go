@@ -154,7 +154,7 @@ func TestARefusedOrUnreadLeaseIsNotAbsent(t *testing.T) {
 }
 
 func TestAHolderWhoseWritesAreSlowIsAlive(t *testing.T) {
-	for _, delay := range []time.Duration{4 * time.Second, 11 * time.Second} {
+	for _, delay := range []time.Duration{4 * time.Second, 11 * time.Second, 25 * time.Second} {
 		synctest.Test(t, func(t *testing.T) {
 			server := fakeapi.New("")
 			var slow atomic.Bool

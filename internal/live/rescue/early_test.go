@@ -214,6 +214,21 @@ func TestARetryDoesNotOverwriteWhatTheUserPutInARemnant(t *testing.T) {
 	}
 }
 
+func TestARetryCorrectsOnlyARemnantThatNobodyHasEdited(t *testing.T) {
+	for name, want := range map[string]string{"untouched": "apply Secret/s", "edited": ""} {
+		play(t, name, func(s *scene) {
+			s.live(marked)
+			if name == "edited" {
+				s.Edit("Secret/s", "theirs", "bWluZQ==")
+			}
+			s.record(1, failed, inPreInstall, secret)
+			s.begin("install --replace", "Secret/s data: {a: bmV3}")
+			s.act(rescue.Remnants)
+			s.expect(s.act(rescue.EarlyCreation), want, "")
+		})
+	}
+}
+
 func TestARetryMayBindAnotherRole(t *testing.T) {
 	const before, after = "RoleBinding/b binds ClusterRole/edit to default", "RoleBinding/b binds ClusterRole/view to default"
 	for name, c := range map[string]struct{ chart, ended, want string }{

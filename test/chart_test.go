@@ -135,7 +135,7 @@ data: {key: {{ dig "data" "key" (randAlpha 8 | b64enc) $live }}}
 `)
 		r.helm("install")
 		before := r.identities()
-		recipe := blocks(readFile(r, root, "docs", "static-charts.md"), "sh")[0]
+		recipe := blocks(readFile(r, root, "docs", "terraform-and-flux.md"), "sh")[0]
 		r.run(strings.NewReplacer("charts/testchart", "chart", "shop-static", "$REL", "shop", "$REL").Replace(recipe))
 		equal(r, "identities", r.identities(), before)
 	})

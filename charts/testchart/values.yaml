@@ -1,11 +1,14 @@
-image: registry.example/shop:1
+# Every container is a few lines of BusyBox.
+image: docker.io/library/busybox:1.37
 databaseURL: postgres://db.example/shop
 
 migration:
   # A hook that migrates the database, as the application's account.
   enabled: true
+  # Any other status makes it fail.
+  exitStatus: 0
 deployer:
-  # An ordinary Job that registers a webhook, with cluster-wide rights of its own.
+  # An ordinary Job that asks the API server for the cluster's webhooks, with cluster-wide rights of its own.
   enabled: true
 
 # As it comes, the chart installs under any Helm. Each switch adds one fault;
@@ -13,6 +16,8 @@ deployer:
 faults:
   # The migration runs at pre-install, before its account and Secret [late-dependency].
   earlyMigration: false
+  # The deployer and its account are pre-install hooks, and its rights are not [late-dependency].
+  lateRights: false
   # A pre-install Job sorts before its own hook account [late-dependency].
   weightTie: false
   # A post-delete Job runs after its account is gone [late-dependency].
@@ -25,7 +30,7 @@ faults:
   lateService: false
   # The application's account is a hook [recreated-account, leftover-hook].
   hookAccount: false
-  # The Deployment waits for the post-install migration [wait-deadlock].
+  # The Deployment waits for the post-install migration [wait-deadlock]. To run, that needs an image with kubectl.
   waitDeadlock: false
   # The migration reads a key that the previous revision's Secret lacks [stale-config].
   newSecretKey: false

@@ -19,4 +19,5 @@ spec:
       containers:
         - name: {{ index . 1 }}
           image: {{ $root.Values.image | quote }}
+          command: [echo, {{ index . 1 }} has run]
 {{- end }}

@@ -11,6 +11,7 @@ spec:
       labels:
         app.kubernetes.io/instance: {{ .Release.Name | quote }}
     spec:
+      terminationGracePeriodSeconds: 1
       {{- if not .Values.faults.defaultAccount }}
       serviceAccountName: {{ .Release.Name }}-shop
       {{- end }}
@@ -23,6 +24,7 @@ spec:
       containers:
         - name: shop
           image: {{ .Values.image | quote }}
+          command: [httpd, -f, -p, "8080", -h, /tmp]
           envFrom:
             - secretRef:
                 name: {{ .Release.Name }}-shop

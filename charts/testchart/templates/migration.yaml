@@ -15,7 +15,7 @@ spec:
       containers:
         - name: migrate
           image: {{ .Values.image | quote }}
-          args: [migrate]
+          command: [sh, -c, "echo migrating the database; exit {{ int .Values.migration.exitStatus }}"]
           env:
             - name: DATABASE_URL
               valueFrom:

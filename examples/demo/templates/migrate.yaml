@@ -11,4 +11,5 @@ spec:
       restartPolicy: Never
       containers:
         - name: migrate
-          image: registry.example/shop:1
+          image: docker.io/library/busybox:1.37
+          command: [echo, migrating the database]

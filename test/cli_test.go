@@ -149,7 +149,7 @@ func TestCheckTakesEachFileAsARelease(t *testing.T) {
 }
 
 func TestPlan(t *testing.T) {
-	equal(t, "the plan", newUser(t).pipe(readCase(t, "sa-shared-with-app"), "hookorder plan"), `target helm4
+	equal(t, "the plan", newUser(t).pipe(readCase(t, "sa-shared-with-app"), "hookorder plan"), `target helm4, for Helm 4 with --post-renderer hookorder
 
 pre-install
    -10  ServiceAccount/rel-ledger  temporary copy
@@ -165,4 +165,17 @@ pre-upgrade
 changes
   copy  ServiceAccount/rel-ledger  temporary copy: pre-install hook, weight -10, for spec.template.spec.serviceAccountName of Job/rel-ledger-schema
 `)
+}
+
+func TestAPlanSaysWhichHelmItShows(t *testing.T) {
+	const plan = "hookorder plan --release rel -n demo"
+	manifests := readCase(t, "sa-shared-with-app")
+	withoutHelm := newUser(t).pipe(manifests, "HELM_BIN=/nothing "+plan)
+	contains(t, withoutHelm, "target helm4, for Helm 4 with --post-renderer hookorder\n\n")
+	onHelm(t, "", func(r *release) {
+		want := map[bool]string{true: "Your Helm is 3, which ignores the hooks", false: "That is your Helm."}[r.is("3")]
+		for _, format := range []string{"text", "json", "mermaid"} {
+			contains(r, r.pipe(manifests, plan+" --format "+format+" 2>&1"), want)
+		}
+	})
 }

@@ -145,6 +145,10 @@ func TestAction(t *testing.T) {
 	u.borrow("charts")
 	u.run("mv charts/testchart 'charts/my chart'")
 	u.env = append(u.env, "GITHUB_ACTION_PATH="+root, "RUNNER_TEMP="+t.TempDir(), "CHARTS=charts/*\n", "ARGS=--set=faults.earlyMigration=true\n--release=$(id)x\n")
+	// The first step tells the second which Go to use, and changes nothing for the caller's own steps.
+	u.run("export GITHUB_OUTPUT=$HOME/output RUNNER_TOOL_CACHE=/none\n" + action.Runs.Steps[0].Run)
+	u.env = append(u.env, "GO="+strings.TrimSpace(strings.TrimPrefix(u.run("cat output"), "path=")))
+	lacks(t, readFile(t, root, "action.yml"), "uses:", "GITHUB_PATH", "GITHUB_ENV")
 	contains(t, u.expect(2, action.Runs.Steps[1].Run, "").stderr, "$(id)x")
 	u.env = append(u.env, "ARGS=--set=faults.earlyMigration=true")
 	contains(t, u.expect(1, action.Runs.Steps[1].Run, "").stdout, "::error file=charts/my chart/templates/migration.yaml,line=2")

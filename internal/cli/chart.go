@@ -42,7 +42,10 @@ DIR is replaced only if hookorder wrote it.`,
 			}
 			s = s.forOwnRelease()
 			s.Target, s.Route = postrender.TargetHelm4, repair.StaticChart
-			result, err := a.render(s)
+			if isTerminal(a.stdin) {
+				return s.writeReport(nil, errNoInput)
+			}
+			result, err := a.render(s, a.input)
 			if err != nil {
 				return err
 			}

@@ -78,6 +78,11 @@ func (l *list) UnmarshalJSON(data []byte) error {
 	return json.Unmarshal(data, (*[]string)(l))
 }
 
+// split reads "a,b" as its flag does. kpt's command line can give a key only one string.
+func (l list) split() []string {
+	return strings.FieldsFunc(strings.Join(l, ","), func(r rune) bool { return r == ',' || r == ' ' })
+}
+
 func readText(file string) ([]byte, error) {
 	f, err := os.Open(file)
 	if err != nil {
@@ -96,19 +101,23 @@ func readConfig(file string) (settings, error) {
 	if err != nil {
 		return settings{}, fmt.Errorf("config: %w", err)
 	}
+	return parseConfig("config "+file, data)
+}
+
+func parseConfig(name string, data []byte) (settings, error) {
 	if len(data) > maxConfig {
-		return settings{}, fmt.Errorf("config %s is over the limit of 1 MiB", file)
+		return settings{}, fmt.Errorf("%s is over the limit of 1 MiB", name)
 	}
 	var c config
 	if err := yaml.UnmarshalStrict(data, &c); err != nil {
 		var root tree.Node
 		_ = tree.Unmarshal(data, &root) // if it does not parse, err says why
-		return settings{}, fmt.Errorf("config %s: %w%s", file, cmp.Or(unknownKey(&root, reflect.TypeFor[config]()), err), manifest.LikelyCause(string(data)))
+		return settings{}, fmt.Errorf("%s: %w%s", name, cmp.Or(unknownKey(&root, reflect.TypeFor[config]()), err), manifest.LikelyCause(string(data)))
 	}
-	c.Options.Deployers, c.Options.Fixes, c.Options.HelmFlags = c.Deployers, c.Fixes, c.HelmFlags
+	c.Options.Deployers, c.Options.Fixes, c.Options.HelmFlags = c.Deployers, c.Fixes.split(), c.HelmFlags.split()
 	for _, r := range c.Releases {
 		if err := r.validate(); err != nil {
-			return settings{}, fmt.Errorf("config %s: %w", file, err)
+			return settings{}, fmt.Errorf("%s: %w", name, err)
 		}
 	}
 	return c.settings, nil
@@ -127,12 +136,7 @@ func unknownKey(n *tree.Node, t reflect.Type) error {
 		}
 		return nil
 	}
-	types := map[string]reflect.Type{}
-	for _, field := range reflect.VisibleFields(t) {
-		if key, _, _ := strings.Cut(field.Tag.Get("json"), ","); key != "" && key != "-" {
-			types[key] = field.Type
-		}
-	}
+	types := keysOf(t)
 	for entry := range slices.Chunk(n.Content, 2) {
 		key := entry[0]
 		if types[key.Value] == nil {
@@ -142,6 +146,17 @@ func unknownKey(n *tree.Node, t reflect.Type) error {
 		}
 	}
 	return nil
+}
+
+// keysOf returns the type of each key that a struct has in a config.
+func keysOf(t reflect.Type) map[string]reflect.Type {
+	types := map[string]reflect.Type{}
+	for _, field := range reflect.VisibleFields(t) {
+		if key, _, _ := strings.Cut(field.Tag.Get("json"), ","); key != "" && key != "-" {
+			types[key] = field.Type
+		}
+	}
+	return types
 }
 
 // readBaseline reads the findings of an earlier report, if one is named.

@@ -1,12 +1,10 @@
 package cli
 
 import (
-	"bytes"
 	"cmp"
 	"context"
 	"errors"
 	"fmt"
-	"io"
 	"maps"
 	"os"
 	"path/filepath"
@@ -277,9 +275,4 @@ func named(r source.Release, err error) error {
 		return err
 	}
 	return fmt.Errorf("%s: %w", r.Label(), err)
-}
-
-func (a *app) inputIsBlank() bool {
-	start, err := a.input.Peek(a.input.Size())
-	return errors.Is(err, io.EOF) && len(bytes.TrimSpace(start)) == 0
 }

@@ -9,6 +9,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/hookorder/hookorder/internal/host/helm"
 	"github.com/hookorder/hookorder/internal/release/source"
 	"github.com/hookorder/hookorder/internal/report"
 	"github.com/hookorder/hookorder/postrender"
@@ -21,7 +22,8 @@ func (a *app) planCommand() *cobra.Command {
 		Use:   "plan [CHART|FILE]",
 		Short: "Show what is created when, and what hookorder changes",
 		Long: `Show, for each hook event, what is created in which order; then what hookorder
-changes, and for which field. The default target here is helm4.`,
+changes, and for which field. The default target here is helm4: Helm 4 with the
+post-renderer. It says what your own Helm would do otherwise.`,
 		Example: `  hookorder plan ./chart --release shop -n shop
   hookorder plan ./chart --live shop -n shop      # what does this upgrade change?
   hookorder plan --format mermaid rendered.yaml`,
@@ -42,7 +44,7 @@ changes, and for which field. The default target here is helm4.`,
 			if err = a.show(s, input, result, named(input, err)); err != nil {
 				return err
 			}
-			plan := report.NewPlan(result)
+			plan := report.NewPlan(result, helmAtHand())
 			if input.Previous != nil {
 				renderer.Options.Previous, renderer.Options.FailOn = nil, ""
 				previous, err := renderer.Render(strings.NewReader(*input.Previous))
@@ -51,6 +53,9 @@ changes, and for which field. The default target here is helm4.`,
 				}
 				plan.Since(previous)
 			}
+			if s.Format == "mermaid" { // a picture has no place for this
+				a.console().Say(append([]string{"this is the plan for " + plan.Installer}, plan.Differences...)...)
+			}
 			return write(plan, a.stdout)
 		},
 	}
@@ -58,6 +63,16 @@ changes, and for which field. The default target here is helm4.`,
 	a.inputFlags(cmd, &in)
 	a.sharedFlags(cmd)
 	return cmd
+}
+
+// helmAtHand returns the major version of the user's Helm, or 0 if there is none.
+func helmAtHand() int {
+	program, err := helm.Find()
+	if err != nil {
+		return 0
+	}
+	abilities, _ := helm.Parse(program, nil).Abilities()
+	return abilities.Major
 }
 
 // loadOne returns the one release of an input. For a chart, that is the one with the given values.

@@ -3,12 +3,15 @@ package cli
 import (
 	"errors"
 	"fmt"
+	"io"
 	"runtime"
 	"strings"
 
 	"github.com/spf13/cobra"
 
 	"github.com/hookorder/hookorder/internal/caller"
+	"github.com/hookorder/hookorder/internal/krm"
+	"github.com/hookorder/hookorder/internal/release/manifest"
 	"github.com/hookorder/hookorder/internal/release/source"
 	"github.com/hookorder/hookorder/internal/report"
 	"github.com/hookorder/hookorder/postrender"
@@ -18,18 +21,17 @@ func (a *app) renderCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "hookorder",
 		Short: "Install RBAC and ServiceAccounts ahead of the Jobs and workloads that use them",
-		Long: `hookorder gets a Helm release past its hooks, and tells you why one has failed.
+		Long: `hookorder is a Helm post-renderer. It reads rendered manifests on stdin and writes them
+on stdout, with pre-install hooks and weights that put roles, accounts and whatever else
+a pod needs ahead of that pod. Given a ResourceList, it is a function for kustomize and kpt.`,
+		Example: `  # Helm 4. Once, first: hookorder plugin install
+  helm install shop ./chart -n shop --post-renderer hookorder
 
-With no command it is a post-renderer: it reads rendered manifests on stdin and writes
-them on stdout, so that roles, accounts and whatever else a pod needs exist before it.`,
-		Example: `  # A deploy hangs or has failed: what is the cause?
-  hookorder why shop -n shop
-
-  # Deploy, with hookorder in front of your Helm command
+  # Helm 3 ignores added hooks, so put hookorder in front. This works with Helm 4 too
   hookorder helm upgrade --install shop ./chart -n shop
 
-  # Or as a post-renderer. Helm 4 first needs: hookorder plugin install
-  helm install shop ./chart -n shop --post-renderer hookorder
+  # A deploy hangs or has failed: what is the cause?
+  hookorder why shop -n shop
 
   # Find a chart's faults, and repair its source
   hookorder check ./chart
@@ -38,28 +40,42 @@ them on stdout, so that roles, accounts and whatever else a pod needs exist befo
 			if isTerminal(a.stdin) {
 				return cmd.Help()
 			}
-			s, err := a.settings(cmd)
-			if err != nil {
-				return s.writeReport(nil, err)
-			}
-			caller.Find().Complete(&s.Options)
-			s = s.forOwnRelease()
-			if caller.AsPlugin() && a.inputIsBlank() { // nothing in it says that it is Helm 4's
-				s.Fallback = postrender.TargetHelm4
-			}
-			result, err := a.render(s)
-			if err != nil {
-				return err
-			}
-			_, err = result.WriteTo(a.stdout)
-			if err = errors.Join(err, a.stdout.Close()); err != nil { // a full disk may show only on closing
-				return s.writeReport(only(result), fmt.Errorf("writing the manifests: %w", err))
-			}
-			return nil
+			return a.postRender(cmd)
 		},
 	}
 	a.sharedFlags(cmd)
 	return cmd
+}
+
+// postRender repairs standard input, which is manifests or a function's ResourceList.
+func (a *app) postRender(cmd *cobra.Command) error {
+	s, err := a.settings(cmd)
+	if err != nil {
+		return s.writeReport(nil, err)
+	}
+	input, err := manifest.Decode(a.stdin)
+	if err != nil {
+		return s.writeReport(nil, err)
+	}
+	if list, err := krm.Read(input); err != nil {
+		return s.writeReport(nil, err)
+	} else if list != nil {
+		return a.runFunction(cmd, list)
+	}
+	caller.Find().Complete(&s.Options)
+	s = s.forOwnRelease()
+	if caller.AsPlugin() && strings.TrimSpace(input) == "" { // nothing in it says that it is Helm 4's
+		s.Fallback = postrender.TargetHelm4
+	}
+	result, err := a.render(s, manifest.Decoded(input))
+	if err != nil {
+		return err
+	}
+	_, err = result.WriteTo(a.stdout)
+	if err = errors.Join(err, a.stdout.Close()); err != nil { // a full disk may show only on closing
+		return s.writeReport(only(result), fmt.Errorf("writing the manifests: %w", err))
+	}
+	return nil
 }
 
 func terminalDevice() string {
@@ -69,12 +85,9 @@ func terminalDevice() string {
 	return "/dev/tty"
 }
 
-// render repairs standard input.
-func (a *app) render(s settings) (*postrender.Result, error) {
-	if isTerminal(a.stdin) {
-		return nil, s.writeReport(nil, errNoInput)
-	}
-	result, err := postrender.Renderer{Options: s.Options}.Render(a.input)
+// render repairs manifests, and tells the user what is left.
+func (a *app) render(s settings, manifests io.Reader) (*postrender.Result, error) {
+	result, err := postrender.Renderer{Options: s.Options}.Render(manifests)
 	return result, a.show(s, source.Release{}, result, err)
 }
 

@@ -117,6 +117,11 @@ func complete(cmd *cobra.Command, flag string, values ...string) {
 // settings lays the flags over the environment, and that over the config file.
 func (a *app) settings(cmd *cobra.Command) (settings, error) {
 	s, err := readConfig(a.configFile)
+	return a.withFlags(cmd, s, err)
+}
+
+// withFlags is [app.settings] for a config that has been read, with any error in that.
+func (a *app) withFlags(cmd *cobra.Command, s settings, err error) (settings, error) {
 	f := a.flags
 	s.Target = cmp.Or(f.Target, postrender.Target(os.Getenv("HOOKORDER_TARGET")), s.Target)
 	s.Release, s.Namespace = cmp.Or(f.Release, s.Release), cmp.Or(f.Namespace, s.Namespace)

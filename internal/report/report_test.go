@@ -51,7 +51,7 @@ func formats(t *testing.T) map[string]string {
 	if err != nil {
 		t.Fatal(err)
 	}
-	plan := NewPlan(rendered)
+	plan := NewPlan(rendered, 0)
 	r, texts := Report{Releases: []Release{NewRelease(source.Release{}, checked, "")}, Version: "1.0.0"}, map[string]string{}
 	for name, write := range map[string]func(io.Writer) error{
 		"text": r.Text, "json": r.JSON, "sarif": r.SARIF, "github": r.GitHub, "plan": plan.Text, "plan json": plan.JSON, "mermaid": plan.Mermaid,
@@ -115,6 +115,9 @@ func TestSARIFIsValid(t *testing.T) {
 	if result.PartialFingerprints["hookorder/v1"] == "" {
 		t.Error("no fingerprint")
 	}
+	if hash := result.PartialFingerprints["primaryLocationLineHash"]; hash != lineHash(result.PartialFingerprints["hookorder/v1"], 1) {
+		t.Errorf("the fingerprint that GitHub reads is %q", hash)
+	}
 	if text := *result.Message.Text; !strings.Contains(text, `[l\](http://x){{0}}`) {
 		t.Error(text)
 	}
@@ -128,7 +131,7 @@ func TestMermaidStaysWithinItsRenderersLimits(t *testing.T) {
 	for _, target := range []postrender.Target{postrender.TargetHelm4, postrender.TargetArgoCD, postrender.TargetMarketplace} {
 		result, err := postrender.Renderer{Options: postrender.Options{Target: target}}.Render(strings.NewReader(fixture.Expand(lines.String())))
 		var out strings.Builder
-		if err := cmp.Or(err, NewPlan(result).Mermaid(&out)); err != nil {
+		if err := cmp.Or(err, NewPlan(result, 0).Mermaid(&out)); err != nil {
 			t.Fatal(err)
 		}
 		if edges := len(regexp.MustCompile(`-->|==>|\.->`).FindAllString(out.String(), -1)); edges > 500 || out.Len() > 50_000 || !strings.Contains(out.String(), " more") {

@@ -2,6 +2,8 @@ package report
 
 import (
 	"cmp"
+	"crypto/sha256"
+	"fmt"
 	"io"
 	"net/url"
 	"path/filepath"
@@ -27,7 +29,6 @@ type (
 	sarifDriver struct {
 		Name    string      `json:"name"`
 		Version string      `json:"version"`
-		URI     string      `json:"informationUri"`
 		Rules   []sarifRule `json:"rules"`
 	}
 	sarifRule struct {
@@ -36,7 +37,6 @@ type (
 		Name        string    `json:"name"`
 		Full        sarifText `json:"fullDescription"`
 		Help        sarifText `json:"help"`
-		HelpURI     string    `json:"helpUri"`
 		Default     struct {
 			Level string `json:"level"`
 		} `json:"defaultConfiguration"`
@@ -46,11 +46,10 @@ type (
 		Notifications []sarifResult `json:"toolConfigurationNotifications,omitempty"`
 	}
 	sarifResult struct {
-		RuleID    string          `json:"ruleId,omitempty"`
-		Level     string          `json:"level"`
-		Message   sarifText       `json:"message"`
-		Locations []sarifLocation `json:"locations,omitempty"`
-		// Code scanning reads only the partial ones.
+		RuleID       string            `json:"ruleId,omitempty"`
+		Level        string            `json:"level"`
+		Message      sarifText         `json:"message"`
+		Locations    []sarifLocation   `json:"locations,omitempty"`
 		Fingerprints map[string]string `json:"fingerprints,omitempty"`
 		Partial      map[string]string `json:"partialFingerprints,omitempty"`
 	}
@@ -69,9 +68,6 @@ type (
 	}
 )
 
-// home is the project's address, which is its module's path.
-const home = "https://github.com/hookorder/hookorder"
-
 // uri is relative to the repository where it can be, as code scanning requires.
 func uri(file string) string {
 	u := url.URL{Path: fromHere(file)}
@@ -81,14 +77,21 @@ func uri(file string) string {
 	return u.String()
 }
 
+// lineHash is the only fingerprint that GitHub reads, in the form that it gives its own.
+// Left to itself it hashes the text of the line, and an edit there would make a new alert.
+func lineHash(fingerprint string, occurrence int) string {
+	sum := sha256.Sum256([]byte(fingerprint))
+	return fmt.Sprintf("%x:%d", sum[:8], occurrence)
+}
+
 // SARIF writes the findings for code scanning.
 func (r Report) SARIF(w io.Writer) error {
 	run := sarifRun{Results: []sarifResult{}, Invocations: []sarifInvocation{{Successful: r.Err == nil}}}
-	run.Tool.Driver = sarifDriver{Name: "hookorder", Version: r.Version, URI: home}
+	run.Tool.Driver = sarifDriver{Name: "hookorder", Version: r.Version}
 	for _, rule := range check.Rules() {
 		entry := sarifRule{
 			ID: rule.Name, Name: rule.Name, Description: sarifText{rule.Summary}, Full: sarifText{rule.Summary + " " + rule.Help},
-			Help: sarifText{rule.Help}, HelpURI: home + "/blob/main/docs/rules.md#" + rule.Name,
+			Help: sarifText{rule.Help},
 		}
 		entry.Default.Level = string(rule.Severity)
 		run.Tool.Driver.Rules = append(run.Tool.Driver.Rules, entry)
@@ -98,6 +101,7 @@ func (r Report) SARIF(w io.Writer) error {
 	for _, notice := range r.notices() {
 		run.Invocations[0].Notifications = append(run.Invocations[0].Notifications, sarifResult{Level: "note", Message: sarifText{literal.Replace(Plain(notice))}})
 	}
+	occurrences := map[[2]string]int{}
 	for _, release := range r.Releases {
 		for _, f := range release.Findings {
 			file, line := release.locate(f)
@@ -105,8 +109,13 @@ func (r Report) SARIF(w io.Writer) error {
 			location.Physical.Artifact.URI = uri(cmp.Or(file, "stdin"))
 			location.Physical.Region.StartLine = max(line, 1)
 			fingerprints := map[string]string{"hookorder/v1": f.Fingerprint}
+			occurrences[[2]string{file, f.Fingerprint}]++
+			partial := map[string]string{
+				"hookorder/v1":            f.Fingerprint,
+				"primaryLocationLineHash": lineHash(f.Fingerprint, occurrences[[2]string{file, f.Fingerprint}]),
+			}
 			run.Results = append(run.Results, sarifResult{
-				RuleID: f.Rule, Level: string(f.Severity), Locations: []sarifLocation{location}, Fingerprints: fingerprints, Partial: fingerprints,
+				RuleID: f.Rule, Level: string(f.Severity), Locations: []sarifLocation{location}, Fingerprints: fingerprints, Partial: partial,
 				Message: sarifText{literal.Replace(Plain(f.Message + " Fix: " + release.remedy(f)))},
 			})
 		}

@@ -51,16 +51,27 @@ func withoutPullReport(text string) string {
 	return "\n\n" + rest
 }
 
+// Decoded returns a reader of what [Decode] has returned, which [Read] then parses without another copy.
+func Decoded(text string) io.Reader { return decoded{strings.NewReader(text), text} }
+
+type decoded struct {
+	io.Reader
+	text string
+}
+
 // Decode returns the text that [Read] would parse.
 func Decode(r io.Reader) (string, error) {
+	if d, ok := r.(decoded); ok {
+		return d.text, nil
+	}
 	var text strings.Builder
 	if sized, ok := r.(interface{ Len() int }); ok {
 		text.Grow(min(sized.Len(), maxInput))
 	} else {
 		text.Grow(roomForInput)
 	}
-	decoded := transform.NewReader(r, unicode.BOMOverride(transform.Nop))
-	if _, err := io.Copy(&text, io.LimitReader(decoded, maxInput+1)); err != nil {
+	utf8 := transform.NewReader(r, unicode.BOMOverride(transform.Nop))
+	if _, err := io.Copy(&text, io.LimitReader(utf8, maxInput+1)); err != nil {
 		return "", fmt.Errorf("reading the manifests: %w", err)
 	}
 	if text.Len() > maxInput {

@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"go.yaml.in/yaml/v3"
+	"sigs.k8s.io/kustomize/kyaml/utils"
 )
 
 // A Path leads from an object to one of its fields. A step is a key, an index
@@ -16,9 +17,19 @@ type Path []string
 // AnnotationField is the field that holds an annotation.
 func AnnotationField(key string) Path { return Path{"metadata", "annotations", key} }
 
-// ParsePath reads a path such as "spec.containers[].env".
-func ParsePath(path string) Path {
-	return strings.FieldsFunc(strings.ReplaceAll(path, "[", ".["), func(r rune) bool { return r == '.' })
+// ParsePath reads a path such as "spec.containers[].env". As in kustomize, a key
+// that has a dot stands in brackets, or has a backslash before the dot.
+func ParsePath(text string) Path {
+	var path Path
+	for _, step := range utils.SmarterPathSplitter(strings.ReplaceAll(text, "[", ".["), ".") {
+		if _, isIndex := index(step); !isIndex && step != "[]" {
+			step = strings.Trim(step, `[]"'`)
+		}
+		if step != "" {
+			path = append(path, step)
+		}
+	}
+	return path
 }
 
 // Join returns a new path that goes on with the steps.

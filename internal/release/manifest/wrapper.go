@@ -51,6 +51,9 @@ func (o *Object) findItems(linesBefore int) {
 // ItemsShareAnchors reports whether one item has an alias to another, so that
 // they cannot be reordered as they are written.
 func (o *Object) ItemsShareAnchors() bool {
+	if len(o.Items) == 0 {
+		return false
+	}
 	owner := map[*yaml.Node]int{}
 	for i, item := range o.Get(o.itemsAt...).node.Content {
 		shares := contains(item, func(n *yaml.Node) bool {

@@ -14,6 +14,7 @@ packages() {
 	argocd-3.4.3) echo argocd-cli=3.4.3 redis-server=8.8.0 ;;
 	node-1.34.3) echo kubernetes-node=1.34.3 coredns=1.8.4 postgresql=18.6 ;;
 	helm-*) echo "kubernetes-helm=${1#helm-}" ;;
+	actionlint-*) echo "actionlint=${1#actionlint-}" shellcheck ;;
 	yq-*) echo "go-yq=${1#yq-}" ;;
 	*) echo "${1%-*}=${1##*-}" ;;
 	esac

@@ -77,7 +77,7 @@ func TestNoErrorOfOursPassesForADifference(t *testing.T) {
 func TestHelmfilePatchesAChartThatWouldGetCopies(t *testing.T) {
 	onHelmfilesHelms(t, func(r *release) {
 		r.skipOn("4.0.0", cannotAdopt)
-		r.env = append(r.env, "PATH="+binDir(programs(r, "kustomize-")[0])+":"+strings.TrimSpace(r.run("echo $PATH")))
+		r.putOnPath("kustomize-")
 		r.linkAsHelm()
 		r.useParityCase("account-outlives-release")
 		for _, program := range []string{"helm", "hookorder-helm"} {

@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"fmt"
 	"runtime/debug"
 	"strings"
@@ -8,18 +9,21 @@ import (
 	"github.com/spf13/cobra"
 )
 
-// baseVersion is the version of a build that Go has not stamped with a tag.
+// baseVersion is the version of a build that has no tag.
 const baseVersion = "0.1.0"
+
+// released is set by the linker in a release. See .goreleaser.yaml.
+var released string
 
 // Version returns the program's version as strict semver: Helm ignores a plugin
 // with any other.
 func Version() string {
-	if info, ok := debug.ReadBuildInfo(); ok {
+	if info, ok := debug.ReadBuildInfo(); ok && released == "" {
 		if tagged, ok := strings.CutPrefix(info.Main.Version, "v"); ok && !strings.HasPrefix(tagged, "0.0.0-") {
 			return tagged
 		}
 	}
-	return baseVersion
+	return cmp.Or(released, baseVersion)
 }
 
 func versionCommand() *cobra.Command {

@@ -1,11 +1,13 @@
 # Build from the root of the repository. See docs/marketplace.md.
-ARG BASE=gcr.io/cloud-marketplace-tools/k8s/deployer_helm:latest
+ARG BASE=gcr.io/cloud-marketplace-tools/k8s/deployer_helm:13.0.10
 
 # Marketplace runs deployers on amd64, whatever builds them.
 FROM --platform=$BUILDPLATFORM golang:1.26 AS build
 WORKDIR /src
 COPY . .
-RUN CGO_ENABLED=0 GOOS=linux GOARCH=amd64 go build -trimpath -o /out/hookorder .
+ARG VERSION
+RUN CGO_ENABLED=0 GOOS=linux GOARCH=amd64 go build -trimpath -o /out/hookorder \
+    -ldflags "-s -w -X github.com/hookorder/hookorder/internal/cli.released=${VERSION}" .
 
 # The stage that an existing deployer image copies from.
 FROM --platform=linux/amd64 scratch AS shims

@@ -30,7 +30,7 @@ x-google-marketplace:
             verbs: [list]
           - apiGroups: [admissionregistration.k8s.io]
             resources: [validatingwebhookconfigurations]
-            verbs: [get, create]
+            verbs: [get, list, create]
 properties:
   name:
     type: string

@@ -51,7 +51,9 @@ func parityTests() map[string]func(*release) {
 // byPostRenderer returns the same chart as another release, for Helm 4's other route.
 func (r *release) byPostRenderer() *release {
 	other := newRelease(r.TB, r.helmName)
-	other.useManifests(readFile(r, r.home, "chart/templates/all.yaml"))
+	if other.chart != r.chart {
+		other.useManifests(readFile(r, r.home, "chart/templates/all.yaml"))
+	}
 	return other
 }
 

@@ -1,10 +1,56 @@
 package test
 
-import "fmt"
+import (
+	"fmt"
+
+	"github.com/hookorder/hookorder/test/cluster"
+)
 
 // storyTests run real programs in containers, and fail with plain Helm.
 func storyTests() map[string]func(*release) {
-	return map[string]func(*release){"a deployer calls the API": deployerCallsTheAPI, "a migration logs in": migrationLogsIn, "a patched chart's password": patchedPassword}
+	return map[string]func(*release){
+		"the README": theREADME, "the chart's deployer": theChartsDeployer, "the deployer image": theDeployerImage,
+		"a deployer calls the API": deployerCallsTheAPI, "a migration logs in": migrationLogsIn, "a patched chart's password": patchedPassword,
+	}
+}
+
+// useLocalImage has the test chart run the node's BusyBox.
+func (r *release) useLocalImage() {
+	r.run("sed -i 's,^image: .*,image: " + cluster.Image + ",' charts/testchart/values.yaml")
+}
+
+// theREADME runs the README's commands for this Helm, with real containers.
+func theREADME(r *release) {
+	scripts := blocks(readFile(r, root, "README.md"), "sh")
+	switch r.useLocalImage(); {
+	case r.is("4.2"):
+		r.run("hookorder plugin uninstall")
+		contains(r, r.run(scripts[0]), "hookorder/copy: lasting", `helm.sh/hook-weight: "-10"`)
+		r.run("kubectl -n shop-helm4 rollout status deployment/shop-shop; kubectl -n shop-helm4 wait --for condition=Complete job/shop-deployer-1")
+	case r.is("3.19"):
+		r.run(scripts[1])
+		r.run("kubectl -n shop-helm3 rollout status deployment/shop-shop; kubectl -n shop-helm3 wait --for condition=Complete job/shop-deployer-1")
+		r.tellsTheTranscript()
+		r.run("kubectl -n shop rollout status deployment/shop-shop; kubectl -n shop wait --for condition=Complete job/shop-deployer-2")
+	default:
+		r.Skip("the README's namespaces have fixed names")
+	}
+}
+
+// The deployer asks the API server with its own token, so it shows whether its rights came first.
+func theChartsDeployer(r *release) {
+	r.useLocalImage()
+	const log = "kubectl -n $REL logs job/$REL-deployer-1"
+	r.prefix = ""
+	r.helmFails("install --set faults.lateRights=true")
+	contains(r, r.run(log), "403 Forbidden")
+	r.helm("uninstall")
+	r.early()
+	r.onEachRoute(func(r *release, flags string) {
+		r.useLocalImage()
+		r.helm("install --set faults.lateRights=true --wait" + flags)
+		contains(r, r.run(log), "has let the deployer in")
+	})
 }
 
 // The account is a hook, and its binding is not. So the Job starts, and has no rights.

@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -16,7 +17,7 @@ import (
 )
 
 const (
-	// Image is the node's only one: BusyBox. A name that starts with localhost/ is never asked of a public registry.
+	// Image is the one that the node starts with: BusyBox. A name that starts with localhost/ is never asked of a public registry.
 	Image = "localhost/box:1"
 	// gateway is the bridge, in the node's own network namespace.
 	gateway = "10.88.0.1"
@@ -100,10 +101,15 @@ func importImage(root string) error {
 	if err != nil {
 		return err
 	}
-	cmd := exec.Command(root+"/usr/bin/ctr", "--address", socket, "--connect-timeout", "2m", "--namespace", "k8s.io", "images", "import", "-")
-	cmd.Stdin = bytes.NewReader(archive)
+	return Import(filepath.Dir(root), bytes.NewReader(archive))
+}
+
+// Import gives the node, whose programs are in a folder, an image in the form that `docker save` writes.
+func Import(programs string, archive io.Reader) error {
+	cmd := exec.Command(programs+"/root/usr/bin/ctr", "--address", socket, "--connect-timeout", "2m", "--namespace", "k8s.io", "images", "import", "-")
+	cmd.Stdin = archive
 	if out, err := cmd.CombinedOutput(); err != nil {
-		return fmt.Errorf("importing %s: %w: %s", Image, err, out)
+		return fmt.Errorf("importing an image: %w: %s", err, out)
 	}
 	return nil
 }

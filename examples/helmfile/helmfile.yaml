@@ -1,5 +1,6 @@
 # One file for both Helms: Helm 3 finds the program hookorder on PATH, and Helm 4
 # finds the plugin of the same name.
+# Run helmfile with --enable-live-output, or it hides what Helm says until a release has failed.
 helmDefaults:
   postRenderer: hookorder
 

@@ -1,4 +1,5 @@
 # hookorder-helm is a link to hookorder, on PATH. It repairs hooks on Helm 3 and 4.
+# Run helmfile with --enable-live-output, or it hides what hookorder says until a release has failed.
 helmBinary: hookorder-helm
 
 helmDefaults:

@@ -21,7 +21,7 @@ func blocks(page, language string) []string {
 func pages(t *testing.T) []string {
 	paths, err := filepath.Glob(filepath.Join(root, "docs", "*.md"))
 	must(t, err)
-	return append(paths, filepath.Join(root, "README.md"))
+	return append(paths, filepath.Join(root, "README.md"), filepath.Join(root, "CHANGELOG.md"))
 }
 
 func TestCommandsOfTheManual(t *testing.T) {
@@ -31,12 +31,13 @@ func TestCommandsOfTheManual(t *testing.T) {
 		if len(scripts) == 0 {
 			continue
 		}
-		if filepath.Base(path) == "static-charts.md" {
+		if filepath.Base(path) == "terraform-and-flux.md" {
 			helm = "3.19"
 		}
 		t.Run(filepath.Base(path), func(t *testing.T) {
 			onHelm(t, helm, func(r *release) {
 				r.borrow("examples", "test/testdata")
+				r.putOnPath("kustomize-")
 				for _, script := range scripts {
 					r.run(script)
 				}
@@ -51,18 +52,29 @@ func TestThePictureOfAPlanIsReal(t *testing.T) {
 	equal(t, "the picture", blocks(page, "mermaid")[0], u.run(blocks(page, "sh")[1]))
 }
 
-func TestTheTranscriptIsReal(t *testing.T) {
-	onHelm(t, "3.19", func(r *release) {
-		shown := blocks(readFile(r, root, "README.md"), "console")[0]
-		var printed strings.Builder
-		for line := range strings.Lines(shown) {
-			if command, ok := strings.CutPrefix(line, "$ "); ok {
-				printed.WriteString(line + strings.TrimRight(r.try("exec 2>&1\n"+command, "").stdout, "\n") + "\n\n")
-			}
+func TestTheTranscriptIsReal(t *testing.T) { onHelm(t, "3.19", (*release).tellsTheTranscript) }
+
+// tellsTheTranscript runs the commands of the README's transcript, and compares what they print.
+func (r *release) tellsTheTranscript() {
+	shown := blocks(readFile(r, root, "README.md"), "console")[0]
+	var printed strings.Builder
+	for line := range strings.Lines(shown) {
+		if command, ok := strings.CutPrefix(line, "$ "); ok {
+			printed.WriteString(line + strings.TrimRight(r.try("exec 2>&1\n"+command, "").stdout, "\n") + "\n\n")
 		}
-		date := regexp.MustCompile("LAST DEPLOYED: .*")
-		if date.ReplaceAllString(shown+"\n", "") != date.ReplaceAllString(printed.String(), "") {
-			r.Errorf("the commands print:\n%s", &printed)
+	}
+	date := regexp.MustCompile("LAST DEPLOYED: .*")
+	if date.ReplaceAllString(shown+"\n", "") != date.ReplaceAllString(printed.String(), "") {
+		r.Errorf("the commands print:\n%s", &printed)
+	}
+}
+
+func TestWhatTheREADMESaysIsInjected(t *testing.T) {
+	onHelm(t, "4.2", func(r *release) {
+		rendered := r.run("helm template shop charts/testchart -n shop" + earlyMigration + with)
+		for line := range strings.Lines(blocks(readFile(r, root, "README.md"), "diff")[0]) {
+			text, _, _ := strings.Cut(line[1:], " #")
+			contains(r, rendered, strings.TrimRight(text, " \n")+"\n")
 		}
 	})
 }

@@ -125,7 +125,7 @@ func (p *play) run() (result Result) {
 	model, command := helm3{p.cluster, p.chart, func() error { return p.point(1) }}, helm.Parse("", p.Args("rel", "dials"))
 	say := func(lines ...string) { fmt.Fprintln(p, strings.Join(lines, "\n  ")) }
 	status, before := 0, len(p.Writes())
-	p.Server.Delay = p.Step.Delay
+	p.Server.Delay = p.Delay
 	p.noteHistory()
 	switch {
 	case p.Plain:

@@ -213,9 +213,10 @@ func TestACrashMayBeCuredByWhatIsAtWork(t *testing.T) {
 		}},
 		"or a pod that has only just gone": {store: func(w *world, round int) {
 			w.Add(fixture.Expand("StatefulSet/store status: {replicas: 1, readyReplicas: 1, currentReplicas: 1}"))
-			if round == 0 {
+			switch round {
+			case 0:
 				w.Add(fixture.Expand(`{apiVersion: v1, kind: Pod, metadata: {name: store-old, deletionTimestamp: "2000-01-01T00:00:00Z"}}`))
-			} else if round == 4 {
+			case 4:
 				w.Remove("Pod/store-old")
 			}
 		}},

@@ -100,7 +100,7 @@ func TestHelm3sRulesAreThoseOfItsCode(t *testing.T) {
 				t.Fatalf("got the verdict %d, with --wait-for-jobs=%t, on\n%s", got, jobs, text)
 			}
 		}
-		if i < len(shapes)-1 && !(seen[ready.Ready] && seen[ready.Waiting]) {
+		if i < len(shapes)-1 && (!seen[ready.Ready] || !seen[ready.Waiting]) {
 			t.Errorf("every draw has one verdict:\n%s", shape)
 		}
 	}

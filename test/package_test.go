@@ -56,7 +56,7 @@ func snapshot(t *testing.T) (dist, keyring string) {
 	defer u.run("gpgconf --kill all; rm -r $GNUPGHOME")
 	u.run(`gpg --batch --passphrase '' --quick-generate-key throwaway rsa2048 sign; gpg --export > keyring.gpg
 		mkdir checkout; tar -C ` + root + ` --exclude ./.git --exclude ./dist --exclude ./bin -c . | tar -C checkout -x --no-same-owner; cd checkout
-		git init -q; git add .; git -c user.name=test -c user.email=test@example.com commit -qm all; git tag v1.2.2
+		git init -q; git add .; git -c user.name=test -c user.email=test@example.com commit -qm all
 		goreleaser release --clean --snapshot
 		gpg --verify dist/checksums.txt.sig dist/checksums.txt
 		mv dist ..; cd ..; rm -rf checkout`)
@@ -68,7 +68,7 @@ func TestTheArtifactsOfARelease(t *testing.T) {
 	programs(t, "helm-4")
 	needs(t, "dpkg", "rpm")
 	dist, keyring := snapshot(t)
-	const version = "1.2.3-snapshot"
+	const version = "0.0.1-snapshot" // with no tag
 	for _, arch := range []string{"amd64", "arm64"} {
 		u := newUser(t)
 		u.env = append(u.env, "STEM="+dist+"/hookorder_"+version+"_linux_"+arch, "PATH=/usr/sbin:/usr/bin:/sbin:/bin")

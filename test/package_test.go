@@ -95,7 +95,7 @@ func TestTheArtifactsOfARelease(t *testing.T) {
 			r.run("hookorder plugin uninstall; cp " + filepath.Join(dist, name) + "* .; printf x >> " + name)
 			contains(r, r.expect(1, "helm plugin install --keyring "+keyring+" "+name, "").stderr, "sha256 sum does not match")
 			r.run("helm plugin install --keyring " + keyring + " " + filepath.Join(dist, name))
-			r.run("helm plugin verify --keyring " + keyring + " helm/plugins/hookorder")
+			r.run("helm plugin verify --keyring " + keyring + " " + filepath.Join(dist, name))
 			r.helm("install" + with + earlyMigration)
 			r.uninstall()
 		})

@@ -5,6 +5,7 @@ import (
 	"maps"
 	"net/http"
 	"net/http/httptest"
+	"regexp"
 	"slices"
 	"strings"
 	"sync/atomic"
@@ -226,7 +227,11 @@ func TestWhatPlainHelmInstallsIsInstalled(t *testing.T) {
 		},
 		"a rename under --replace": func(r *release) {
 			r.helmFails(r.dial("job=fail"))
-			r.helm(r.own("install --replace --set pull=rel-pull2"))
+			said := r.expect(0, r.command(r.own("install --replace --set pull=rel-pull2")), "").stderr
+			if !r.isPlain() { // nothing is deleted after a success, so the user is told how
+				contains(r, said, r.own("left Secret/rel-pull in the cluster"))
+				r.run(regexp.MustCompile("`(kubectl .*?)`").FindStringSubmatch(said)[1])
+			}
 			r.holds("Job/migrate", "Secret/pull2")
 		},
 	} {

@@ -55,13 +55,7 @@ func TestHelmDiffSeesWhatAnUpgradeStores(t *testing.T) {
 func TestHelmDiffRunsTheUsersPostRenderer(t *testing.T) {
 	withAndWithout(t, "", func(r *release) {
 		r.replayHelmDiff()
-		r.write("helm/plugins/mine/run", "#!/bin/sh\nexec sed s/db.example/theirs/\n")
-		theirs := "helm/plugins/mine/run"
-		if r.is("4") {
-			theirs = "mine"
-			r.write("helm/plugins/mine/plugin.yaml", "{apiVersion: v1, type: postrenderer/v1, name: mine, version: 1.0.0, "+
-				"runtime: subprocess, runtimeConfig: {platformCommand: [command: $HELM_PLUGIN_DIR/run]}}")
-		}
+		theirs := r.usersPostRenderer("#!/bin/sh\nexec sed s/db.example/theirs/\n")
 		contains(r, r.run(r.prefix+"helm diff upgrade $REL charts/testchart -n $REL"+r.colorSwitch()+" --post-renderer "+theirs), "postgres://theirs")
 	})
 }

@@ -118,16 +118,22 @@ func TestAFolderBesideARepositoryCountsAsForHelm(t *testing.T) {
 	})
 }
 
+// usersPostRenderer installs a script as one, and returns what this Helm's --post-renderer calls it.
+func (r *release) usersPostRenderer(script string) string {
+	const path = "helm/plugins/mine/run"
+	r.write(path, script)
+	if !r.is("4") {
+		return path
+	}
+	r.write("helm/plugins/mine/plugin.yaml", "{apiVersion: v1, type: postrenderer/v1, name: mine, version: 1.0.0, "+
+		"runtime: subprocess, runtimeConfig: {platformCommand: [command: $HELM_PLUGIN_DIR/run]}}")
+	return "mine"
+}
+
 func TestWhatTheUsersPostRendererPrintsIsMasked(t *testing.T) {
 	onEachHelmEarly(t, func(r *release) {
 		r.useManifests("{apiVersion: v1, kind: Secret, metadata: {name: rel-s}, stringData: {a: made-up-value} }")
-		r.write("helm/plugins/mine/run", "#!/bin/sh\necho cannot read >&2; cat >&2; exit 1\n")
-		theirs := "helm/plugins/mine/run"
-		if r.is("4") {
-			theirs = "mine"
-			r.write("helm/plugins/mine/plugin.yaml", "{apiVersion: v1, type: postrenderer/v1, name: mine, version: 1.0.0, "+
-				"runtime: subprocess, runtimeConfig: {platformCommand: [command: $HELM_PLUGIN_DIR/run]}}")
-		}
+		theirs := r.usersPostRenderer("#!/bin/sh\necho cannot read >&2; cat >&2; exit 1\n")
 		r.early()
 		said := r.helmFails("install --post-renderer " + theirs)
 		contains(r, said, "cannot read", "***")

@@ -31,7 +31,7 @@ replaced, and what was hook-succeeded is deleted.`,
 			if applier.Kubectl, err = apply.NewKubectl(args, a.stdout, a.stderr); err != nil {
 				return err
 			}
-			stream, err := manifest.Read(a.input)
+			stream, err := manifest.Read(a.stdin)
 			if err != nil {
 				return err
 			}

@@ -45,7 +45,7 @@ DIR is replaced only if hookorder wrote it.`,
 			if isTerminal(a.stdin) {
 				return s.writeReport(nil, errNoInput)
 			}
-			result, err := a.render(s, a.input)
+			result, err := a.render(s, a.stdin)
 			if err != nil {
 				return err
 			}

@@ -2,7 +2,6 @@
 package cli
 
 import (
-	"bufio"
 	"errors"
 	"fmt"
 	"io"
@@ -35,7 +34,6 @@ func (f failure) Unwrap() error { return f.error }
 // An app is one run of the program.
 type app struct {
 	stdin, stdout, stderr *os.File
-	input                 *bufio.Reader // of stdin
 	flags                 settings
 	configFile            string
 	ignored               []string // rules
@@ -47,7 +45,7 @@ func Main() int {
 	// A closed stdout is then an error with a message, not a silent death.
 	signal.Ignore(syscall.SIGPIPE)
 	deferCollection()
-	a := &app{stdin: os.Stdin, stdout: os.Stdout, stderr: os.Stderr, input: bufio.NewReader(os.Stdin)}
+	a := &app{stdin: os.Stdin, stdout: os.Stdout, stderr: os.Stderr}
 	status, err := a.run(os.Args)
 	switch {
 	case err == nil:

@@ -242,7 +242,7 @@ func (a *app) read(in *inputs, name string) ([]source.Release, error) {
 		if isTerminal(a.stdin) {
 			return nil, errNoInput
 		}
-		return source.Read(a.input, "", in.whole)
+		return source.Read(a.stdin, "", in.whole)
 	}
 	file, err := os.Open(name)
 	if err != nil {

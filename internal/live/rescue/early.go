@@ -43,7 +43,7 @@ var EarlyCreation = Rescue{
 				p.refresh(ctx, n, wanted, live[i])
 			}
 		}
-		p.correctRemnants(ctx)
+		p.correctRemnants()
 		if !journal.Writes(p.actions) {
 			return p.actions, nil
 		}

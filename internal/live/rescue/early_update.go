@@ -36,7 +36,7 @@ func (p *provider) refresh(ctx context.Context, n *graph.Node, wanted, live *kub
 
 // correctRemnants does the same for what a failed attempt has left and no hook of this run needs.
 // Plain Helm would create those objects, and could not change them in every way.
-func (p *provider) correctRemnants(ctx context.Context) {
+func (p *provider) correctRemnants() {
 	for _, left := range p.remnants {
 		n := record.Ordinary(p.Release, left.node.Key)
 		ours := left.unapplied && journal.OtherWriter(left.live) == ""
@@ -49,8 +49,7 @@ func (p *provider) correctRemnants(ctx context.Context) {
 		case bindsAnotherRole(wanted, left.live):
 			p.retractBinding(n, left.live)
 		case p.installs() && n.Key.Stateless() && p.isUnused(n, left.live):
-			mark, _ := p.neverApplied(ctx, n, left.live)
-			p.update(n, journal.Update{Object: wanted, Live: left.live, Mark: mark}, n.String()+", which a failed attempt created early")
+			p.update(n, journal.Update{Object: wanted, Live: left.live, Mark: left.mark}, n.String()+", which a failed attempt created early")
 		}
 	}
 }

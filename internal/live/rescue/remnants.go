@@ -20,6 +20,7 @@ type remnant struct {
 	live *kube.Object
 	// unapplied is set if there is proof that Helm has never applied it.
 	unapplied bool
+	mark      journal.Mark // that it should keep
 }
 
 // Remnants finds what the failed attempts before this one have left, while their records are there.
@@ -65,8 +66,8 @@ func (r *Run) findRemnants(ctx context.Context) []remnant {
 		if live == nil || !r.owns(live) || (journal.MarkOf(live).Revision == 0 && !isLastingCopy(live)) {
 			continue
 		}
-		_, unapplied := r.neverApplied(ctx, nodes[i], live)
-		found = append(found, remnant{nodes[i], live, unapplied})
+		mark, unapplied := r.neverApplied(ctx, nodes[i], live)
+		found = append(found, remnant{nodes[i], live, unapplied, mark})
 	}
 	return found
 }

@@ -173,7 +173,9 @@ func TestAHookJobThatWasLeft(t *testing.T) {
 		lines := strings.Split(strings.TrimSpace(r.helmFails("upgrade")), "\n")
 		contains(r, lines[len(lines)-1], "--fix stuck-hook")
 		r.early("--fix stuck-hook")
-		contains(r, r.expect(0, r.command("upgrade --dry-run=server"), "").stderr, "would delete Job/")
+		if !r.is("3.9") { // which has no --dry-run=server
+			contains(r, r.expect(0, r.command("upgrade --dry-run=server"), "").stderr, "would delete Job/")
+		}
 		r.helm("upgrade")
 		r.helm("rollback 4")
 		r.leavesOnly()
@@ -227,7 +229,7 @@ func TestARollbackAfterAFailedHook(t *testing.T) {
 		r.helmFails("upgrade")
 		r.early()
 		if ended := r.try(r.command("rollback"), ""); ended.status != 0 {
-			contains(r, ended.stderr, "no ConfigMap with the name", "`hookorder helm rollback "+r.name+" 1 -n")
+			contains(r, ended.stderr, "ConfigMap with the name", "`hookorder helm rollback "+r.name+" 1 -n")
 			r.helm("rollback 1")
 		}
 		equal(r, "identities", r.identities(), before)

@@ -19,7 +19,10 @@ func (r *Run) Target() int {
 	return r.Revision - 2
 }
 
-// RollbackAdvice explains the failure of Helm 3.19's rollback after an upgrade that stopped in its hooks.
+// droppedObject matches Helm's complaint of an object that the failed revision no longer has. Helm 4.1 words it the second way.
+const droppedObject = `(?:no|original object) (\w+) with the name "([^"]+)" (?:not )?found`
+
+// RollbackAdvice explains the failure of a rollback after an upgrade that stopped in its hooks.
 var RollbackAdvice = Rescue{
 	Name: "rollback-advice",
 	When: AtTheEnd,
@@ -27,7 +30,7 @@ var RollbackAdvice = Rescue{
 		if !r.Outcome.Failed {
 			return nil, nil
 		}
-		match := regexp.MustCompile(`no (\w+) with the name "([^"]+)" found`).FindStringSubmatch(r.Outcome.Stderr)
+		match := regexp.MustCompile(droppedObject).FindStringSubmatch(r.Outcome.Stderr)
 		target := r.Target()
 		if r.Outcome.Later != nil {
 			target = r.LastGood()

@@ -61,6 +61,7 @@ var guards = []guard{
 	{"unlock stops in doubt", live + "rescue/pending_release.go", "case r.LockDoubt != nil:", "case false:", rescues},
 	{"doubt stops a takeover", live + "journal/seize.go", "if s.Takeover {", "if false {", leases},
 	{"a slow holder gets longer", live + "journal/seize.go", "patience += (slowWrites * l.latency).Truncate(time.Second)", "", leases},
+	{"a late answer is no proof", live + "journal/lease.go", "held, false, asked", "held, false, time.Now()", leases},
 	{"and renews all the same", live + "journal/heartbeat.go", "max(briefly, 2*l.latency)", "briefly", leases},
 	{"--atomic stays with Helm", live + "standin/ending.go", "		d.FailFast = 0\n", "", "./internal/live/standin"},
 	{"no signal reaches the rollback", live + "standin/ending.go", "command.Sheltered = true", "", "./internal/live/standin"},

@@ -41,11 +41,12 @@ func (j *Journal) renew(ctx context.Context) {
 	if !apierrors.IsConflict(err) && !apierrors.IsNotFound(err) {
 		return
 	}
+	asked := time.Now()
 	live, err := j.reader.Get(ctx, l.ref)
 	switch {
 	case err != nil:
 	case live != nil && j.holds(live):
-		j.keep(live)
+		j.keep(live, asked)
 	case live != nil:
 		close(l.lost)
 	case l.unchecked() > Abandoned && !j.namespaceIsGoing(ctx): // another run has had the time to come and go
@@ -64,8 +65,9 @@ func (j *Journal) recreate(ctx context.Context) {
 	if !apierrors.IsAlreadyExists(err) {
 		return
 	}
+	asked := time.Now()
 	if live, _ := j.reader.Get(ctx, j.lease.ref); live != nil && j.holds(live) { // the answer to an earlier try was lost
-		j.keep(live)
+		j.keep(live, asked)
 	}
 }
 

@@ -131,6 +131,28 @@ func TestOneRunTakesOverAndTheFrozenOneWritesNoMore(t *testing.T) {
 	})
 }
 
+func TestAnAnswerThatIsReadAfterAFreezeProvesNothing(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		server := fakeapi.New("{apiVersion: v1, kind: Namespace, metadata: {name: demo}}")
+		var freeze atomic.Bool
+		j := journal.New(kube.Over(roundTripper(func(r *http.Request) (*http.Response, error) {
+			answer, err := server.RoundTrip(r)
+			if freeze.Swap(false) {
+				time.Sleep(2 * journal.Abandoned)
+				server.Remove(lease) // by a run that has come and gone
+			}
+			return answer, err
+		}), "demo"), "rel", "first", func(...string) {})
+		lock(t, j)
+		freeze.Store(true)
+		time.Sleep(time.Minute)
+		if !j.IsLost() {
+			t.Error("the run goes on")
+		}
+		j.Unlock(t.Context())
+	})
+}
+
 func TestARefusedOrUnreadLeaseIsNotAbsent(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		server := fakeapi.New("{apiVersion: coordination.k8s.io/v1, kind: Lease, metadata: {name: hookorder.rel}}")

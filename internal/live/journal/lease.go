@@ -155,6 +155,7 @@ func (j *Journal) lock(ctx context.Context) (*Holder, error) {
 		}
 	}
 	// That ours was refused does not show that nobody holds it.
+	asked := time.Now()
 	live, err := j.reader.Get(ctx, l.ref)
 	switch {
 	case err != nil && apierrors.IsAlreadyExists(createErr):
@@ -168,7 +169,7 @@ func (j *Journal) lock(ctx context.Context) (*Holder, error) {
 	case live == nil || live.GetResourceVersion() == l.passed:
 		return nil, nil
 	case j.holds(live): // the answer to an earlier try was lost
-		j.keep(live)
+		j.keep(live, asked)
 		return nil, nil
 	}
 	return &Holder{live}, nil
@@ -191,7 +192,7 @@ func (j *Journal) send(ctx context.Context, o *kube.Object, send sender) error {
 	held, err := send(ctx, o)
 	j.lease.latency = time.Since(start)
 	if err == nil {
-		j.keep(held)
+		j.keep(held, start)
 	}
 	return err
 }
@@ -214,9 +215,10 @@ func (j *Journal) stamped(o *kube.Object) *kube.Object {
 	return o
 }
 
-func (j *Journal) keep(held *kube.Object) {
+// keep notes that the Lease is this run's. An answer holds for the time of its request: the run may have been frozen since.
+func (j *Journal) keep(held *kube.Object, asked time.Time) {
 	l := j.lease
-	l.held, l.wanted, l.checked = held, false, time.Now()
+	l.held, l.wanted, l.checked = held, false, asked
 	j.startHeartbeat()
 }
 

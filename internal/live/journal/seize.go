@@ -74,11 +74,12 @@ func (s Seize) afterHolder(ctx context.Context, j *Journal) error {
 
 // afterConflict tells a rival's write from our own, whose answer was lost.
 func (s Seize) afterConflict(ctx context.Context, j *Journal) error {
+	asked := time.Now()
 	live, _ := j.reader.Get(ctx, j.lease.ref)
 	if live == nil || !j.holds(live) {
 		return j.errBusy()
 	}
-	j.lease.inTurn(ctx, func() { j.keep(live) })
+	j.lease.inTurn(ctx, func() { j.keep(live, asked) })
 	return nil
 }
 

@@ -7,9 +7,9 @@ import (
 )
 
 // Missing plays an install followed by an upgrade, and one followed by an
-// uninstall. It returns what each Job found missing, as "Job/name Kind/name".
+// uninstall. It returns what each workload found missing, as "Job/name Kind/name".
 func (r Release) Missing() []string {
-	var missing []string
+	missing := r.neverInstalled()
 	for _, next := range [][]string{{"pre-upgrade", "apply", "post-upgrade"}, {"pre-delete", "delete", "post-delete"}} {
 		exists := map[string]bool{}
 		for _, step := range append([]string{"pre-install", "apply", "post-install"}, next...) {
@@ -23,6 +23,24 @@ func (r Release) Missing() []string {
 	}
 	slices.Sort(missing)
 	return slices.Compact(missing)
+}
+
+// neverInstalled returns what keeps an ordinary pod from starting, since no step of an install creates it. Rights do not.
+func (r Release) neverInstalled() (missing []string) {
+	installed := map[string]bool{}
+	for _, o := range r {
+		if len(o.Events) == 0 || slices.Contains(o.Events, "pre-install") || slices.Contains(o.Events, "post-install") {
+			installed[o.ID()] = true
+		}
+	}
+	for _, o := range r {
+		for _, need := range o.Needs {
+			if len(o.Events) == 0 && !installed[need] && !strings.HasPrefix(need, "Role") {
+				missing = append(missing, o.ID()+" "+need)
+			}
+		}
+	}
+	return missing
 }
 
 func (r Release) runHooks(event string, exists map[string]bool) (missing []string) {

@@ -56,6 +56,8 @@ func (p *pass) fateOfLasting(n, user *graph.Node) string {
 		return is + ": uninstall leaves it, and the next install deletes it with its data, whatever its resource policy."
 	case user != nil && n.Is(graph.ConfigMap) && !hook.RunsAt(hooks.PreUpgrade, hooks.PostUpgrade) && !timeline.Kept(n): // a Secret may be so on purpose, to keep a generated password
 		return is + ": no upgrade ever changes it."
+	case user != nil && n.Class() == graph.Config && deletedAtUpgrade(hook) && !hook.RunsAt(hooks.PreRollback, hooks.PostRollback):
+		return is + ": a rollback does not change it back, so the old code gets the new values."
 	}
 	return ""
 }

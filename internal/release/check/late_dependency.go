@@ -3,7 +3,9 @@ package check
 import (
 	"fmt"
 	"slices"
+	"sync"
 
+	"github.com/hookorder/hookorder/hooks"
 	"github.com/hookorder/hookorder/internal/release/graph"
 	"github.com/hookorder/hookorder/internal/release/timeline"
 )
@@ -11,13 +13,14 @@ import (
 var lateDependency = Rule{
 	Name:      "late-dependency",
 	Severity:  Error,
-	Summary:   "A hook pod needs something of the release that does not exist yet, or any more.",
+	Summary:   "A pod needs something of the release that does not exist yet, or any more.",
 	Help:      "Helm creates ordinary objects only after the pre-install and pre-upgrade hooks. Put `hookorder` in front of your helm command, or run `hookorder patch` on the chart.",
 	aboutHelm: true,
 	argoCD:    (*pass).lateNeeds, // any ordinary object is late for a PreSync pod, not just its new keys
 	run: func(p *pass) {
 		p.lateNeeds()
 		p.newKeys()
+		p.hookOnlyNeeds()
 	},
 }
 
@@ -94,6 +97,23 @@ func (p *pass) newKeys() {
 				Entry: entry("runs before Helm creates what is new in this revision, so the upgrade times out.", fmt.Sprintf("%q of %s", key.Name, key.Node), key.Ref.Field.String()),
 			})
 		}
+	}
+}
+
+// hookOnlyNeeds reports the ordinary pods that need a hook of another event.
+func (p *pass) hookOnlyNeeds() {
+	creators := sync.OnceValue(func() writers { return p.writers("create") })
+	for _, need := range p.HookOnlyNeeds() {
+		severity, outcome := Error, podsCannotStart
+		if creator := creators().before(need.Pod, need.Node); creator != nil {
+			severity, outcome = Warning, outcome+", unless "+creator.String()+" creates it"
+		}
+		events := hooks.Join(p.Hook(need.Node).Events...)
+		p.report(Finding{
+			Object: need.Pod, Field: need.Ref.Field, Related: need.Node, Severity: severity,
+			Message: fmt.Sprintf("needs %s (%s), which exists only as a %s hook: %s.", need.Node, need.Ref.Field, events, outcome),
+			Fix:     inChart(p.makeOrdinary(need.Node)...),
+		})
 	}
 }
 

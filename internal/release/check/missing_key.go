@@ -3,7 +3,6 @@ package check
 import (
 	"fmt"
 	"slices"
-	"strings"
 	"sync"
 
 	"github.com/hookorder/hookorder/hooks"
@@ -23,12 +22,9 @@ var missingKey = Rule{
 				data[n] = n.Data()
 			}
 			_, ok := data[n][key]
-			return ok || p.filledIn(n) || written()(n, len(data[n]) == 0)
+			return ok || p.FilledIn(n) || written()(n, len(data[n]) == 0)
 		}
-		severity := Error
-		if p.options.HooksHidden { // one of them may add the key
-			severity = Warning
-		}
+		writers := sync.OnceValue(func() writers { return p.writers("patch", "update") })
 		for _, pod := range p.originals() {
 			reported := map[[2]string]bool{}
 			for _, ref := range pod.Refs {
@@ -41,10 +37,16 @@ var missingKey = Rule{
 						continue
 					}
 					reported[id] = true
+					severity, unless := Error, ""
+					if writer := writers().before(pod, sources[0]); writer != nil {
+						severity, unless = Warning, ", unless "+writer.String()+" adds it"
+					} else if p.options.HooksHidden { // one of them may add the key
+						severity = Warning
+					}
 					p.report(Finding{
 						Object: pod, Field: ref.Field, Severity: severity, Related: sources[0], Keys: []string{key},
-						Message: fmt.Sprintf("needs the key %q of %s (%s), which has no such key: its pod cannot start.", key, sources[0], ref.Field),
-						Entry:   entry("needs a key that the release does not have, so its pod cannot start.", fmt.Sprintf("%q of %s", key, sources[0]), ref.Field.String()),
+						Message: fmt.Sprintf("needs the key %q of %s (%s), which has no such key: its pod cannot start%s.", key, sources[0], ref.Field, unless),
+						Entry:   entry("needs a key that the release does not have, so its pod cannot start"+unless+".", fmt.Sprintf("%q of %s", key, sources[0]), ref.Field.String()),
 						Fix:     inChart("add the key, correct its name, or set optional: true on the reference"),
 					})
 				}
@@ -64,21 +66,6 @@ func (p *pass) sourcesFor(pod *graph.Node, ref graph.Ref) []*graph.Node {
 		}
 	}
 	return twins
-}
-
-// fillingWords are in the labels and annotations that ask a controller to add keys, as for a CA bundle or a replica.
-var fillingWords = []string{"inject", "generat", "replicat", "reflect", "kubernetes.io/service-account.name"}
-
-// filledIn reports whether a controller adds keys to the object.
-func (p *pass) filledIn(n *graph.Node) bool {
-	for _, list := range []string{"labels", "annotations"} {
-		for name := range n.Get("metadata", list).Entries() {
-			if slices.ContainsFunc(fillingWords, func(word string) bool { return strings.Contains(name, word) }) {
-				return true
-			}
-		}
-	}
-	return p.HasMaker(n)
 }
 
 // writtenByPods returns a test of whether a pod of the release may write an object. A role must

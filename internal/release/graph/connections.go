@@ -4,6 +4,7 @@ import (
 	"maps"
 	"slices"
 	"strings"
+	"sync"
 
 	"github.com/hookorder/hookorder/internal/release/manifest"
 )
@@ -71,12 +72,24 @@ func (g *Graph) servicesBehind(ref Ref, source *Node) [][]*Node {
 
 func (g *Graph) servicesIn(text string, within *Node) [][]*Node {
 	var found [][]*Node
+	certificate := sync.OnceValue(func() bool { return requestsCertificate(text) })
 	for at, word := range Words(text) {
-		if services := g.Find(serviceKey(strings.TrimSuffix(word, "."), within.Key.Namespace)); len(services) > 0 && inHostPosition(text, at, word) {
+		services := g.Find(serviceKey(strings.TrimSuffix(word, "."), within.Key.Namespace))
+		if len(services) > 0 && inHostPosition(text, at, word, certificate()) {
 			found = append(found, services)
 		}
 	}
 	return found
+}
+
+// certificateWords are in a request for a certificate, as cfssl, OpenSSL, cert-manager, keytool, step and CockroachDB take it.
+var certificateWords = []string{
+	`"cn"`, "/cn=", "gencert", "subjectaltname", "alt_names", "dnsnames", "san=dns", "--san", "cert create-node",
+}
+
+func requestsCertificate(text string) bool {
+	text = strings.ToLower(text)
+	return slices.ContainsFunc(certificateWords, func(word string) bool { return strings.Contains(text, word) })
 }
 
 // serviceKey reads NAME, NAME.NAMESPACE, or [POD.]NAME.NAMESPACE.svc and a cluster domain.
@@ -96,7 +109,8 @@ func serviceKey(host, namespace string) Key {
 }
 
 // inHostPosition tells a host from a database, a user or a Secret of the same name.
-func inHostPosition(text string, at int, word string) bool {
+// The request for a certificate lists hosts too, so there only a sign of a connection counts.
+func inHostPosition(text string, at int, word string, certificate bool) bool {
 	const nearby = 80
 	before, after := text[max(0, at-nearby):at], text[at+len(word):]
 	if strings.HasSuffix(before, "://") {
@@ -104,12 +118,15 @@ func inHostPosition(text string, at int, word string) bool {
 		return !strings.Contains(authority, "@")
 	}
 	hasPort := len(after) > 1 && after[0] == ':' && '0' <= after[1] && after[1] <= '9'
-	if hasPort || strings.HasSuffix(before, "@") || strings.Contains(word, ".svc") {
+	if hasPort || strings.HasSuffix(before, "@") || (strings.Contains(word, ".svc") && !certificate) {
 		return true
 	}
 	// What is left is a bare name after a variable, a flag or a command.
 	lead := strings.ToLower(strings.TrimRight(before, `=: "'`))
 	last := lead[strings.LastIndexAny(lead, " ;&?\n\"'")+1:]
+	if certificate && (last == "hosts" || strings.HasSuffix(last, "-hostname")) {
+		return false
+	}
 	if strings.HasPrefix(last, "-") && strings.Contains(" "+lead, " nc -") {
 		return true
 	}

@@ -3,6 +3,7 @@ package graph
 import (
 	"cmp"
 	"slices"
+	"strings"
 
 	"github.com/hookorder/hookorder/internal/release/manifest"
 )
@@ -56,3 +57,18 @@ func (g *Graph) makersOf(secret Key) []Ref {
 
 // HasMaker reports whether a controller writes to a Secret that the release also has itself.
 func (g *Graph) HasMaker(n *Node) bool { return len(g.makers.find(n.Key)) > 0 }
+
+// fillingWords are in the labels and annotations that ask a controller to add keys, as for a CA bundle or a replica.
+var fillingWords = []string{"inject", "generat", "replicat", "reflect", "kubernetes.io/service-account.name"}
+
+// FilledIn reports whether a controller adds keys to a Secret or ConfigMap.
+func (g *Graph) FilledIn(n *Node) bool {
+	for _, list := range []string{"labels", "annotations"} {
+		for name := range n.Get("metadata", list).Entries() {
+			if slices.ContainsFunc(fillingWords, func(word string) bool { return strings.Contains(name, word) }) {
+				return true
+			}
+		}
+	}
+	return g.HasMaker(n)
+}

@@ -15,7 +15,7 @@ import (
 func TestStandInPassesOtherVerbsThrough(t *testing.T) {
 	onHelm(t, "", func(r *release) {
 		r.run("mkdir links; ln -s " + binary + " links/helm; ln -s " + binary + " links/hookorder-helm")
-		for _, args := range []string{"", "version", "list -aq", "show values charts/testchart", "install --help", "install", "status nothing", "uninstall nothing", "--no-such-flag", "install a b c d"} {
+		for _, args := range []string{"", "version", "list -aq", "show values charts/testchart", "install --help", "install", "status nothing", "uninstall $REL", "--no-such-flag", "install a b c d"} {
 			want := r.try("helm "+args, "")
 			for _, program := range []string{"hookorder helm", "PATH=$PWD/links:$PATH helm", "links/hookorder-helm"} {
 				if got := r.try(program+" "+args, ""); got != want {

@@ -48,6 +48,9 @@ func failureTests() map[string]func(*release) {
 		},
 	} {
 		tests[name] = func(r *release) {
+			if strings.Contains(c.manifests, "kind: DaemonSet") {
+				r.skipOn("3.9", "this Helm takes a DaemonSet for ready until its controller has counted the nodes")
+			}
 			if r.defineExternalSecrets(); c.manifests == nothing {
 				r.useCaseOnNode("failures/" + name)
 			} else {

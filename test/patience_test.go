@@ -112,7 +112,9 @@ func migrationOutlastsHelm(r *release) {
 	r.helm("install")
 	_, all := r.says("upgrade", "| migrating")
 	contains(r, all, "is still running, though Helm has stopped waiting", "--fix stuck-hook")
-	contains(r, r.expect(0, r.command("upgrade --dry-run=server"), "").stderr, "Helm is about to delete it")
+	if !r.is("3.9") { // which has no --dry-run=server
+		contains(r, r.expect(0, r.command("upgrade --dry-run=server"), "").stderr, "Helm is about to delete it")
+	}
 	r.early("--fix stuck-hook")
 	contains(r, r.helmFails("upgrade --timeout 3s"), "is still running after 3s")
 	r.run(r.command("upgrade") + " 2>log &\nuntil grep -q 'waiting for Job' log; do sleep 0.2; done; touch /run/$REL-gate/open; wait $!")

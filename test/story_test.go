@@ -56,7 +56,9 @@ func theChartsDeployer(r *release) {
 // The account is a hook, and its binding is not. So the Job starts, and has no rights.
 func deployerCallsTheAPI(r *release) {
 	pod, container := machine()
-	r.useManifests(`{apiVersion: v1, kind: ServiceAccount, metadata: {name: rel-deployer, annotations: {` + earlyHook + `, helm.sh/hook-weight: "-1"} } }
+	r.useManifests(`apiVersion: v1
+kind: ServiceAccount
+metadata: {name: rel-deployer, annotations: {` + earlyHook + `, helm.sh/hook-weight: "-1"} }
 ---
 {apiVersion: rbac.authorization.k8s.io/v1, kind: Role, metadata: {name: rel-deployer}, rules: [{apiGroups: [""], resources: [configmaps], verbs: [create]}]}
 ---

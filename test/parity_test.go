@@ -387,6 +387,7 @@ func TestARollbackThatTimesOutIsExplained(t *testing.T) {
 
 func TestACredentialPluginRunsOnce(t *testing.T) {
 	withAndWithout(t, "", func(r *release) {
+		r.skipOn("3.9", "of several kubeconfigs, this Helm lets the last one win")
 		r.run(`token=$(kubectl config view --raw -o jsonpath='{.users[0].user.token}')
 			echo '{"apiVersion": "client.authentication.k8s.io/v1", "kind": "ExecCredential", "status": {"token": "'$token'"}}' > credential
 			cp $KUBECONFIG mine

@@ -213,6 +213,7 @@ func TestAClaimThatIsAHook(t *testing.T) {
 			return
 		}
 		contains(r, said, r.own("would now delete PersistentVolumeClaim/rel-mole-data"), r.own("Deployment/rel-mole"))
+		r.skipOn("3.9", "the cure needs --take-ownership, which this Helm lacks")
 		r.useManifests(r.follow(strings.ReplaceAll(r.helm("template"), "namespace: "+r.name+"\n", "namespace: demo\n"), "lasting-hook", ""))
 		r.helm("upgrade --take-ownership")
 		r.helm("upgrade")

@@ -51,7 +51,7 @@ func TestCorpusIsQuiet(t *testing.T) {
 	}
 	equal(t, "charts with errors", slices.Sorted(slices.Values(faulty)), []string{"cockroachdb-pullsecret", "flipt-migration", "jupyterhub-priority"})
 	equal(t, "rules", slices.Sorted(maps.Keys(rules)), []string{
-		"default-account", "immutable-job", "late-dependency", "leftover-hook", "missing-finalizers", "missing-reference", "stale-config", "stuck-finalizer",
+		"default-account", "immutable-job", "lasting-hook", "late-dependency", "leftover-hook", "missing-finalizers", "missing-reference", "stale-config", "stuck-finalizer",
 	})
 }
 

@@ -1,6 +1,8 @@
 package postrender
 
-import "github.com/hookorder/hookorder/internal/repair"
+import (
+	"github.com/hookorder/hookorder/internal/engine"
+)
 
 // A Target is the installer that the output is for.
 type Target string
@@ -34,10 +36,6 @@ const (
 	FixFreshConfig      = "fresh-config"
 	FixEarlyDatabase    = "early-database"
 	FixImmutableJob     = "immutable-job"
-	FixEarlyWebhook     = "early-webhook"
-	FixPendingRelease   = "pending-release"
-	FixStuckHook        = "stuck-hook"
-	FixWaitDeadlock     = "wait-deadlock"
 	FixFinalizers       = "finalizers" // followed by "=RESOURCE.GROUP"
 )
 
@@ -53,9 +51,7 @@ const (
 )
 
 // HelmFlags lists the values of [Options.HelmFlags].
-func HelmFlags() []string {
-	return []string{HelmTakeOwnership, HelmReplace, HelmNoHooks, HelmHideSecret, HelmForceConflicts, HelmClientSide, HelmIsUpgrade}
-}
+func HelmFlags() []string { return engine.HelmFlags() }
 
 // Options configure a [Renderer]. An empty value means the default. The JSON
 // names are the command's flags and the keys of its config file.
@@ -97,8 +93,12 @@ type Options struct {
 
 	// HelmFlags are those of Helm's flags that make some repairs unsafe, if it was given them.
 	HelmFlags []string `json:"helm-flag,omitempty"`
-	// Route is set by hookorder's own commands. Leave it zero.
-	Route repair.Route `json:"-"`
+}
+
+// Validate reports every option that is wrong.
+func (o Options) Validate() error {
+	_, err := o.forEngine()
+	return err
 }
 
 // An Ignore silences the findings that match all of its fields. An empty field matches any.

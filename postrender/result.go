@@ -1,14 +1,13 @@
 package postrender
 
 import (
-	"bufio"
+	"cmp"
 	"fmt"
 	"io"
-	"slices"
-	"strings"
 
+	"github.com/hookorder/hookorder/hooks"
+	"github.com/hookorder/hookorder/internal/engine"
 	"github.com/hookorder/hookorder/internal/release/check"
-	"github.com/hookorder/hookorder/internal/release/manifest"
 	"github.com/hookorder/hookorder/internal/repair/edit"
 )
 
@@ -29,28 +28,16 @@ type Result struct {
 	// Phases tell what the installer will create when. [Renderer.Check] leaves them out.
 	Phases []Phase `json:"-"`
 
-	manifests []string
-	layouts   map[[2]string]check.Layout
-}
-
-// Layout returns one of its findings in pieces, for hookorder's own commands to print.
-func (r *Result) Layout(f Finding) check.Layout {
-	return r.layouts[[2]string{f.Fingerprint, f.Message}]
+	rendered *engine.Result
 }
 
 // Manifests returns the repaired manifests.
-func (r *Result) Manifests() string { return strings.Join(r.manifests, "") }
+func (r *Result) Manifests() string { return r.engineResult().Manifests() }
 
 // WriteTo writes the repaired manifests without making a copy of them first.
-func (r *Result) WriteTo(w io.Writer) (int64, error) {
-	out, size := bufio.NewWriterSize(w, 64<<10), 0
-	for _, piece := range r.manifests {
-		n, _ := out.WriteString(piece) // Flush returns the error
-		size += n
-	}
-	err := out.Flush()
-	return int64(size - out.Buffered()), err
-}
+func (r *Result) WriteTo(w io.Writer) (int64, error) { return r.engineResult().WriteTo(w) }
+
+func (r *Result) engineResult() *engine.Result { return cmp.Or(r.rendered, &engine.Result{}) }
 
 // A Severity says how bad a finding is.
 type Severity string
@@ -77,7 +64,7 @@ type Finding struct {
 	Rule     string   `json:"rule"`
 	Severity Severity `json:"severity"`
 	Message  string   `json:"message"` // a sentence that starts with the object
-	Fix      string   `json:"fix"`
+	Fix      string   `json:"fix"`     // a long one stands in full only at the first finding that has it
 	Object   Object   `json:"object"`
 	Source   string   `json:"source"`          // the chart's template, if known
 	Field    string   `json:"field,omitempty"` // of the object
@@ -112,6 +99,20 @@ type Change struct {
 	Field string `json:"field,omitempty"`
 }
 
+// A Phase is a run of objects that the installer creates in order.
+type Phase struct {
+	Name  string `json:"name"` // a hook event, "install" for the ordinary objects, "stage N", or such as "Sync wave -1"
+	Steps []Step `json:"steps"`
+}
+
+// A Step is one object of a phase.
+type Step struct {
+	Object Object         `json:"object"`
+	Weight *int           `json:"weight,omitempty"` // of a hook
+	Policy []hooks.Policy `json:"deletePolicy,omitempty"`
+	Copy   string         `json:"copy,omitempty"` // lasting, temporary or renamed, if it is a copy
+}
+
 // A FindingsError tells that findings reach [Options.FailOn].
 type FindingsError struct {
 	Findings []Finding // those that do
@@ -124,45 +125,4 @@ func (e *FindingsError) Error() string {
 		text += fmt.Sprintf(" (and %d more)", more)
 	}
 	return text
-}
-
-func newResult(target Target, verdict check.Verdict) *Result {
-	r := &Result{Target: target, Findings: make([]Finding, len(verdict.Findings)), Skipped: verdict.Skipped, layouts: map[[2]string]check.Layout{}}
-	for i, f := range verdict.Findings {
-		r.Findings[i] = Finding{
-			Rule: f.Rule, Severity: Severity(f.Severity), Message: f.Object.String() + " " + f.Message, Fix: f.Fix.String(),
-			Object: nameOf(f.Object.Object), Source: f.Object.Source, Field: f.Field.String(), Line: f.Object.Line, Fingerprint: f.Fingerprint(),
-		}
-		r.layouts[[2]string{r.Findings[i].Fingerprint, r.Findings[i].Message}] = f.Layout()
-	}
-	return r
-}
-
-func (r *Result) addOutcome(outcome *edit.Outcome) {
-	r.Warnings, r.Changes = outcome.Warnings, make([]Change, len(outcome.Changes))
-	for i, c := range outcome.Changes {
-		r.Changes[i] = Change{Action: string(c.Action), Object: nameOf(c.Object), Detail: c.Detail}
-		if c.Cause.From != nil {
-			r.Changes[i].For, r.Changes[i].Field = nameOf(c.Cause.From.Object), c.Cause.Field.String()
-		}
-	}
-}
-
-func nameOf(o *manifest.Object) Object { return Object{o.Kind, o.Namespace, o.DisplayName()} }
-
-// atLeast lists the severities that are at least as grave as each.
-var atLeast = map[Severity][]Severity{
-	SeverityError:   {SeverityError},
-	SeverityWarning: {SeverityError, SeverityWarning},
-	SeverityNote:    {SeverityError, SeverityWarning, SeverityNote},
-}
-
-// gate returns an error if findings are at least as grave as failOn.
-func (r *Result) gate(failOn Severity) error {
-	failing := atLeast[failOn]
-	findings := slices.DeleteFunc(slices.Clone(r.Findings), func(f Finding) bool { return !slices.Contains(failing, f.Severity) })
-	if len(findings) == 0 {
-		return nil
-	}
-	return &FindingsError{findings}
 }

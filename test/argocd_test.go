@@ -121,7 +121,7 @@ func (a *application) ordinaryIdentities() map[string]types.UID {
 
 func argoCures(a *application) {
 	for input, rule := range map[string]string{"envfrom-config": "late-dependency", "post-install-wait-deadlock": "wait-deadlock"} {
-		a.useManifests(a.follow(readCase(a, input), rule, "--target argocd"))
+		a.useManifests(a.follow(readCase(a, input), rule, "argocd"))
 		a.declare(unrepaired)
 		a.sync()
 	}
@@ -184,7 +184,7 @@ func argoWaitingChain(a *application) {
 Job/rel-first [hook: post-install, weight: 1] pod: {serviceAccountName: rel-a, ` + finishingPod + `}
 Job/rel-second [hook: post-install, weight: 2] pod: {` + finishingPod + `}
 Deployment/rel-d spec: {selector: {matchLabels: {a: b}}, template: {metadata: {labels: {a: b}}, spec: {initContainers: [{name: i, image: i, args: [wait, job/rel-second]}], containers: [{name: c, image: i}]}}}`)
-	for helm, manifests := range map[string]string{repaired: manifests, unrepaired: a.follow(manifests, "wait-deadlock", "--target argocd")} {
+	for helm, manifests := range map[string]string{repaired: manifests, unrepaired: a.follow(manifests, "wait-deadlock", "argocd")} {
 		a := newApplication(a.TB)
 		a.useManifests(manifests)
 		a.declare(helm)

@@ -8,65 +8,73 @@ import (
 	"testing"
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/labels"
 	"sigs.k8s.io/yaml"
 
-	"github.com/hookorder/hookorder/postrender"
+	"github.com/hookorder/hookorder/internal/engine"
+	"github.com/hookorder/hookorder/internal/release/check"
+	"github.com/hookorder/hookorder/internal/release/cure"
+	"github.com/hookorder/hookorder/internal/release/manifest"
 )
 
-var (
-	cureStep     = regexp.MustCompile(`annotate ((?:a renamed copy of )?\w+/\S+(?: and (?:a renamed copy of )?\w+/\S+)*) with (\{[^}]*\})`)
-	renameStep   = regexp.MustCompile(`use the new names in (.*?) and the copies`)
-	ordinaryStep = regexp.MustCompile(`remove the hook annotations of (\w+/[^\s;]+)`)
-)
-
-// follow writes the annotations that the findings of a rule give, as a chart's
-// author would, and checks that the findings are gone.
-func (u *user) follow(manifests, rule, args string) string {
+// findingsOf returns those of a rule, with their cures as data.
+func (u *user) findingsOf(manifests, rule, target string) []engine.Finding {
 	u.Helper()
-	of := func(manifests string) []postrender.Finding {
-		return slices.DeleteFunc(u.findings(manifests, "-n demo "+args), func(f postrender.Finding) bool {
-			return f.Rule != rule || f.Severity == "note" && rule == "leftover-hook"
-		})
-	}
+	result, err := engine.Check(engine.Options{Namespace: "demo", Target: target}, strings.NewReader(manifests))
+	must(u, err)
+	return slices.DeleteFunc(result.Findings, func(f engine.Finding) bool {
+		return f.Rule != rule || (f.Severity == check.Note && rule == "leftover-hook")
+	})
+}
+
+// follow makes the edits that the findings of a rule give, as a chart's
+// author would, and checks that the findings are gone.
+func (u *user) follow(manifests, rule, target string) string {
+	u.Helper()
 	var objects []*unstructured.Unstructured
 	for document := range strings.SplitSeq(manifests, "\n---\n") {
 		if o := (&unstructured.Unstructured{}); yaml.Unmarshal([]byte(document), o) == nil && o.GetKind() != "" {
 			objects = append(objects, o)
 		}
 	}
-	var fixes []string
-	for _, f := range of(manifests) {
-		fixes = append(fixes, f.Fix)
+	find := func(id manifest.ID) *unstructured.Unstructured {
+		return objects[slices.IndexFunc(objects, func(o *unstructured.Unstructured) bool { return o.GetKind() == id.Kind && o.GetName() == id.Name })]
 	}
-	cure := strings.Join(slices.Compact(fixes), "\n")
-	find := func(name string) *unstructured.Unstructured {
-		return objects[slices.IndexFunc(objects, func(o *unstructured.Unstructured) bool { return o.GetKind()+"/"+o.GetName() == name })]
+	var steps []cure.Action
+	seen := map[*cure.Cure]bool{}
+	for _, f := range u.findingsOf(manifests, rule, target) {
+		if !seen[f.Cure] {
+			steps = append(steps, f.Cure.Steps...)
+		}
+		seen[f.Cure] = true
 	}
-	if !cureStep.MatchString(cure) && !ordinaryStep.MatchString(cure) {
-		u.Fatalf("no steps in %q", fixes)
+	if len(steps) == 0 {
+		u.Fatal("no finding has steps")
 	}
 	var oldNames []string
 	renaming := map[*unstructured.Unstructured]bool{}
-	for _, step := range cureStep.FindAllStringSubmatch(cure, -1) {
-		for named := range strings.SplitSeq(step[1], " and ") {
-			name, isCopy := strings.CutPrefix(named, "a renamed copy of ")
-			o := find(name)
-			if isCopy {
-				o = o.DeepCopy()
-				objects, oldNames, renaming[o] = append(objects, o), append(oldNames, regexp.QuoteMeta(o.GetName())), true
+	for _, step := range steps {
+		switch step := step.(type) {
+		case cure.Annotate:
+			for _, object := range step.Objects {
+				o := find(object.ID)
+				if object.Copy {
+					o = o.DeepCopy()
+					objects, oldNames, renaming[o] = append(objects, o), append(oldNames, regexp.QuoteMeta(o.GetName())), true
+				}
+				for _, a := range step.Annotations {
+					o.SetAnnotations(labels.Merge(o.GetAnnotations(), labels.Set{a.Key: a.Value}))
+				}
 			}
-			annotations := o.GetAnnotations()
-			must(u, yaml.Unmarshal([]byte(step[2]), &annotations))
-			o.SetAnnotations(annotations)
+		case cure.UseCopies:
+			for _, id := range step.In {
+				renaming[find(id)] = true
+			}
+		case cure.MakeOrdinary:
+			for _, id := range step.Objects {
+				find(id).SetAnnotations(nil)
+			}
 		}
-	}
-	for _, step := range renameStep.FindAllStringSubmatch(cure, -1) {
-		for name := range strings.SplitSeq(step[1], ", ") {
-			renaming[find(name)] = true
-		}
-	}
-	for _, step := range ordinaryStep.FindAllStringSubmatch(cure, -1) {
-		find(step[1]).SetAnnotations(nil)
 	}
 	var cured strings.Builder
 	for _, o := range objects {
@@ -77,11 +85,11 @@ func (u *user) follow(manifests, rule, args string) string {
 		}
 		cured.WriteString("---\n" + string(text))
 	}
-	twins := slices.DeleteFunc(u.findings(cured.String(), "-n demo --target argocd"), func(f postrender.Finding) bool {
-		return !strings.Contains(f.Message, "the name of an ordinary object")
+	twins := slices.DeleteFunc(u.findingsOf(cured.String(), "hook-annotation", "argocd"), func(f engine.Finding) bool {
+		return !slices.Contains(f.Cure.Ways, cure.Action(cure.Target{Name: "argocd"}))
 	})
 	equal(u, "twins, which Argo CD would delete", twins, nil)
-	equal(u, "findings after the cure", of(cured.String()), nil)
+	equal(u, "findings after the cure", u.findingsOf(cured.String(), rule, target), nil)
 	return cured.String()
 }
 
@@ -116,7 +124,8 @@ func TestCuresOfOtherKinds(t *testing.T) {
 	onHelm(t, "", func(r *release) {
 		// missing-right: the rule that the finding gives, judged by the real kubectl.
 		r.useCase("reports/hook-lacks-verb")
-		rule := regexp.MustCompile(`\{apiGroups.*\}`).FindString(r.findings(r.helm("template"), "-n $REL")[0].Fix)
+		grant := r.findingsOf(readCase(r, "reports/hook-lacks-verb"), "missing-right", "")[0].Cure.Steps[0].(cure.Grant)
+		rule := fmt.Sprintf("{apiGroups: [%q], resources: [%s], verbs: [%s]}", grant.Group, grant.Resource, strings.Join(grant.Verbs, ", "))
 		r.helm("install")
 		const command = "kubectl -n $REL delete cronjob $REL-ibis-tick --cascade=foreground --timeout=5s --as system:serviceaccount:$REL:$REL-ibis"
 		r.run(`kubectl -n $REL patch cronjob $REL-ibis-tick -p '{"metadata": {"finalizers": ["example.com/slow"]}}'`)

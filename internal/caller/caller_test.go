@@ -5,7 +5,8 @@ import (
 	"slices"
 	"testing"
 
-	"github.com/hookorder/hookorder/postrender"
+	"github.com/hookorder/hookorder/internal/engine"
+	"github.com/hookorder/hookorder/internal/repair/target"
 )
 
 func TestHelmIsFoundAtAnyDepth(t *testing.T) {
@@ -26,14 +27,14 @@ func TestHelmIsFoundAtAnyDepth(t *testing.T) {
 }
 
 func TestTargetUnderHosts(t *testing.T) {
-	for program, want := range map[string]postrender.Options{
+	for program, want := range map[string]engine.Options{
 		"/plugins/terraform-provider-helm_v3.1.2": {},
 		"tofu":                              {},
 		"pulumi-resource-kubernetes":        {},
-		"/usr/local/bin/argocd-repo-server": {Target: postrender.TargetOrder},
-		"make":                              {Fallback: postrender.TargetAnnotate},
+		"/usr/local/bin/argocd-repo-server": {Target: target.Order.Name},
+		"make":                              {Fallback: target.Annotate.Name},
 	} {
-		var got postrender.Options
+		var got engine.Options
 		find(1, func(pid int) (process, error) {
 			if pid == 6 {
 				return process{args: []string{program}}, nil

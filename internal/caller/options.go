@@ -4,45 +4,32 @@ import (
 	"cmp"
 	"os"
 
-	"github.com/hookorder/hookorder/internal/host/helm"
+	"github.com/hookorder/hookorder/internal/engine"
 	"github.com/hookorder/hookorder/internal/host/plugin"
-	"github.com/hookorder/hookorder/internal/repair"
-	"github.com/hookorder/hookorder/postrender"
+	"github.com/hookorder/hookorder/internal/release/installer"
+	"github.com/hookorder/hookorder/internal/repair/target"
 )
 
 // AsPlugin reports whether Helm 4 runs this process as its plugin.
 func AsPlugin() bool { return os.Getenv("HELM_PLUGIN_NAME") == plugin.Name }
 
 // Complete fills in what the user left open from what the caller was told.
-func (c Caller) Complete(o *postrender.Options) {
+func (c Caller) Complete(o *engine.Options) {
 	if c.ArgoCD { // moving hooks on a live Application is the user's choice
-		o.Target, o.Route = cmp.Or(o.Target, postrender.TargetOrder), repair.UnderArgoCD
+		o.Target, o.Route = cmp.Or(o.Target, target.Order.Name), installer.UnderArgoCD
 	}
 	// Helm 3 would skip annotated objects at uninstall, so any doubt means order.
 	if o.Target == "" && !c.MayInstall() {
-		o.Fallback = postrender.TargetAnnotate
+		o.Fallback = target.Annotate.Name
 	}
 	if c.Helm == nil {
 		return
 	}
-	Told(*c.Helm, o)
-	mayCopyAll := o.Scope == "" && cmp.Or(o.Target, postrender.TargetHelm4) == postrender.TargetHelm4 && !o.ClientSide && !c.Helm.ClientSide()
+	o.Tell(*c.Helm)
+	mayCopyAll := o.Scope == "" && cmp.Or(o.Target, target.Helm4.Name) == target.Helm4.Name && !o.ClientSide && !c.Helm.ClientSide()
 	if mayCopyAll && AsPlugin() && c.Helm.IsHelm() {
 		if abilities, _ := c.Helm.Abilities(); abilities.RefusesCopies {
-			o.Scope = postrender.ScopeNeeded
-		}
-	}
-}
-
-// Told adds to the options what Helm's command line says.
-func Told(command helm.Command, o *postrender.Options) {
-	o.Release = cmp.Or(o.Release, command.Release())
-	if o.Namespace == "" {
-		o.Namespace = command.Namespace()
-	}
-	for _, flag := range postrender.HelmFlags() {
-		if command.On(flag) || flag == postrender.HelmClientSide && command.ClientSide() || flag == postrender.HelmIsUpgrade && command.Verb() == "upgrade" {
-			o.HelmFlags = append(o.HelmFlags, flag)
+			o.Scope = target.ScopeNeeded
 		}
 	}
 }

@@ -10,10 +10,10 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/hookorder/hookorder/internal/release/installer"
 	"github.com/hookorder/hookorder/internal/release/manifest"
-	"github.com/hookorder/hookorder/internal/repair"
 	"github.com/hookorder/hookorder/internal/repair/chart"
-	"github.com/hookorder/hookorder/postrender"
+	"github.com/hookorder/hookorder/internal/repair/target"
 )
 
 func (a *app) chartCommand() *cobra.Command {
@@ -31,7 +31,7 @@ DIR is replaced only if hookorder wrote it.`,
 		Args: cobra.ExactArgs(1),
 		RunE: func(cmd *cobra.Command, args []string) error {
 			s, err := a.settings(cmd)
-			if a.flags.Target != "" && s.Target != "" && s.Target != postrender.TargetHelm4 {
+			if a.flags.Target != "" && s.Target != "" && s.Target != target.Helm4.Name {
 				err = errors.Join(err, fmt.Errorf("chart writes for Helm, not for --target %s", s.Target))
 			}
 			if args[0] == "" {
@@ -40,12 +40,12 @@ DIR is replaced only if hookorder wrote it.`,
 			if err != nil {
 				return s.writeReport(nil, err)
 			}
-			s = s.forOwnRelease()
-			s.Target, s.Route = postrender.TargetHelm4, repair.StaticChart
+			options := s.statedOptions()
+			options.Target, options.Route = target.Helm4.Name, installer.StaticChart
 			if isTerminal(a.stdin) {
 				return s.writeReport(nil, errNoInput)
 			}
-			result, err := a.render(s, a.stdin)
+			result, err := a.render(s, options, a.stdin)
 			if err != nil {
 				return err
 			}

@@ -8,15 +8,18 @@ import (
 	"os"
 	"runtime"
 	"strings"
+	"sync"
 
 	"github.com/spf13/cobra"
 
+	"github.com/hookorder/hookorder/internal/engine"
 	"github.com/hookorder/hookorder/internal/host/helm"
+	"github.com/hookorder/hookorder/internal/release/check"
+	"github.com/hookorder/hookorder/internal/release/installer"
 	"github.com/hookorder/hookorder/internal/release/manifest"
 	"github.com/hookorder/hookorder/internal/release/source"
-	"github.com/hookorder/hookorder/internal/repair"
+	"github.com/hookorder/hookorder/internal/repair/target"
 	"github.com/hookorder/hookorder/internal/report"
-	"github.com/hookorder/hookorder/postrender"
 )
 
 func (a *app) checkCommand() *cobra.Command {
@@ -50,9 +53,7 @@ cluster. The exit status is 1 if there is an error among the findings.`,
 			if err != nil {
 				return s.writeReport(nil, err)
 			}
-			if s.FailOn = cmp.Or(s.FailOn, postrender.SeverityError); s.Repaired {
-				s.Options = asStandIn(s.Options)
-			}
+			s.FailOn = cmp.Or(s.FailOn, check.Error)
 			r, findings := a.checkAll(cmd.Context(), &in, s, loaders)
 			if r.ByHand = byHand; len(r.Releases) > 0 {
 				for _, warning := range r.Warnings() {
@@ -81,16 +82,13 @@ cluster. The exit status is 1 if there is an error among the findings.`,
 	return cmd
 }
 
-// asStandIn returns the options with which `hookorder helm` repairs, under the Helm on PATH or else Helm 3.
-func asStandIn(o postrender.Options) postrender.Options {
-	o.Route, o.Fallback = repair.EarlyCreation, postrender.TargetOrder
-	if program, err := helm.Find(); err == nil {
-		if abilities, _ := helm.Parse(program, nil).Abilities(); abilities.Major > 3 {
-			o.Fallback = postrender.TargetHelm4
-		}
+// standInTarget returns the target that `hookorder helm` repairs for, under the Helm on PATH or else Helm 3.
+var standInTarget = sync.OnceValue(func() string {
+	if helmAtHand() > 3 {
+		return target.Helm4.Name
 	}
-	return o
-}
+	return target.Order.Name
+})
 
 // summarize adds all findings to the summary of a step of GitHub Actions, which shows only a few annotations.
 func summarize(r report.Report, format string) error {
@@ -127,7 +125,7 @@ func (a *app) checkAll(ctx context.Context, in *inputs, s settings, loaders []so
 	if showProgress {
 		fmt.Fprint(a.stderr, "\r\x1b[K")
 	}
-	r = report.Report{Version: Version(), Color: wantsColor(a.stdout), Notes: s.Notes || s.FailOn == postrender.SeverityNote}
+	r = report.Report{Version: Version(), Color: wantsColor(a.stdout), Notes: s.Notes || s.FailOn == check.Note}
 	for i, release := range releases {
 		switch {
 		case release.Result != nil:
@@ -147,16 +145,19 @@ func checkOne(ctx context.Context, in *inputs, s settings, load source.Loader) (
 	if err != nil {
 		return report.Release{}, err
 	}
-	renderer := postrender.Renderer{Options: s.optionsFor(input)}
-	result, err := renderer.Check(strings.NewReader(input.Manifests))
+	options := s.optionsFor(input)
+	if s.Repaired {
+		options.Route, options.Fallback = installer.StandIn, standInTarget()
+	}
+	result, err := engine.Check(options, strings.NewReader(input.Manifests))
 	if s.Repaired && result != nil {
 		checked := result
-		if result, err = renderer.Render(strings.NewReader(input.Manifests)); result != nil {
+		if result, err = engine.Render(options, strings.NewReader(input.Manifests)); result != nil {
 			result.Changes, result.Hookless = nil, checked.Hookless
 		}
 	}
-	if errors.Is(err, postrender.ErrNoObjects) && (input.Chart != "" || input.Stored != nil || input.Part != "") { // Helm has not failed
-		result, err = &postrender.Result{}, nil
+	if errors.Is(err, engine.ErrNoObjects) && (input.Chart != "" || input.Stored != nil || input.Part != "") { // Helm has not failed
+		result, err = &engine.Result{}, nil
 	}
 	if fault, ok := errors.AsType[*manifest.Error](err); ok {
 		fault.Line += input.LinesBefore

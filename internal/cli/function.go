@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"reflect"
@@ -8,14 +9,14 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/hookorder/hookorder/internal/engine"
 	"github.com/hookorder/hookorder/internal/krm"
 	"github.com/hookorder/hookorder/internal/release/source"
-	"github.com/hookorder/hookorder/postrender"
 )
 
 // runFunction is the post-renderer as kustomize and kpt call it. If it fails, the items come back as they were.
-func (a *app) runFunction(cmd *cobra.Command, list *krm.List) error {
-	result, err := a.repairItems(cmd, list)
+func (a *app) runFunction(cmd *cobra.Command, s settings, list *krm.List) error {
+	result, err := a.repairItems(cmd, s, list)
 	var results []krm.Result
 	if result != nil {
 		results = list.Results(result)
@@ -29,8 +30,8 @@ func (a *app) runFunction(cmd *cobra.Command, list *krm.List) error {
 	return err
 }
 
-func (a *app) repairItems(cmd *cobra.Command, list *krm.List) (*postrender.Result, error) {
-	s, err := a.functionSettings(cmd, list)
+func (a *app) repairItems(cmd *cobra.Command, s settings, list *krm.List) (*engine.Result, error) {
+	s, err := a.functionSettings(cmd, s, list)
 	if err != nil {
 		return nil, s.writeReport(nil, err)
 	}
@@ -39,7 +40,7 @@ func (a *app) repairItems(cmd *cobra.Command, list *krm.List) (*postrender.Resul
 		return nil, s.writeReport(nil, err)
 	}
 	// With no fallback, the target is order: the result may be written back to the source.
-	result, err := postrender.Renderer{Options: s.forOwnRelease().Options}.Render(strings.NewReader(manifests))
+	result, err := engine.Render(s.statedOptions(), strings.NewReader(manifests))
 	if err = a.show(s, source.Release{}, result, err); err != nil {
 		return result, err
 	}
@@ -47,14 +48,15 @@ func (a *app) repairItems(cmd *cobra.Command, list *krm.List) (*postrender.Resul
 }
 
 // functionSettings takes the functionConfig in the place of a config file.
-func (a *app) functionSettings(cmd *cobra.Command, list *krm.List) (settings, error) {
-	types := keysOf(reflect.TypeFor[config]())
+func (a *app) functionSettings(cmd *cobra.Command, fromFile settings, list *krm.List) (settings, error) {
+	types := keysOf(reflect.TypeFor[settings]())
 	text, err := list.Config(func(key string) bool { return types[key] == nil || types[key].Kind() == reflect.String })
 	if err != nil {
 		return settings{}, fmt.Errorf("functionConfig: %w", err)
 	} else if strings.Trim(text, "{}\n") == "" {
-		return a.settings(cmd)
+		return fromFile, nil
 	}
-	s, err := parseConfig("functionConfig", []byte(text))
-	return a.withFlags(cmd, s, err)
+	config, err := parseConfig("functionConfig", []byte(text))
+	s := a.merge(cmd, config)
+	return s, cmp.Or(err, s.validate())
 }

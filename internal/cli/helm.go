@@ -15,12 +15,13 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/hookorder/hookorder/internal/caller"
+	"github.com/hookorder/hookorder/internal/engine"
 	"github.com/hookorder/hookorder/internal/host/helm"
 	"github.com/hookorder/hookorder/internal/host/plugin"
 	"github.com/hookorder/hookorder/internal/host/relay"
 	"github.com/hookorder/hookorder/internal/live/standin"
+	"github.com/hookorder/hookorder/internal/release/check"
 	"github.com/hookorder/hookorder/internal/release/source"
-	"github.com/hookorder/hookorder/postrender"
 )
 
 // helmCommand is only for the help. [app.asHelm] takes the call before cobra can read Helm's flags.
@@ -79,11 +80,11 @@ func (a *app) runHelm(own *cobra.Command, args []string) (int, error) {
 	if err != nil {
 		return 0, s.writeReport(nil, err)
 	}
-	s = s.forRelease(cmp.Or(s.Release, command.Release()), func() string { return cmp.Or(s.Namespace, command.Namespace()) })
 	j := &judge{app: a, settings: s}
 	parents := sync.OnceValue(caller.Find)
 	return standin.StandIn{
-		Options: s.Options, Render: j.render, Check: j.check, Told: caller.Told, Console: a.console(), Signals: forwardSignals, Version: Version(),
+		Options: s.options(command.Release(), command.Namespace),
+		Render:  j.render, Check: j.check, Console: a.console(), Signals: forwardSignals, Version: Version(),
 		ArgoCD: func() bool { return parents().ArgoCD }, Kustomize: func() bool { return parents().Kustomize },
 		Helmfile: func() bool { return parents().Helmfile },
 		LogLines: s.logLines(), FailFast: time.Duration(s.FailFast),
@@ -94,11 +95,11 @@ func (a *app) runHelm(own *cobra.Command, args []string) (int, error) {
 type judge struct {
 	*app
 	settings settings
-	rendered *postrender.Result
+	rendered *engine.Result
 }
 
-func (j *judge) render(options postrender.Options, manifests []byte) ([]byte, error) {
-	result, err := postrender.Renderer{Options: options}.Render(bytes.NewReader(manifests))
+func (j *judge) render(options engine.Options, manifests []byte) ([]byte, error) {
+	result, err := engine.Render(options, bytes.NewReader(manifests))
 	if err = j.show(j.settings, source.Release{}, result, err); err != nil {
 		return nil, err
 	}
@@ -107,17 +108,18 @@ func (j *judge) render(options postrender.Options, manifests []byte) ([]byte, er
 }
 
 // check follows render with the hooks that Helm 3 has kept from it.
-func (j *judge) check(options postrender.Options, manifests string) error {
-	whole, err := postrender.Renderer{Options: options}.Check(strings.NewReader(manifests))
+func (j *judge) check(options engine.Options, manifests string) error {
+	whole, err := engine.Check(options, strings.NewReader(manifests))
 	if whole == nil {
 		return nil // it has no objects
 	}
-	news := *whole
-	news.Warnings, news.Findings = nil, slices.DeleteFunc(slices.Clone(whole.Findings), func(f postrender.Finding) bool {
-		return slices.ContainsFunc(j.rendered.Findings, func(shown postrender.Finding) bool {
-			return shown.Fingerprint == f.Fingerprint && shown.Severity == f.Severity
-		})
-	})
+	shown := map[string]check.Severity{}
+	for _, f := range j.rendered.Findings {
+		shown[f.Fingerprint] = f.Severity
+	}
+	news := engine.Result{Findings: slices.DeleteFunc(slices.Clone(whole.Findings), func(f engine.Finding) bool {
+		return shown[f.Fingerprint] == f.Severity
+	})}
 	j.alertOf(only(&news)[0], err)
 	j.rendered.Findings = whole.Findings
 	return j.settings.writeReport(only(j.rendered), err)

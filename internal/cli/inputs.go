@@ -14,12 +14,12 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/hookorder/hookorder/internal/engine"
 	"github.com/hookorder/hookorder/internal/host/helm"
 	"github.com/hookorder/hookorder/internal/host/private"
 	"github.com/hookorder/hookorder/internal/live/mask"
 	"github.com/hookorder/hookorder/internal/live/standin"
 	"github.com/hookorder/hookorder/internal/release/source"
-	"github.com/hookorder/hookorder/postrender"
 )
 
 // stdinName is the file name that stands for standard input.
@@ -151,7 +151,7 @@ func (a *app) loaders(ctx context.Context, in *inputs, s settings, args []string
 		loaders[i] = func(ctx context.Context) (source.Release, error) {
 			r, err := load(ctx)
 			if previous != nil {
-				r.Previous, r.Name, r.Namespace = &previous.Manifests, cmp.Or(r.Name, previous.Name), cmp.Or(r.Namespace, previous.Namespace)
+				r.Previous, r.Name, r.Namespace = previous, cmp.Or(r.Name, previous.Name), cmp.Or(r.Namespace, previous.Namespace)
 			}
 			return r, err
 		}
@@ -183,8 +183,7 @@ func (a *app) previous(ctx context.Context, in *inputs, cluster source.Cluster, 
 	case in.live != "" && hasInput && !cluster.NamesOne(in.live):
 		return nil, errors.New("with another input, --live must name one release")
 	case in.live != "" && hasInput:
-		installed, err := cluster.Installed(ctx, in.live)
-		return &installed, err
+		return cluster.Installed(ctx, in.live)
 	}
 	return nil, nil
 }
@@ -257,14 +256,15 @@ func (a *app) read(in *inputs, name string) ([]source.Release, error) {
 }
 
 // optionsFor completes the options with what an input says about itself.
-func (s settings) optionsFor(r source.Release) postrender.Options {
+func (s settings) optionsFor(r source.Release) engine.Options {
 	s.Release, s.Namespace = cmp.Or(s.Release, r.Name), cmp.Or(s.Namespace, r.Namespace)
 	if r.Stored != nil {
 		s.Release, s.Namespace = r.Name, r.Namespace
 	}
-	o := s.forOwnRelease().Options
+	o := s.statedOptions()
 	if r.Previous != nil {
-		o.Previous, o.HelmFlags = r.Previous, append(slices.Clip(o.HelmFlags), postrender.HelmIsUpgrade)
+		o.Previous = &engine.Revision{Manifests: r.Previous.Manifests, MayLackHooks: !r.Previous.Recorded}
+		o.HelmFlags = append(slices.Clip(o.HelmFlags), engine.IsUpgrade)
 	}
 	return o
 }

@@ -18,7 +18,7 @@ import (
 	"github.com/hookorder/hookorder/internal/release/source"
 	"github.com/hookorder/hookorder/internal/repair/chart"
 	"github.com/hookorder/hookorder/internal/repair/patch"
-	"github.com/hookorder/hookorder/postrender"
+	"github.com/hookorder/hookorder/internal/repair/target"
 )
 
 type patchFlags struct {
@@ -60,7 +60,7 @@ fault stays that no copy can serve.`,
 	f.StringVar(&p.out, "out", "", "write a patched copy to the `folder`")
 	cmd.MarkFlagsMutuallyExclusive("write", "out")
 	p.addChartFlags(cmd)
-	f.StringVar((*string)(&a.flags.Target), "target", "", "with argocd, also serve hooks that fail only under that `installer`")
+	f.StringVar(&a.flags.Target, "target", "", "with argocd, also serve hooks that fail only under that `installer`")
 	f.StringVar(&a.flags.Release, "release", "", "the release's `name` to render with")
 	f.StringVarP(&a.flags.Namespace, "namespace", "n", "", "the `namespace` to render with")
 	f.StringVar(&a.configFile, "config", "", "read settings from the YAML `file`; flags win")
@@ -82,7 +82,7 @@ func (a *app) patch(ctx context.Context, p *patchFlags, s settings, named string
 	if err != nil {
 		return err
 	}
-	job := patch.Job{Graph: s.Graph(), ArgoCD: s.Target == postrender.TargetArgoCD}
+	job := patch.Job{Graph: s.statedOptions().Graph(), ArgoCD: s.Target == target.ArgoCD.Name}
 	if job.Files, err = patch.Load(path); err != nil {
 		return err
 	}

@@ -9,10 +9,11 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/hookorder/hookorder/internal/engine"
 	"github.com/hookorder/hookorder/internal/host/helm"
 	"github.com/hookorder/hookorder/internal/release/source"
+	"github.com/hookorder/hookorder/internal/repair/target"
 	"github.com/hookorder/hookorder/internal/report"
-	"github.com/hookorder/hookorder/postrender"
 )
 
 func (a *app) planCommand() *cobra.Command {
@@ -34,20 +35,20 @@ post-renderer. It says what your own Helm would do otherwise.`,
 			if err = errors.Join(err, formatErr); err != nil {
 				return s.writeReport(nil, err)
 			}
-			s.Fallback = postrender.TargetHelm4
 			input, err := a.loadOne(cmd.Context(), &in, s, files)
 			if err != nil {
 				return s.writeReport(nil, err)
 			}
-			renderer := postrender.Renderer{Options: s.optionsFor(input)}
-			result, err := renderer.Render(strings.NewReader(input.Manifests))
+			options := s.optionsFor(input)
+			options.Fallback = target.Helm4.Name
+			result, err := engine.Render(options, strings.NewReader(input.Manifests))
 			if err = a.show(s, input, result, named(input, err)); err != nil {
 				return err
 			}
 			plan := report.NewPlan(result, helmAtHand())
 			if input.Previous != nil {
-				renderer.Options.Previous, renderer.Options.FailOn = nil, ""
-				previous, err := renderer.Render(strings.NewReader(*input.Previous))
+				options.Previous, options.FailOn = nil, ""
+				previous, err := engine.Render(options, strings.NewReader(input.Previous.Manifests))
 				if err != nil {
 					return fmt.Errorf("the previous revision: %w", err)
 				}

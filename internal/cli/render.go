@@ -10,11 +10,13 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/hookorder/hookorder/internal/caller"
+	"github.com/hookorder/hookorder/internal/engine"
 	"github.com/hookorder/hookorder/internal/krm"
+	"github.com/hookorder/hookorder/internal/release/check"
 	"github.com/hookorder/hookorder/internal/release/manifest"
 	"github.com/hookorder/hookorder/internal/release/source"
+	"github.com/hookorder/hookorder/internal/repair/target"
 	"github.com/hookorder/hookorder/internal/report"
-	"github.com/hookorder/hookorder/postrender"
 )
 
 func (a *app) renderCommand() *cobra.Command {
@@ -60,14 +62,13 @@ func (a *app) postRender(cmd *cobra.Command) error {
 	if list, err := krm.Read(input); err != nil {
 		return s.writeReport(nil, err)
 	} else if list != nil {
-		return a.runFunction(cmd, list)
+		return a.runFunction(cmd, s, list)
 	}
-	caller.Find().Complete(&s.Options)
-	s = s.forOwnRelease()
+	options := s.callersOptions(caller.Find())
 	if caller.AsPlugin() && strings.TrimSpace(input) == "" { // nothing in it says that it is Helm 4's
-		s.Fallback = postrender.TargetHelm4
+		options.Fallback = target.Helm4.Name
 	}
-	result, err := a.render(s, manifest.Decoded(input))
+	result, err := a.render(s, options, manifest.Decoded(input))
 	if err != nil {
 		return err
 	}
@@ -78,6 +79,16 @@ func (a *app) postRender(cmd *cobra.Command) error {
 	return nil
 }
 
+// callersOptions returns those for the release that the calling Helm, if any, works on.
+func (s settings) callersOptions(c caller.Caller) engine.Options {
+	options := s.statedOptions()
+	if c.Helm != nil {
+		options = s.options(c.Helm.Release(), c.Helm.Namespace)
+	}
+	c.Complete(&options)
+	return options
+}
+
 func terminalDevice() string {
 	if runtime.GOOS == "windows" {
 		return "CONOUT$"
@@ -86,13 +97,13 @@ func terminalDevice() string {
 }
 
 // render repairs manifests, and tells the user what is left.
-func (a *app) render(s settings, manifests io.Reader) (*postrender.Result, error) {
-	result, err := postrender.Renderer{Options: s.Options}.Render(manifests)
+func (a *app) render(s settings, options engine.Options, manifests io.Reader) (*engine.Result, error) {
+	result, err := engine.Render(options, manifests)
 	return result, a.show(s, source.Release{}, result, err)
 }
 
 // show tells the user what a repair left, writes the report, and returns the error that the run ends with.
-func (a *app) show(s settings, input source.Release, result *postrender.Result, err error) error {
+func (a *app) show(s settings, input source.Release, result *engine.Result, err error) error {
 	if result == nil {
 		return s.writeReport(nil, err)
 	}
@@ -107,8 +118,8 @@ func (a *app) alertOf(release report.Release, err error) {
 	for _, warning := range release.Warnings {
 		text.WriteString("hookorder: warning: " + report.Plain(warning) + "\n")
 	}
-	shown := map[postrender.Severity]bool{postrender.SeverityError: true}
-	if failed, ok := errors.AsType[*postrender.FindingsError](err); ok {
+	shown := map[check.Severity]bool{check.Error: true}
+	if failed, ok := errors.AsType[*engine.FindingsError](err); ok {
 		for _, f := range failed.Findings {
 			shown[f.Severity] = true
 		}
@@ -124,6 +135,6 @@ func (a *app) alertOf(release report.Release, err error) {
 }
 
 // only is the releases of a report on standard input.
-func only(result *postrender.Result) []report.Release {
+func only(result *engine.Result) []report.Release {
 	return []report.Release{report.NewRelease(source.Release{}, result, "")}
 }

@@ -5,36 +5,167 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"path"
 	"slices"
-	"strings"
 
 	"github.com/spf13/cobra"
 
+	"github.com/hookorder/hookorder/internal/engine"
 	"github.com/hookorder/hookorder/internal/live/explain"
+	"github.com/hookorder/hookorder/internal/live/rescue"
 	"github.com/hookorder/hookorder/internal/release/check"
-	"github.com/hookorder/hookorder/internal/report"
-	"github.com/hookorder/hookorder/postrender"
+	"github.com/hookorder/hookorder/internal/repair/fix"
+	"github.com/hookorder/hookorder/internal/repair/target"
 )
+
+// This file is the one place where the flags, the environment, the config file and its `releases` are merged.
 
 const maxLogLines = 1000
 
-var fixNames = []string{
-	postrender.FixPendingRelease, postrender.FixStuckHook, postrender.FixWaitDeadlock, postrender.FixEarlyDatabase, postrender.FixEarlyWebhook,
-	postrender.FixImmutableJob, postrender.FixFreshConfig, postrender.FixDefaultAccount, postrender.FixSubjectNamespace, postrender.FixFinalizers + "=",
-}
-
 // settings are the flags, and the keys of the config file.
 type settings struct {
-	postrender.Options
-	Report       string            `json:"report"`
-	Format       string            `json:"format"`
-	SourceRoot   string            `json:"source-root"`
-	BaselineFile string            `json:"baseline"`
-	LogLines     *int              `json:"log-lines"`
-	FailFast     patience          `json:"fail-fast"`
-	Notes        bool              `json:"notes"`
-	Repaired     bool              `json:"repaired"`
-	Releases     []releaseSettings `json:"releases"`
+	Target       string             `json:"target"`
+	Release      string             `json:"release"`
+	Namespace    string             `json:"namespace"`
+	HelmFlags    words              `json:"helm-flag"`
+	ClientSide   bool               `json:"client-side"`
+	Scope        target.Scope       `json:"scope"`
+	Order        string             `json:"order"`
+	Deployers    list               `json:"deployer"`
+	Fixes        words              `json:"fix"`
+	FailOn       check.Severity     `json:"fail-on"`
+	Ignore       []check.Ignore     `json:"ignore"`
+	PodSpecs     []engine.KindField `json:"podSpecs"`
+	SecretMakers []engine.KindField `json:"secretMakers"`
+	Releases     []releaseSettings  `json:"releases"`
+
+	Report       string   `json:"report"`
+	Format       string   `json:"format"`
+	SourceRoot   string   `json:"source-root"`
+	BaselineFile string   `json:"baseline"`
+	LogLines     *int     `json:"log-lines"`
+	FailFast     patience `json:"fail-fast"`
+	Notes        bool     `json:"notes"`
+	Repaired     bool     `json:"repaired"`
+
+	baseline []engine.Finding
+}
+
+// releaseSettings add to the others, for the releases that match.
+type releaseSettings struct {
+	Name      string         `json:"name"`      // a glob
+	Namespace string         `json:"namespace"` // likewise, or "" for any
+	Fixes     words          `json:"fix"`
+	Ignore    []check.Ignore `json:"ignore"`
+}
+
+func knownFixes() []*fix.Fix { return slices.Concat(rescue.Fixes(), fix.All()) }
+
+// settings returns those of a command. With an error, they still name any report that is to hold it.
+func (a *app) settings(cmd *cobra.Command) (settings, error) {
+	config, err := readConfig(a.configFile)
+	s := a.merge(cmd, config)
+	return s, cmp.Or(err, s.validate())
+}
+
+// merge lays the flags over the environment, and that over a config. Lists add up.
+func (a *app) merge(cmd *cobra.Command, config settings) settings {
+	s, flags := config, a.flags
+	s.Target = cmp.Or(flags.Target, os.Getenv("HOOKORDER_TARGET"), s.Target)
+	if s.Target == engine.Auto {
+		s.Target = ""
+	}
+	s.Release = cmp.Or(flags.Release, s.Release)
+	s.Namespace = cmp.Or(flags.Namespace, s.Namespace)
+	s.Scope = cmp.Or(flags.Scope, s.Scope)
+	s.Order = cmp.Or(flags.Order, s.Order)
+	s.FailOn = cmp.Or(flags.FailOn, s.FailOn)
+	s.Report = cmp.Or(flags.Report, s.Report)
+	s.Format = cmp.Or(flags.Format, s.Format)
+	s.SourceRoot = cmp.Or(flags.SourceRoot, s.SourceRoot)
+	s.BaselineFile = cmp.Or(flags.BaselineFile, s.BaselineFile)
+
+	s.HelmFlags = slices.Concat(s.HelmFlags, flags.HelmFlags)
+	s.Deployers = slices.Concat(s.Deployers, flags.Deployers)
+	s.Fixes = slices.Concat(s.Fixes, flags.Fixes)
+	for _, rule := range a.ignored {
+		s.Ignore = append(s.Ignore, check.Ignore{Rule: rule})
+	}
+
+	// For these, false or zero is a value too.
+	given := cmd.Flags().Changed
+	if given("client-side") {
+		s.ClientSide = flags.ClientSide
+	}
+	if given("notes") {
+		s.Notes = flags.Notes
+	}
+	if given("repaired") {
+		s.Repaired = flags.Repaired
+	}
+	if given("log-lines") {
+		s.LogLines = flags.LogLines
+	}
+	if given("fail-fast") {
+		s.FailFast = flags.FailFast
+	}
+	return s
+}
+
+// options returns those for one release, with what `releases` says of it. Every command gets its options here.
+// The name and the namespace are what the command knows, and count unless the user has stated others.
+// Finding the namespace may cost a run of Helm.
+func (s settings) options(name string, namespace func() string) engine.Options {
+	name = cmp.Or(s.Release, name)
+	if s.Namespace != "" {
+		namespace = known(s.Namespace)
+	}
+	for _, r := range s.Releases {
+		if r.matches(name, namespace) {
+			s.Fixes = slices.Concat(s.Fixes, r.Fixes)
+			s.Ignore = slices.Concat(s.Ignore, r.Ignore)
+		}
+	}
+	fixes, _ := fix.Parse(s.Fixes, knownFixes()) // validate has passed them
+	return engine.Options{
+		Target: s.Target, Release: s.Release, Namespace: s.Namespace, HelmFlags: s.HelmFlags, ClientSide: s.ClientSide,
+		Scope: s.Scope, Order: s.Order, Deployers: s.Deployers, Fixes: fixes,
+		FailOn: s.FailOn, Ignore: s.Ignore, PodSpecs: s.PodSpecs, SecretMakers: s.SecretMakers, Baseline: s.baseline,
+	}
+}
+
+// statedOptions are those of a command that knows only what the user has stated of the release.
+func (s settings) statedOptions() engine.Options { return s.options("", known("")) }
+
+func known(namespace string) func() string { return func() string { return namespace } }
+
+func (r releaseSettings) matches(name string, namespace func() string) bool {
+	matches := func(glob, text string) bool {
+		ok, _ := path.Match(glob, text) // the glob is valid
+		return ok && text != ""
+	}
+	return matches(r.Name, name) && (r.Namespace == "" || matches(r.Namespace, namespace()))
+}
+
+func (s settings) validate() error {
+	_, fixErr := fix.Parse(s.Fixes, knownFixes())
+	errs := []error{s.statedOptions().Validate(), fixErr}
+	if lines := s.logLines(); lines < 0 || lines > maxLogLines {
+		errs = append(errs, fmt.Errorf("log-lines must be from 0 to %d", maxLogLines))
+	}
+	return errors.Join(errs...)
+}
+
+func (r releaseSettings) validate() error {
+	if r.Name == "" {
+		return errors.New("an entry of releases has no name")
+	}
+	_, nameErr := path.Match(r.Name, "")
+	_, namespaceErr := path.Match(r.Namespace, "")
+	if err := cmp.Or(nameErr, namespaceErr, settings{Fixes: r.Fixes, Ignore: r.Ignore}.validate()); err != nil {
+		return fmt.Errorf("releases: %s: %w", r.Name, err)
+	}
+	return nil
 }
 
 func (s settings) logLines() int {
@@ -42,137 +173,4 @@ func (s settings) logLines() int {
 		return explain.DefaultLogLines
 	}
 	return *s.LogLines
-}
-
-func (a *app) logLinesFlag(cmd *cobra.Command) {
-	a.flags.LogLines = cmd.Flags().Int("log-lines", explain.DefaultLogLines, "how many `lines` of a container's log to show; 0 for none")
-}
-
-// deployFlags adds the flags that only `hookorder helm` has.
-func (a *app) deployFlags(cmd *cobra.Command) {
-	cmd.Flags().Var(&a.flags.FailFast, "fail-fast", "stop waiting once a cause that needs a person has lasted this long")
-	cmd.Flags().Lookup("fail-fast").NoOptDefVal = defaultPatience.String()
-	a.logLinesFlag(cmd)
-}
-
-// sharedFlags adds the flags of every command that reads a release.
-func (a *app) sharedFlags(cmd *cobra.Command) {
-	f, s := cmd.Flags(), &a.flags
-	f.SortFlags = false
-	f.StringVar((*string)(&s.Target), "target", "", "the `installer` to write for: auto (default), annotate, helm4, order, argocd or marketplace")
-	f.StringVar(&s.Release, "release", "", "the release's `name` (default: from Helm's command line)")
-	f.StringVarP(&s.Namespace, "namespace", "n", "", "the release's `namespace` (default: from Helm's command line)")
-	f.BoolVar(&s.ClientSide, "client-side", false, "Helm 4 installs without server-side apply: add no lasting copies")
-	f.StringVar(&s.Scope, "scope", "", "`which` RBAC and accounts to bring forward: all (default), or those needed by hooks")
-	f.StringVar(&s.Order, "order", "", "the `order` of RBAC: roles-first (default) or accounts-first")
-	f.StringArrayVar(&s.Deployers, "deployer", nil, "turn the Jobs that match the `glob` into hooks whose rights end with them (repeatable)")
-	f.StringSliceVar(&s.Fixes, "fix", nil, "make a `fix` (repeatable):\n"+listed(fixNames)+"RESOURCE.GROUP")
-	f.StringSliceVar(&s.HelmFlags, "helm-flag", nil, "a `flag` that Helm is given, such as take-ownership (default: from Helm's command line)")
-	f.StringVar((*string)(&s.FailOn), "fail-on", "", "exit 1 at findings of this `severity`: error, warning, note or none (default: error for check, else none)")
-	f.StringSliceVar(&a.ignored, "ignore", nil, "leave out the findings of a `rule` (repeatable)")
-	f.StringVar(&s.Report, "report", "", "write findings, changes and any error to the `file`, as JSON")
-	f.StringVar(&a.configFile, "config", "", "read settings from the YAML `file`; flags win")
-	complete(cmd, "target", "auto", "annotate", "helm4", "order", "argocd", "marketplace")
-	complete(cmd, "scope", "all", "needed")
-	complete(cmd, "order", "roles-first", "accounts-first")
-	complete(cmd, "fix", fixNames...)
-	complete(cmd, "helm-flag", postrender.HelmFlags()...)
-	cobra.CheckErr(cmd.RegisterFlagCompletionFunc("ignore", completeRules))
-	complete(cmd, "fail-on", "error", "warning", "note", "none")
-}
-
-func completeRules(*cobra.Command, []string, string) ([]string, cobra.ShellCompDirective) {
-	var rules []string
-	for _, rule := range check.Rules() {
-		rules = append(rules, cobra.CompletionWithDesc(rule.Name, rule.Summary))
-	}
-	return rules, cobra.ShellCompDirectiveNoFileComp
-}
-
-// listed joins names in short lines.
-func listed(names []string) string {
-	var lines []string
-	for few := range slices.Chunk(names, 4) {
-		lines = append(lines, strings.Join(few, ", "))
-	}
-	return strings.Join(lines, ",\n")
-}
-
-// hide leaves flags out of a command's help. It accepts them, so that one set of arguments serves all commands, and ignores them.
-func hide(cmd *cobra.Command, flags ...string) {
-	for _, name := range flags {
-		cobra.CheckErr(cmd.Flags().MarkHidden(name))
-	}
-}
-
-func (a *app) formatFlag(cmd *cobra.Command, names []string) {
-	cmd.Flags().StringVar(&a.flags.Format, "format", "", "the output `format`: "+strings.Join(names, ", ")+" (default "+names[0]+")")
-	complete(cmd, "format", names...)
-}
-
-func complete(cmd *cobra.Command, flag string, values ...string) {
-	cobra.CheckErr(cmd.RegisterFlagCompletionFunc(flag, cobra.FixedCompletions(values, cobra.ShellCompDirectiveNoFileComp)))
-}
-
-// settings lays the flags over the environment, and that over the config file.
-func (a *app) settings(cmd *cobra.Command) (settings, error) {
-	s, err := readConfig(a.configFile)
-	return a.withFlags(cmd, s, err)
-}
-
-// withFlags is [app.settings] for a config that has been read, with any error in that.
-func (a *app) withFlags(cmd *cobra.Command, s settings, err error) (settings, error) {
-	f := a.flags
-	s.Target = cmp.Or(f.Target, postrender.Target(os.Getenv("HOOKORDER_TARGET")), s.Target)
-	s.Release, s.Namespace = cmp.Or(f.Release, s.Release), cmp.Or(f.Namespace, s.Namespace)
-	s.Scope, s.Order, s.FailOn = cmp.Or(f.Scope, s.Scope), cmp.Or(f.Order, s.Order), cmp.Or(f.FailOn, s.FailOn)
-	s.Report, s.Format, s.SourceRoot = cmp.Or(f.Report, s.Report), cmp.Or(f.Format, s.Format), cmp.Or(f.SourceRoot, s.SourceRoot)
-	s.Deployers, s.Fixes = slices.Concat(s.Deployers, f.Deployers), slices.Concat(s.Fixes, f.Fixes)
-	s.Notes, s.Repaired = s.Notes || f.Notes, s.Repaired || f.Repaired
-	for _, rule := range a.ignored {
-		s.Ignore = append(s.Ignore, postrender.Ignore{Rule: rule})
-	}
-	s.BaselineFile = cmp.Or(f.BaselineFile, s.BaselineFile)
-	s.HelmFlags = slices.Concat(s.HelmFlags, f.HelmFlags)
-	if cmd.Flags().Changed("client-side") {
-		s.ClientSide = f.ClientSide
-	}
-	if cmd.Flags().Changed("log-lines") {
-		s.LogLines = f.LogLines
-	}
-	if cmd.Flags().Changed("fail-fast") {
-		s.FailFast = f.FailFast
-	}
-	if lines := s.logLines(); lines < 0 || lines > maxLogLines {
-		err = errors.Join(err, fmt.Errorf("log-lines must be from 0 to %d", maxLogLines))
-	}
-	if s.Target == postrender.TargetAuto {
-		s.Target = ""
-	}
-	return s, cmp.Or(err, s.Validate())
-}
-
-// writeReport writes the --report file, if one is asked for, and returns the
-// error that the run ends with.
-func (s settings) writeReport(releases []report.Release, runErr error) error {
-	if s.Report == "" {
-		return runErr
-	}
-	r := report.Report{Releases: releases}
-	if !isFindings(runErr) {
-		r.Err = runErr
-	}
-	file, err := os.Create(s.Report)
-	if err == nil {
-		err = errors.Join(r.JSON(file), file.Close())
-	}
-	if err != nil {
-		return errors.Join(r.Err, fmt.Errorf("writing the report: %w", err))
-	}
-	return runErr
-}
-
-func isFindings(err error) bool {
-	var findings *postrender.FindingsError
-	return errors.As(err, &findings)
 }

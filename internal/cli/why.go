@@ -9,6 +9,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/hookorder/hookorder/internal/engine"
 	"github.com/hookorder/hookorder/internal/host/helm"
 	"github.com/hookorder/hookorder/internal/live/explain"
 	"github.com/hookorder/hookorder/internal/live/kube"
@@ -105,6 +106,12 @@ func clusterCommand(cmd *cobra.Command, s settings) helm.Command {
 	return command
 }
 
+// liveOptions returns those for a release in the cluster, whose name and namespace are what they are.
+func (s settings) liveOptions(name, namespace string) engine.Options {
+	s.Release, s.Namespace = name, namespace
+	return s.statedOptions()
+}
+
 // examine gives the account of each release that a glob matches.
 func examine(ctx context.Context, s settings, command helm.Command, globs []string, everywhere bool) (report.Accounts, error) {
 	cluster := kube.Connect(command)
@@ -136,7 +143,7 @@ func examine(ctx context.Context, s settings, command helm.Command, globs []stri
 	var examiner *explain.Examiner
 	for i, h := range histories {
 		if i == 0 || h.Namespace != histories[i-1].Namespace { // which lets go of the last one's pods
-			examiner = explain.NewExaminer(ctx, explain.Setting{Cluster: cluster.Reader(), Mask: &mask.Mask{}, Options: s.Options, Command: command, LogLines: s.logLines()})
+			examiner = explain.NewExaminer(ctx, explain.Setting{Cluster: cluster.Reader(), Mask: &mask.Mask{}, Options: s.liveOptions, Command: command, LogLines: s.logLines()})
 		}
 		if histories[i] = (&record.History{Namespace: h.Namespace}); slices.ContainsFunc(globs, func(glob string) bool { return matches(glob)(h) }) {
 			accounts = append(accounts, examiner.Examine(h))

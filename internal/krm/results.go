@@ -6,7 +6,10 @@ import (
 
 	"sigs.k8s.io/kustomize/kyaml/yaml"
 
-	"github.com/hookorder/hookorder/postrender"
+	"github.com/hookorder/hookorder/internal/engine"
+	"github.com/hookorder/hookorder/internal/release/check"
+	"github.com/hookorder/hookorder/internal/release/manifest"
+	"github.com/hookorder/hookorder/internal/report/wording"
 )
 
 // A Result is one entry of a list's results.
@@ -32,19 +35,19 @@ type file struct {
 func Failure(err error) Result { return Result{Message: err.Error(), Severity: "error"} }
 
 // Results returns the warnings and the findings of a repair.
-func (l *List) Results(repaired *postrender.Result) []Result {
+func (l *List) Results(repaired *engine.Result) []Result {
 	var results []Result
 	for _, warning := range repaired.Warnings {
 		results = append(results, Result{Message: warning, Severity: "warning"})
 	}
-	items := map[postrender.Object]*yaml.RNode{}
+	items := map[manifest.ID]*yaml.RNode{}
 	for _, item := range l.items {
-		name := postrender.Object{Kind: item.GetKind(), Namespace: item.GetNamespace(), Name: item.GetName()}
+		name := manifest.ID{Kind: item.GetKind(), Namespace: item.GetNamespace(), Name: item.GetName()}
 		items[name] = cmp.Or(items[name], item)
 	}
-	for _, f := range repaired.Findings {
+	for _, f := range wording.Findings(repaired.Findings) {
 		result := Result{Message: f.Message + " Fix: " + f.Fix, Severity: string(f.Severity), Tags: map[string]string{"rule": f.Rule}}
-		if f.Severity == postrender.SeverityNote {
+		if f.Severity == check.Note {
 			result.Severity = "info"
 		}
 		if f.Field != "" {

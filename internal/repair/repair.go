@@ -5,7 +5,9 @@ import (
 	"slices"
 
 	"github.com/hookorder/hookorder/internal/release/graph"
+	"github.com/hookorder/hookorder/internal/release/installer"
 	"github.com/hookorder/hookorder/internal/release/manifest"
+	"github.com/hookorder/hookorder/internal/release/timeline"
 	"github.com/hookorder/hookorder/internal/release/weight"
 	"github.com/hookorder/hookorder/internal/repair/edit"
 	"github.com/hookorder/hookorder/internal/repair/fix"
@@ -14,73 +16,48 @@ import (
 
 // Options say what to do.
 type Options struct {
+	target.Options
 	Graph     graph.Options
 	Target    target.Target
-	Reach     target.Options
-	Deployers []string // globs
-	Fixes     Fixes
-}
-
-// A Route is the way by which the output reaches the cluster.
-type Route int
-
-// The routes.
-const (
-	PostRenderer  Route = iota
-	StaticChart         // `hookorder chart`
-	EarlyCreation       // `hookorder helm`
-	UnderArgoCD         // whatever the target, Argo CD will sync the output
-)
-
-// Fixes are the repairs that are made only on request.
-type Fixes struct {
-	DefaultAccount   bool
-	SubjectNamespace bool
-	FreshConfig      bool
-	ImmutableJob     bool
-	Finalizers       []string // as RESOURCE.GROUP
+	Deployers []string     // globs
+	Fixes     fix.Requests // that work with the installer
 }
 
 // Run edits the stream for the target.
 func Run(stream *manifest.Stream, o Options) (*edit.Release, error) {
 	release := edit.NewRelease(stream, o.Graph)
-	setting := fix.Setting{
-		Support: o.Target.Support, Run: o.Reach.Run, Owner: o.Reach.Owner,
-		Early: o.Reach.Early, EarlyDatabase: o.Reach.Early && o.Reach.EarlyDatabase,
-		Scale: weight.Scale{Order: o.Graph, PartsFirst: o.Target.Support.Helm},
-	}
-	var grant, warn []edit.Pass
-	for _, resource := range o.Fixes.Finalizers {
-		finalizers := &fix.Finalizers{Resource: resource}
-		grant, warn = append(grant, finalizers.Grant), append(warn, finalizers.WarnIfUnused)
-	}
-	for _, wrapped := range release.Wrapped() { // what a wrapper holds gets no hooks
-		err := wrapped.Run(slices.Concat(
-			when(o.Fixes.SubjectNamespace, fix.SubjectNamespace),
-			when(o.Fixes.DefaultAccount, fix.Setting{}.DefaultAccount),
-			grant,
-		)...)
-		if err != nil {
+	for _, wrapped := range release.Wrapped() {
+		passes := o.fixes(fix.Setting{Wrapped: true}, func(f *fix.Fix) bool { return f.InWrappers })
+		if err := wrapped.Run(passes...); err != nil {
 			return nil, err
 		}
 	}
+	setting := fix.Setting{
+		Installer: o.Installer,
+		Owner:     o.Owner,
+		Scale:     weight.Scale{Order: o.Graph, PartsFirst: o.Can(installer.AdoptsCopies)},
+	}
 	deployers := setting.Deployers(o.Deployers)
 	return release, release.Run(slices.Concat(
-		when(o.Fixes.SubjectNamespace, fix.SubjectNamespace),
-		[]edit.Pass{deployers.MakeHooks}, // before the fixes that treat hook pods apart
-		when(o.Fixes.DefaultAccount, setting.DefaultAccount),
-		grant, warn,
-		when(o.Fixes.FreshConfig && setting.Upgrades, setting.FreshConfig(func(*graph.Node) bool { return true })),
-		when(!o.Fixes.FreshConfig && setting.Helm, setting.FreshConfig(deployers.Has)),
-		when(o.Fixes.ImmutableJob, fix.ImmutableJob), // after all that changes a pod template
-		o.Target.Passes(o.Reach),
+		o.fixes(setting, func(f *fix.Fix) bool { return f.BeforeDeployers }),
+		[]edit.Pass{deployers.MakeHooks},
+		o.fixes(setting, func(f *fix.Fix) bool { return !f.BeforeDeployers }),
+		[]edit.Pass{deployers.Refresh},
+		o.Target.Passes(o.Options),
 		[]edit.Pass{target.SortItems, deployers.Vet},
 	)...)
 }
 
-func when(condition bool, pass edit.Pass) []edit.Pass {
-	if condition {
-		return []edit.Pass{pass}
+// fixes returns a pass for each of the chosen fixes that edits manifests.
+func (o Options) fixes(setting fix.Setting, chosen func(*fix.Fix) bool) []edit.Pass {
+	var passes []edit.Pass
+	for _, request := range o.Fixes {
+		if request.Edit == nil || !chosen(request.Fix) {
+			continue
+		}
+		own := setting
+		own.Argument = request.Value
+		passes = append(passes, func(t *timeline.Helm, script *edit.Script) error { return request.Edit(own, t, script) })
 	}
-	return nil
+	return passes
 }

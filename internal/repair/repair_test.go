@@ -5,7 +5,9 @@ import (
 	"testing"
 
 	"github.com/hookorder/hookorder/internal/release/graph"
+	"github.com/hookorder/hookorder/internal/release/installer"
 	"github.com/hookorder/hookorder/internal/release/manifest"
+	"github.com/hookorder/hookorder/internal/repair/fix"
 	"github.com/hookorder/hookorder/internal/repair/target"
 )
 
@@ -15,7 +17,10 @@ func TestEachPassSeesTheWorkOfThoseBefore(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	release, err := Run(stream, Options{Graph: graph.Options{Namespace: "demo"}, Target: target.Helm4, Deployers: []string{"j"}, Fixes: Fixes{DefaultAccount: true}})
+	release, err := Run(stream, Options{
+		Options: target.Options{Installer: installer.Helm4}, Graph: graph.Options{Namespace: "demo"}, Target: target.Helm4,
+		Deployers: []string{"j"}, Fixes: fix.Requests{{Fix: fix.DefaultAccount}},
+	})
 	if err != nil {
 		t.Fatal(err)
 	}

@@ -8,7 +8,7 @@ import (
 	"strings"
 
 	"github.com/hookorder/hookorder/internal/release/check"
-	"github.com/hookorder/hookorder/postrender"
+	"github.com/hookorder/hookorder/internal/report/wording"
 )
 
 // maxSummary is what GitHub takes as the summary of a step, less room for other commands of that step.
@@ -16,8 +16,8 @@ const maxSummary = 900 << 10
 
 // A ranked is a finding among those of all releases.
 type ranked struct {
-	postrender.Finding
-	release Release
+	wording.Finding
+	release *Release
 	turn    int // among the findings of its fault
 }
 
@@ -27,8 +27,8 @@ func (r Report) worstFirst() []ranked {
 	var all []ranked
 	for _, release := range r.Releases {
 		for _, fault := range Faults(release.Findings) {
-			for turn, f := range fault {
-				all = append(all, ranked{f, release, turn})
+			for turn, f := range wording.Findings(fault) {
+				all = append(all, ranked{f, &release, turn})
 			}
 		}
 	}
@@ -36,6 +36,7 @@ func (r Report) worstFirst() []ranked {
 	for i, rule := range check.Rules() {
 		place[rule.Name] = i
 	}
+	severities := check.Severities()
 	slices.SortStableFunc(all, func(a, b ranked) int {
 		return cmp.Or(slices.Index(severities, a.Severity)-slices.Index(severities, b.Severity), min(a.turn, 1)-min(b.turn, 1), place[a.Rule]-place[b.Rule])
 	})
@@ -45,13 +46,13 @@ func (r Report) worstFirst() []ranked {
 // StepSummary writes all findings as Markdown, for the summary of a step of GitHub Actions.
 func (r Report) StepSummary(w io.Writer) error {
 	var rows strings.Builder
-	counts := map[postrender.Severity]int{}
+	counts := map[check.Severity]int{}
 	for _, f := range r.worstFirst() {
 		if f.turn == 0 {
 			counts[f.Severity]++
 		}
 		if rows.Len() < maxSummary {
-			file, _ := f.release.locate(f.Finding)
+			file, _ := f.release.locate(f.Finding.Finding)
 			fmt.Fprintf(&rows, "| %s | %s | %s | %s | %s |\n", f.Severity, f.Rule, cell(cmp.Or(file, f.release.Input.Label())), cell(f.Message), cell(f.release.remedy(f.Finding)))
 		}
 	}
@@ -85,11 +86,11 @@ func (r Report) GitHub(w io.Writer) error {
 	var out strings.Builder
 	for _, f := range r.worstFirst() {
 		command := string(f.Severity)
-		if f.Severity == postrender.SeverityNote {
+		if f.Severity == check.Note {
 			command = "notice"
 		}
 		where := ""
-		if file, line := f.release.locate(f.Finding); file != "" {
+		if file, line := f.release.locate(f.Finding.Finding); file != "" {
 			where = fmt.Sprintf("file=%s,line=%d,", property.Replace(Plain(fromHere(file))), max(line, 1))
 		}
 		fmt.Fprintf(&out, "::%s %stitle=%s::%s\n", command, where, f.Rule, message.Replace(Plain(f.Message)+"\nfix: "+Plain(f.release.remedy(f.Finding))))

@@ -3,11 +3,12 @@ package report
 import (
 	"io"
 
-	"github.com/hookorder/hookorder/postrender"
+	"github.com/hookorder/hookorder/internal/engine"
+	"github.com/hookorder/hookorder/internal/report/wording"
 )
 
 type jsonFinding struct {
-	postrender.Finding
+	wording.Finding
 	File         string   `json:"file,omitempty"`
 	Release      string   `json:"release,omitempty"` // where a file is not all that tells it from others
 	Values       []string `json:"values,omitempty"`
@@ -16,26 +17,26 @@ type jsonFinding struct {
 }
 
 type jsonReport struct {
-	Target   postrender.Target   `json:"target,omitempty"`
-	Findings []jsonFinding       `json:"findings"`
-	Skipped  []string            `json:"skipped,omitempty"`
-	Changes  []postrender.Change `json:"changes"`
-	Warnings []string            `json:"warnings,omitempty"`
-	Notices  []string            `json:"notices,omitempty"`
-	Error    string              `json:"error,omitempty"`
+	Target   string          `json:"target,omitempty"`
+	Findings []jsonFinding   `json:"findings"`
+	Skipped  []string        `json:"skipped,omitempty"`
+	Changes  []engine.Change `json:"changes"`
+	Warnings []string        `json:"warnings,omitempty"`
+	Notices  []string        `json:"notices,omitempty"`
+	Error    string          `json:"error,omitempty"`
 }
 
 // JSON writes the findings, the changes and any error for programs.
 func (r Report) JSON(w io.Writer) error {
-	out := jsonReport{Findings: []jsonFinding{}, Changes: []postrender.Change{}, Skipped: r.skipped(), Warnings: r.Warnings(), Notices: r.notices()}
+	out := jsonReport{Findings: []jsonFinding{}, Changes: []engine.Change{}, Skipped: r.skipped(), Warnings: r.Warnings(), Notices: r.notices()}
 	for _, release := range r.Releases {
-		for _, f := range release.Findings {
+		for _, f := range wording.Findings(release.Findings) {
 			entry := jsonFinding{Finding: f, File: release.Input.File, Values: release.Input.Values}
 			if label := release.Input.Label(); label != entry.File {
 				entry.Release = label
 			}
 			if f.Source != "" {
-				entry.Template, entry.TemplateLine = release.locate(f)
+				entry.Template, entry.TemplateLine = release.locate(f.Finding)
 			}
 			out.Findings = append(out.Findings, entry)
 		}

@@ -10,7 +10,8 @@ import (
 	"strings"
 	"unicode"
 
-	"github.com/hookorder/hookorder/postrender"
+	"github.com/hookorder/hookorder/internal/engine"
+	"github.com/hookorder/hookorder/internal/release/manifest"
 )
 
 // Mermaid refuses a diagram with more edges or characters than these.
@@ -33,12 +34,12 @@ func (p Plan) Mermaid(w io.Writer) error {
 
 // A box is one step, or several.
 type box struct {
-	postrender.Step
+	engine.Step
 	label string
 }
 
 // boxes returns no more than so many. It first joins runs of one kind, and then the last ones.
-func boxes(steps []postrender.Step, most int) []box {
+func boxes(steps []engine.Step, most int) []box {
 	var all []box
 	for len(steps) > 0 {
 		s, run := steps[0], 1
@@ -65,7 +66,7 @@ func boxes(steps []postrender.Step, most int) []box {
 // diagram draws no more than so many phases, boxes in each, and changes.
 func (p Plan) diagram(most int) string {
 	lines := []string{"flowchart LR"}
-	first := map[postrender.Object]string{}
+	first := map[manifest.ID]string{}
 	for i, phase := range p.Phases[:min(len(p.Phases), most)] {
 		lines = append(lines, fmt.Sprintf(`  subgraph p%d["%s"]`, i, mermaidText(phase.Name)), "    direction TB")
 		for j, b := range boxes(phase.Steps, most) {

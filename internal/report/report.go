@@ -3,6 +3,7 @@
 package report
 
 import (
+	"bufio"
 	"encoding/json"
 	"io"
 	"os"
@@ -13,13 +14,14 @@ import (
 	"strings"
 	"unicode"
 
+	"github.com/hookorder/hookorder/internal/engine"
 	"github.com/hookorder/hookorder/internal/release/source"
-	"github.com/hookorder/hookorder/postrender"
+	"github.com/hookorder/hookorder/internal/report/wording"
 )
 
 // A Release is the result for one input.
 type Release struct {
-	*postrender.Result
+	*engine.Result
 	Input source.Release
 	// Notices tell what is no finding and helps to read them, such as what a live release waits for.
 	Notices []string
@@ -28,16 +30,20 @@ type Release struct {
 }
 
 // NewRelease pairs a result with its input. root holds the templates of input that came rendered.
-func NewRelease(input source.Release, result *postrender.Result, root string) Release {
+func NewRelease(input source.Release, result *engine.Result, root string) Release {
 	r := Release{Result: result, Input: input, locator: input.Locator(root)}
 	if result != nil && result.Hookless && input.Chart == "" && input.Stored == nil {
 		r.Notices = []string{"the input has no hooks. `helm get manifest` leaves them out: use `helm get all` or --live"}
+	}
+	if result != nil && result.PreviousHooksUnknown {
+		r.Notices = append(r.Notices, "the previous revision shows no hooks, and is taken to have had the same. "+
+			"`helm get manifest` leaves them out: use `helm get all` or --live")
 	}
 	return r
 }
 
 // locate returns the file to point a reader at, and the line if it is known.
-func (r Release) locate(f postrender.Finding) (file string, line int) {
+func (r Release) locate(f engine.Finding) (file string, line int) {
 	if f.Source == "" {
 		return filepath.ToSlash(r.Input.File), f.Line
 	}
@@ -55,7 +61,7 @@ func fromHere(file string) string {
 }
 
 // remedy is the text of a finding's cure for a format that shows each finding on its own.
-func (r Release) remedy(f postrender.Finding) string {
+func (r Release) remedy(f wording.Finding) string {
 	if len(r.Input.Values) > 0 {
 		return f.Fix + " (found with " + strings.Join(r.Input.Values, ", ") + ")"
 	}
@@ -74,7 +80,7 @@ type Report struct {
 
 // Add adds a release, less the findings that the same chart has had with other values.
 func (r *Report) Add(release Release) {
-	identity := func(f postrender.Finding) [3]string { return [3]string{f.Source, string(f.Severity), f.Fingerprint} }
+	identity := func(f engine.Finding) [3]string { return [3]string{f.Source, string(f.Severity), f.Fingerprint} }
 	seen := map[[3]string]bool{}
 	for _, earlier := range r.Releases {
 		for _, f := range earlier.Findings {
@@ -83,7 +89,7 @@ func (r *Report) Add(release Release) {
 			}
 		}
 	}
-	release.Findings = slices.DeleteFunc(slices.Clone(release.Findings), func(f postrender.Finding) bool { return seen[identity(f)] })
+	release.Findings = slices.DeleteFunc(slices.Clone(release.Findings), func(f engine.Finding) bool { return seen[identity(f)] })
 	r.Releases = append(r.Releases, release)
 }
 
@@ -151,9 +157,19 @@ func Plain(text string) string {
 	return regexp.MustCompile(`#(#\w*\[)`).ReplaceAllString(out.String(), "# $1")
 }
 
+// jsonEscapes keep a string from being a command of a CI system or a terminal, should the JSON end up in a log.
+// JSON has these characters only in strings.
+var jsonEscapes = strings.NewReplacer("##", `\u0023\u0023`, "\u009b", `\u009b`, "\u009d", `\u009d`)
+
 func writeJSON[T any](w io.Writer, value T) error {
-	encoder := json.NewEncoder(w)
+	var text strings.Builder
+	encoder := json.NewEncoder(&text)
 	encoder.SetIndent("", "  ")
 	encoder.SetEscapeHTML(false)
-	return encoder.Encode(value)
+	if err := encoder.Encode(value); err != nil {
+		return err
+	}
+	out := bufio.NewWriter(w)
+	_, _ = jsonEscapes.WriteString(out, text.String()) // Flush returns the error
+	return out.Flush()
 }

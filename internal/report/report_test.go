@@ -17,8 +17,9 @@ import (
 	"github.com/owenrumney/go-sarif/v3/pkg/report/v210/sarif"
 	"github.com/santhosh-tekuri/jsonschema/v6"
 
+	"github.com/hookorder/hookorder/internal/engine"
 	"github.com/hookorder/hookorder/internal/release/source"
-	"github.com/hookorder/hookorder/postrender"
+	"github.com/hookorder/hookorder/internal/repair/target"
 	"github.com/hookorder/hookorder/test/fixture"
 )
 
@@ -27,7 +28,7 @@ const release = `# Source: c/templates/a,b:c d.yaml
 apiVersion: batch/v1
 kind: Job
 metadata:
-  name: "j\n::error::x\e[2J\"] --> y[<b>%0A[l](http://x){0}"
+  name: "j\n::error::x\e[2J\"] --> y[<b>%0A[l](http://x){0}###[error]##vso[x]"
   annotations: {helm.sh/hook: pre-install}
 spec:
   template:
@@ -42,12 +43,12 @@ spec:
 
 func formats(t *testing.T) map[string]string {
 	t.Helper()
-	renderer := postrender.Renderer{Options: postrender.Options{Target: postrender.TargetHelm4}}
-	checked, err := renderer.Check(strings.NewReader(release))
+	options := engine.Options{Target: target.Helm4.Name}
+	checked, err := engine.Check(options, strings.NewReader(release))
 	if err != nil {
 		t.Fatal(err)
 	}
-	rendered, err := renderer.Render(strings.NewReader(release))
+	rendered, err := engine.Render(options, strings.NewReader(release))
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -68,7 +69,7 @@ func formats(t *testing.T) map[string]string {
 func TestNamesStayTextAndSecretsStayOut(t *testing.T) {
 	texts := formats(t)
 	for name, text := range texts {
-		if !strings.Contains(text, "Secret") || strings.Contains(text, "hunter2") || strings.Contains(text, "\x1b") || strings.Contains(text, "\n::error::x") {
+		if !strings.Contains(text, "Secret") || strings.Contains(text, "hunter2") || strings.Contains(text, "\x1b") || strings.Contains(text, "\n::error::x") || strings.Contains(text, "##[") || strings.Contains(text, "##vso[") {
 			t.Errorf("%s:\n%s", name, text)
 		}
 	}
@@ -128,21 +129,21 @@ func TestMermaidStaysWithinItsRenderersLimits(t *testing.T) {
 	for i := range 700 {
 		fmt.Fprintf(&lines, "ServiceAccount/a%d\nJob/j%[1]d [hook: pre-install, weight: %[1]d] pod: {serviceAccountName: a%[1]d}\n", i)
 	}
-	for _, target := range []postrender.Target{postrender.TargetHelm4, postrender.TargetArgoCD, postrender.TargetMarketplace} {
-		result, err := postrender.Renderer{Options: postrender.Options{Target: target}}.Render(strings.NewReader(fixture.Expand(lines.String())))
+	for _, name := range []string{target.Helm4.Name, target.ArgoCD.Name, target.Marketplace.Name} {
+		result, err := engine.Render(engine.Options{Target: name}, strings.NewReader(fixture.Expand(lines.String())))
 		var out strings.Builder
 		if err := cmp.Or(err, NewPlan(result, 0).Mermaid(&out)); err != nil {
 			t.Fatal(err)
 		}
 		if edges := len(regexp.MustCompile(`-->|==>|\.->`).FindAllString(out.String(), -1)); edges > 500 || out.Len() > 50_000 || !strings.Contains(out.String(), " more") {
-			t.Errorf("%s: %d edges in %d bytes", target, edges, out.Len())
+			t.Errorf("%s: %d edges in %d bytes", name, edges, out.Len())
 		}
 	}
 }
 
 func checked(t *testing.T, objects string) Release {
 	t.Helper()
-	result, err := postrender.Renderer{}.Check(strings.NewReader(fixture.Expand(objects)))
+	result, err := engine.Check(engine.Options{}, strings.NewReader(fixture.Expand(objects)))
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -168,6 +169,34 @@ func TestAFaultIsAListAndOneLineOfCure(t *testing.T) {
 	r.Notes, r.ByHand = true, true
 	if err := r.Text(&out); err != nil || !strings.Contains(out.String(), "\n    annotate a renamed copy of Secret/long") || !strings.Contains(out.String(), "note  default-account") {
 		t.Errorf("%v\n%s", err, &out)
+	}
+}
+
+func TestEveryFormatGrowsLinearly(t *testing.T) {
+	sizes := func(roles int) map[string]int {
+		objects := "ServiceAccount/a\nJob/j [hook: pre-install] pod: {serviceAccountName: a}\n"
+		for i := range roles {
+			objects += fmt.Sprintf("Role/r%04d\nRoleBinding/r%04[1]d binds Role/r%04[1]d to a\n", i)
+		}
+		r := Report{Releases: []Release{checked(t, objects)}, ByHand: true}
+		sizes := map[string]int{}
+		for name, write := range map[string]func(io.Writer) error{"text": r.Text, "json": r.JSON, "sarif": r.SARIF, "github": r.GitHub} {
+			var out strings.Builder
+			if err := write(&out); err != nil {
+				t.Fatal(err)
+			}
+			if got := strings.Count(out.String(), "a renamed copy of Role/r0001"); got != 1 {
+				t.Errorf("%s has the long cure %d times", name, got)
+			}
+			sizes[name] = out.Len()
+		}
+		return sizes
+	}
+	few := sizes(30)
+	for name, size := range sizes(300) {
+		if size > 11*few[name] {
+			t.Errorf("%s: ten times the objects give %d bytes, from %d", name, size, few[name])
+		}
 	}
 }
 

@@ -10,6 +10,7 @@ import (
 	"strings"
 
 	"github.com/hookorder/hookorder/internal/release/check"
+	"github.com/hookorder/hookorder/internal/report/wording"
 )
 
 // The parts of SARIF 2.1.0 that code scanning needs.
@@ -103,8 +104,8 @@ func (r Report) SARIF(w io.Writer) error {
 	}
 	occurrences := map[[2]string]int{}
 	for _, release := range r.Releases {
-		for _, f := range release.Findings {
-			file, line := release.locate(f)
+		for _, f := range wording.Findings(release.Findings) {
+			file, line := release.locate(f.Finding)
 			var location sarifLocation
 			location.Physical.Artifact.URI = uri(cmp.Or(file, "stdin"))
 			location.Physical.Region.StartLine = max(line, 1)

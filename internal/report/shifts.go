@@ -5,14 +5,15 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/hookorder/hookorder/postrender"
+	"github.com/hookorder/hookorder/internal/engine"
+	"github.com/hookorder/hookorder/internal/release/manifest"
 )
 
 // A shift is an object whose place in the order differs from the previous revision's.
 type shift struct {
-	Object postrender.Object `json:"object"`
-	Was    []string          `json:"was"` // each phase, with the weight of a hook; none if it is new
-	Now    []string          `json:"now"` // none if it is gone
+	Object manifest.ID `json:"object"`
+	Was    []string    `json:"was"` // each phase, with the weight of a hook; none if it is new
+	Now    []string    `json:"now"` // none if it is gone
 }
 
 func (s shift) String() string {
@@ -28,10 +29,10 @@ func (s shift) String() string {
 }
 
 // Since adds what has changed in the order since a previous revision.
-func (p *Plan) Since(previous *postrender.Result) {
+func (p *Plan) Since(previous *engine.Result) {
 	var shifts []shift
-	at := map[postrender.Object]int{}
-	for i, phases := range [][]postrender.Phase{p.Phases, previous.Phases} {
+	at := map[manifest.ID]int{}
+	for i, phases := range [][]engine.Phase{p.Phases, previous.Phases} {
 		for _, phase := range phases {
 			for _, step := range phase.Steps {
 				if _, seen := at[step.Object]; !seen {

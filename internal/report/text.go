@@ -7,28 +7,31 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/hookorder/hookorder/internal/engine"
 	"github.com/hookorder/hookorder/internal/release/check"
-	"github.com/hookorder/hookorder/postrender"
+	"github.com/hookorder/hookorder/internal/release/cure"
+	"github.com/hookorder/hookorder/internal/release/manifest"
+	"github.com/hookorder/hookorder/internal/report/wording"
 )
 
 // lineLength is what a wide terminal shows.
 const lineLength = 110
 
 // colors are the terminal's codes for the severities.
-var colors = map[postrender.Severity]string{
-	postrender.SeverityError:   "1;31",
-	postrender.SeverityWarning: "1;33",
-	postrender.SeverityNote:    "1;36",
+var colors = map[check.Severity]string{
+	check.Error:   "1;31",
+	check.Warning: "1;33",
+	check.Note:    "1;36",
 }
 
 // Text writes the findings for people, with a summary. Notes are only counted, unless they are asked for.
 func (r Report) Text(w io.Writer) error {
 	var out strings.Builder
-	counts := map[postrender.Severity]int{}
+	counts := map[check.Severity]int{}
 	for _, release := range r.Releases {
 		labelled := len(r.Releases) == 1 && len(release.Input.Values) == 0
 		for _, fault := range Faults(release.Findings) {
-			if counts[fault[0].Severity]++; fault[0].Severity == postrender.SeverityNote && !r.Notes {
+			if counts[fault[0].Severity]++; fault[0].Severity == check.Note && !r.Notes {
 				continue
 			}
 			if !labelled {
@@ -39,7 +42,7 @@ func (r Report) Text(w io.Writer) error {
 		}
 	}
 	out.WriteString(summary(counts))
-	if counts[postrender.SeverityNote] > 0 && !r.Notes {
+	if counts[check.Note] > 0 && !r.Notes {
 		out.WriteString(" (--notes shows notes)")
 	}
 	out.WriteString("\n")
@@ -50,12 +53,9 @@ func (r Report) Text(w io.Writer) error {
 	return err
 }
 
-// severities has the gravest first.
-var severities = []postrender.Severity{postrender.SeverityError, postrender.SeverityWarning, postrender.SeverityNote}
-
-func summary(counts map[postrender.Severity]int) string {
+func summary(counts map[check.Severity]int) string {
 	var parts []string
-	for _, severity := range severities {
+	for _, severity := range check.Severities() {
 		if n := counts[severity]; n == 1 {
 			parts = append(parts, "1 "+string(severity))
 		} else if n > 1 {
@@ -66,11 +66,17 @@ func summary(counts map[postrender.Severity]int) string {
 }
 
 // Faults groups the findings of one rule on one object, such as all that a Job lacks.
-func Faults(findings []postrender.Finding) [][]postrender.Finding {
-	var faults [][]postrender.Finding
-	at := map[postrender.Finding]int{}
+func Faults(findings []engine.Finding) [][]engine.Finding {
+	var faults [][]engine.Finding
+	type identity struct {
+		rule     string
+		severity check.Severity
+		object   manifest.ID
+		line     int
+	}
+	at := map[identity]int{}
 	for _, f := range findings {
-		fault := postrender.Finding{Rule: f.Rule, Severity: f.Severity, Object: f.Object, Line: f.Line}
+		fault := identity{f.Rule, f.Severity, f.Object, f.Line}
 		if _, seen := at[fault]; !seen {
 			at[fault], faults = len(faults), append(faults, nil)
 		}
@@ -80,7 +86,7 @@ func Faults(findings []postrender.Finding) [][]postrender.Finding {
 }
 
 // Fault returns one of [Faults] as lines of text.
-func (r Report) Fault(release Release, fault []postrender.Finding) string {
+func (r Report) Fault(release Release, fault []engine.Finding) string {
 	f, where := fault[0], ""
 	switch file, line := release.locate(f); {
 	case file != "" && line > 0:
@@ -91,23 +97,19 @@ func (r Report) Fault(release Release, fault []postrender.Finding) string {
 		where = fmt.Sprintf("  (line %d)", line)
 	}
 	lines := []string{fmt.Sprintf("%s  %s  %s%s", r.paint(colors[f.Severity], string(f.Severity)), f.Rule, r.paint("1", Plain(f.Object.String())), where)}
-	layouts := make([]check.Layout, len(fault))
-	for i, f := range fault {
-		layouts[i] = release.Layout(f)
-	}
-	return strings.Join(slices.Concat(lines, sentences(layouts), r.fixes(layouts)), "\n  ") + "\n"
+	return strings.Join(slices.Concat(lines, sentences(fault), r.cures(fault)), "\n  ") + "\n"
 }
 
 // sentences returns what is wrong. Findings with one heading become a list below it.
-func sentences(layouts []check.Layout) []string {
+func sentences(fault []engine.Finding) []string {
 	var headings []string
 	entries, width := map[string][]check.Row{}, 0
-	for _, l := range layouts {
-		heading := cmp.Or(l.Entry.Heading, l.Message)
+	for _, f := range fault {
+		heading := cmp.Or(f.Entry.Heading, strings.TrimPrefix(f.Message, f.Object.String()+" "))
 		if _, seen := entries[heading]; !seen {
 			headings, entries[heading] = append(headings, heading), nil
 		}
-		for _, row := range l.Entry.Rows {
+		for _, row := range f.Entry.Rows {
 			entries[heading], width = append(entries[heading], row), max(width, len(Plain(row.Name)))
 		}
 	}
@@ -121,25 +123,31 @@ func sentences(layouts []check.Layout) []string {
 	return lines
 }
 
-// fixes returns each cure once.
-func (r Report) fixes(layouts []check.Layout) []string {
-	var lines, seen []string
-	for _, l := range layouts {
-		fix := l.ShortFix()
+// cures returns each cure once.
+func (r Report) cures(fault []engine.Finding) []string {
+	var lines []string
+	seen, said := map[*cure.Cure]bool{}, map[string]bool{}
+	for _, f := range fault {
+		if seen[f.Cure] {
+			continue
+		}
+		seen[f.Cure] = true
+		shown := wording.Brief(f)
 		if r.ByHand {
-			fix = l.Fix
+			shown = f.Cure
 		}
-		if slices.Contains(seen, fix.String()) {
-			continue
+		sentence := wording.Cure(shown)
+		switch {
+		case said[sentence]:
+		case len(shown.Steps) < 2 && len(sentence) < lineLength:
+			lines = append(lines, "fix: "+Plain(sentence))
+		default:
+			lines = append(lines, "fix: "+Plain(wording.Lead(shown)))
+			for _, step := range wording.Steps(shown) {
+				lines = append(lines, "  "+Plain(step))
+			}
 		}
-		if seen = append(seen, fix.String()); len(fix.Steps) < 2 && len(fix.String()) < lineLength {
-			lines = append(lines, "fix: "+Plain(fix.String()))
-			continue
-		}
-		lines = append(lines, "fix: "+Plain(fix.Lead()))
-		for _, step := range fix.Steps {
-			lines = append(lines, "  "+Plain(step))
-		}
+		said[sentence] = true
 	}
 	return lines
 }

@@ -27,14 +27,8 @@ func (accounts Accounts) Text(w io.Writer) error {
 
 // JSON writes them for programs.
 func (accounts Accounts) JSON(w io.Writer) error {
-	var text strings.Builder
-	if err := writeJSON(&text, struct {
+	return writeJSON(w, struct {
 		Version  int      `json:"version"`
 		Releases Accounts `json:"releases"`
-	}{1, accounts}); err != nil {
-		return err
-	}
-	// A log line is text here too, should the JSON end up in a CI log.
-	_, err := io.WriteString(w, strings.NewReplacer("##", `#\u0023`, "\u009b", `\u009b`, "\u009d", `\u009d`).Replace(text.String()))
-	return err
+	}{1, accounts})
 }

@@ -71,6 +71,6 @@ var guards = []guard{
 	{"fail-fast: the quota is still full", live + "explain/quota.go", "if !full ||", "if false && !full ||", explainer},
 	{"a Secret is read again for each log", live + "explain/log.go", "if x.readSecretsOf(c.pod) != nil {", "if false {", explainer},
 	{"a hook gains no event", "internal/repair/target/hooks.go", "					m.moveAhead(need)\n				}", "					m.moveAhead(need)\n				} else if !t.Ordinary(need.Node) {\nscript.Quietly(edit.Annotate{Object: need.Node.Object, Key: hooks.EventAnnotation, Value: hooks.Join(timeline.Union(m.hook(need.Node).Events, []hooks.Event{event})...)})}", "./postrender"},
-	{"copies leave room in the record", "internal/repair/target/helm4.go", "!c.options.AllAsked && crowdsRecord", "false && crowdsRecord", "./postrender"},
+	{"copies leave room in the record", "internal/repair/target/helm4.go", "c.options.Scope != ScopeAll && crowdsRecord", "false && crowdsRecord", "./postrender"},
 	{"a lost field is refused", "internal/repair/restore/restore.go", "d.isLoss() && !p.Blind", "false", "./internal/repair/restore"},
 }

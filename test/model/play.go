@@ -19,12 +19,14 @@ import (
 	batch "k8s.io/api/batch/v1"
 	core "k8s.io/api/core/v1"
 
+	"github.com/hookorder/hookorder/internal/engine"
 	"github.com/hookorder/hookorder/internal/host/helm"
 	"github.com/hookorder/hookorder/internal/live/journal"
 	"github.com/hookorder/hookorder/internal/live/kube"
 	"github.com/hookorder/hookorder/internal/live/record"
+	"github.com/hookorder/hookorder/internal/live/rescue"
 	"github.com/hookorder/hookorder/internal/live/standin"
-	"github.com/hookorder/hookorder/postrender"
+	"github.com/hookorder/hookorder/internal/repair/fix"
 	"github.com/hookorder/hookorder/test/fakeapi"
 )
 
@@ -133,11 +135,14 @@ func (p *play) run() (result Result) {
 	case p.Verb == "unlock":
 		status = map[bool]int{true: 1}[standin.Unlock(ctx, p.Cluster(), command, "rel", say) != nil]
 	default:
+		fixes, err := fix.Parse(p.Fixes, slices.Concat(rescue.Fixes(), fix.All()))
+		if err != nil {
+			panic(err)
+		}
 		status, _ = standin.StandIn{
-			Options: postrender.Options{Fixes: p.Fixes},
-			Render:  func(_ postrender.Options, manifests []byte) ([]byte, error) { return manifests, nil },
-			Check:   func(postrender.Options, string) error { return nil },
-			Told:    func(helm.Command, *postrender.Options) {},
+			Options: engine.Options{Fixes: fixes},
+			Render:  func(_ engine.Options, manifests []byte) ([]byte, error) { return manifests, nil },
+			Check:   func(engine.Options, string) error { return nil },
 			Console: standin.Console{Stdout: io.Discard, Stderr: p, Say: say},
 		}.Deploy(ctx, command, standin.World{Helm: model, Cluster: p.Cluster()})
 	}

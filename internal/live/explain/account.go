@@ -12,7 +12,7 @@ import (
 
 	"github.com/hookorder/hookorder/internal/live/kube"
 	"github.com/hookorder/hookorder/internal/live/record"
-	"github.com/hookorder/hookorder/postrender"
+	"github.com/hookorder/hookorder/internal/report/wording"
 )
 
 // A Health is the verdict on a release.
@@ -33,9 +33,9 @@ type Account struct {
 	Status    string `json:"status"` // Helm's
 	Health    Health `json:"health"`
 	// Since is when Helm began that revision.
-	Since    time.Time            `json:"since,omitzero"`
-	Causes   []Cause              `json:"causes"`
-	Findings []postrender.Finding `json:"findings,omitempty"`
+	Since    time.Time         `json:"since,omitzero"`
+	Causes   []Cause           `json:"causes"`
+	Findings []wording.Finding `json:"findings,omitempty"`
 	// Notes tell what Helm has recorded of a failure, and what could not be seen.
 	Notes []string `json:"notes,omitempty"`
 	// Next tells what state the release is in, and what to do.

@@ -11,10 +11,10 @@ import (
 	"strings"
 
 	"github.com/hookorder/hookorder/hooks"
+	"github.com/hookorder/hookorder/internal/engine"
 	"github.com/hookorder/hookorder/internal/host/helm"
 	"github.com/hookorder/hookorder/internal/live/kube"
 	"github.com/hookorder/hookorder/internal/live/mask"
-	"github.com/hookorder/hookorder/postrender"
 )
 
 // A Reason is a kind of cause.
@@ -114,8 +114,8 @@ type Setting struct {
 	Cluster *kube.Reader
 	// Mask gains the values of each Secret that the explainer comes across.
 	Mask *mask.Mask
-	// Options are those for `check`.
-	Options postrender.Options
+	// Options returns those with which `check` judges a release.
+	Options func(release, namespace string) engine.Options
 	// Command has the flags with which the user reaches the cluster.
 	Command  helm.Command
 	LogLines int

@@ -15,6 +15,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/hookorder/hookorder/hooks"
+	"github.com/hookorder/hookorder/internal/engine"
 	"github.com/hookorder/hookorder/internal/host/helm"
 	"github.com/hookorder/hookorder/internal/live/explain"
 	"github.com/hookorder/hookorder/internal/live/mask"
@@ -56,7 +57,7 @@ func (w *world) pod(name, spec, status string, age time.Duration) {
 }
 
 func (w *world) setting() explain.Setting {
-	return explain.Setting{Cluster: w.Cluster().Reader(), Mask: &mask.Mask{}, LogLines: 3}
+	return explain.Setting{Options: func(string, string) engine.Options { return engine.Options{} }, Cluster: w.Cluster().Reader(), Mask: &mask.Mask{}, LogLines: 3}
 }
 
 func (w *world) why(t *testing.T) (explain.Health, string) {

@@ -9,9 +9,10 @@ import (
 
 	"helm.sh/helm/v3/pkg/release"
 
+	"github.com/hookorder/hookorder/internal/engine"
 	"github.com/hookorder/hookorder/internal/live/kube"
 	"github.com/hookorder/hookorder/internal/live/record"
-	"github.com/hookorder/hookorder/postrender"
+	"github.com/hookorder/hookorder/internal/report/wording"
 )
 
 // mostShown is how many causes a summary gives in full.
@@ -113,26 +114,33 @@ var errorWords = map[string][]string{
 }
 
 // findings returns those of `check` that bear on the causes or on Helm's error.
-func (x *examiner) findings(causes []Cause, failure string) []postrender.Finding {
-	options := x.Options
+func (x *examiner) findings(causes []Cause, failure string) []wording.Finding {
+	options := x.Options(x.revision.Name, x.revision.Namespace)
 	options.Release, options.Namespace, options.FailOn, options.Target = x.revision.Name, x.revision.Namespace, "", ""
+	var found []engine.Finding
 	if previous := x.previous(); previous != nil && !previous.Stopped() && x.revision.Info.Status != release.StatusDeployed {
-		options.Previous = new(previous.Stream())
+		asUpgrade := options
+		asUpgrade.Previous = &engine.Revision{Manifests: previous.Stream()}
+		found = x.check(asUpgrade, causes, failure)
 	}
-	var all []postrender.Finding
 	// As an upgrade, a fault of every first install is none. It is one if the attempts before have failed too.
-	for _, previous := range slices.Compact([]*string{options.Previous, nil}) {
-		options.Previous = previous
-		if result, _ := (postrender.Renderer{Options: options}).Check(strings.NewReader(x.revision.Stream())); result != nil {
-			for i, f := range result.Findings {
-				result.Findings[i].Fix = result.Layout(f).ShortFix().String()
-			}
-			all = append(all, slices.DeleteFunc(result.Findings, func(f postrender.Finding) bool {
-				return previous == nil && len(all) > 0 || previous == nil && f.Rule == "late-dependency" && x.isUpgrade() || !bears(f, causes, failure)
-			})...)
-		}
+	if len(found) == 0 {
+		found = slices.DeleteFunc(x.check(options, causes, failure), func(f engine.Finding) bool {
+			return f.Rule == "late-dependency" && x.isUpgrade()
+		})
 	}
-	return all
+	for i, f := range found {
+		found[i].Cure = wording.Brief(f)
+	}
+	return wording.Findings(found)
+}
+
+func (x *examiner) check(options engine.Options, causes []Cause, failure string) []engine.Finding {
+	result, _ := engine.Check(options, strings.NewReader(x.revision.Stream()))
+	if result == nil {
+		return nil
+	}
+	return slices.DeleteFunc(result.Findings, func(f engine.Finding) bool { return !bears(f, causes, failure) })
 }
 
 func (x *examiner) isUpgrade() bool {
@@ -140,7 +148,7 @@ func (x *examiner) isUpgrade() bool {
 	return previous != nil && !previous.Stopped() && x.revision.Info.Status != release.StatusUninstalling
 }
 
-func bears(f postrender.Finding, causes []Cause, failure string) bool {
+func bears(f engine.Finding, causes []Cause, failure string) bool {
 	named := strings.Contains(failure, `"`+f.Object.Name+`"`) || strings.Contains(failure, "/"+f.Object.Name+" ")
 	if named && slices.ContainsFunc(errorWords[f.Rule], func(words string) bool { return strings.Contains(failure, words) }) {
 		return true

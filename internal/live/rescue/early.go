@@ -17,9 +17,8 @@ import (
 
 // EarlyCreation provides what the hooks need and Helm would create only after them. Helm then adopts it.
 var EarlyCreation = Rescue{
-	Name:  "early-creation",
-	Cures: []string{"late-dependency", "unknown-kind", "late-service", "early-webhook"},
-	When:  BeforeHooks,
+	Name: "early-creation",
+	When: BeforeHooks,
 	Plan: func(ctx context.Context, r *Run) ([]journal.Action, error) {
 		if r.Helm.CannotAdopt && r.installs() {
 			return nil, nil

@@ -6,12 +6,20 @@ import (
 	"strings"
 
 	"github.com/hookorder/hookorder/internal/live/journal"
-	"github.com/hookorder/hookorder/postrender"
+	"github.com/hookorder/hookorder/internal/repair/fix"
 )
 
-// addWebhookServers is --fix early-webhook: [EarlyCreation] starts the server of each webhook that is about to guard an object of the release.
+// FixEarlyWebhook adds to what [EarlyCreation] creates.
+var FixEarlyWebhook = &fix.Fix{
+	Name:      "early-webhook",
+	Help:      "start a webhook's server before the objects that it guards",
+	WorksWith: fix.StandIn,
+	Cures:     "early-webhook",
+}
+
+// addWebhookServers starts the server of each webhook that is about to guard an object of the release.
 func (r *Run) addWebhookServers(ctx context.Context, chosen *selection) {
-	if !r.Asked(postrender.FixEarlyWebhook) || !r.installs() {
+	if !r.Asked(FixEarlyWebhook) || !r.installs() {
 		return
 	}
 	for _, webhook := range r.Release.EarlyWebhooks() {
@@ -24,7 +32,7 @@ var WebhookAdvice = Rescue{
 	Name: "webhook-advice",
 	When: AtTheEnd,
 	Plan: func(_ context.Context, r *Run) ([]journal.Action, error) {
-		if !r.Outcome.Failed || r.Release == nil || r.Asked(postrender.FixEarlyWebhook) {
+		if !r.Outcome.Failed || r.Release == nil || r.Asked(FixEarlyWebhook) {
 			return nil, nil
 		}
 		for _, webhook := range r.Release.EarlyWebhooks() {

@@ -13,14 +13,13 @@ import (
 	"github.com/hookorder/hookorder/internal/live/record"
 	"github.com/hookorder/hookorder/internal/release/graph"
 	"github.com/hookorder/hookorder/internal/release/timeline"
-	"github.com/hookorder/hookorder/postrender"
+	"github.com/hookorder/hookorder/internal/repair/fix"
 )
 
 // ImmutableJob warns before a Job runs again under another name, which the post-renderer gives it for --fix immutable-job.
 var ImmutableJob = Rescue{
-	Name:  postrender.FixImmutableJob,
-	Cures: []string{"immutable-job"},
-	When:  BeforeHooks,
+	Name: fix.ImmutableJob.Name,
+	When: BeforeHooks,
 	Plan: func(ctx context.Context, r *Run) ([]journal.Action, error) {
 		jobs := ordinaryJobs(r.Release)
 		for _, job := range jobs {
@@ -68,7 +67,7 @@ var ImmutableJobAdvice = Rescue{
 	Name: "immutable-job-advice",
 	When: AtTheEnd,
 	Plan: func(_ context.Context, r *Run) ([]journal.Action, error) {
-		if r.Release == nil || r.Asked(postrender.FixImmutableJob) || !strings.Contains(r.Outcome.Stderr, "field is immutable") {
+		if r.Release == nil || r.Asked(fix.ImmutableJob) || !strings.Contains(r.Outcome.Stderr, "field is immutable") {
 			return nil, nil
 		}
 		for _, job := range ordinaryJobs(r.Release) {

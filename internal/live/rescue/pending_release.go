@@ -12,18 +12,25 @@ import (
 	"github.com/hookorder/hookorder/internal/live/journal"
 	"github.com/hookorder/hookorder/internal/live/kube"
 	"github.com/hookorder/hookorder/internal/live/record"
-	"github.com/hookorder/hookorder/postrender"
+	"github.com/hookorder/hookorder/internal/repair/fix"
 )
 
 // takeoverPatience outlasts a run that is frozen for a short while, or cut off from the cluster.
 const takeoverPatience = 25 * time.Second
 
+// FixPendingRelease turns [PendingRelease] on.
+var FixPendingRelease = &fix.Fix{
+	Name:      "pending-release",
+	Help:      "take over a revision that a dead run left pending",
+	WorksWith: fix.StandIn,
+}
+
 // PendingRelease marks failed, before an install or upgrade, the revision that a dead run has left pending.
 var PendingRelease = Rescue{
-	Name: postrender.FixPendingRelease,
+	Name: FixPendingRelease.Name,
 	When: BeforeHelm,
 	Plan: func(ctx context.Context, r *Run) ([]journal.Action, error) {
-		if !r.Asked(postrender.FixPendingRelease) || !r.installs() || r.History == nil || !r.History.Last().Status.IsPending() {
+		if !r.Asked(FixPendingRelease) || !r.installs() || r.History == nil || !r.History.Last().Status.IsPending() {
 			return nil, nil
 		}
 		pending, err := r.History.Load(ctx, r.History.Last().Version)

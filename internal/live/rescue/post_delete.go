@@ -8,12 +8,13 @@ import (
 	"helm.sh/helm/v3/pkg/release"
 
 	"github.com/hookorder/hookorder/hooks"
+	"github.com/hookorder/hookorder/internal/engine"
 	"github.com/hookorder/hookorder/internal/live/journal"
 	"github.com/hookorder/hookorder/internal/live/kube"
 	"github.com/hookorder/hookorder/internal/live/record"
 	"github.com/hookorder/hookorder/internal/release/graph"
 	"github.com/hookorder/hookorder/internal/release/timeline"
-	"github.com/hookorder/hookorder/postrender"
+	"github.com/hookorder/hookorder/internal/repair/target"
 )
 
 // addedHook stands for the template of the hooks that [PostDelete] adds.
@@ -22,9 +23,8 @@ const addedHook = "hookorder/post-delete-copies.yaml"
 // PostDelete gives post-delete hooks temporary copies of what uninstall deletes before them. Helm 3 lets
 // no post-renderer add a hook, but runs those of the stored record. So they are added to that.
 var PostDelete = Rescue{
-	Name:  "post-delete",
-	Cures: []string{"late-dependency"},
-	When:  BeforeHooks,
+	Name: "post-delete",
+	When: BeforeHooks,
 	Plan: func(ctx context.Context, r *Run) ([]journal.Action, error) {
 		if r.Event != hooks.PreDelete || r.Command.On("no-hooks") || len(r.Release.HooksAt(hooks.PostDelete)) == 0 {
 			return nil, nil
@@ -95,8 +95,8 @@ func isAdded(hook *release.Hook) bool { return hook.Path == addedHook }
 
 // copiesFor returns the post-delete copies that Helm 4's post-renderer would have made.
 func copiesFor(stored *record.Revision) (added []*release.Hook) {
-	options := postrender.Options{Target: postrender.TargetHelm4, Release: stored.Name, Namespace: stored.Namespace, Scope: postrender.ScopeNeeded}
-	result, err := postrender.Renderer{Options: options}.Render(strings.NewReader(stored.Stream()))
+	options := engine.Options{Target: target.Helm4.Name, Release: stored.Name, Namespace: stored.Namespace, Scope: target.ScopeNeeded}
+	result, err := engine.Render(options, strings.NewReader(stored.Stream()))
 	if err != nil {
 		return nil
 	}

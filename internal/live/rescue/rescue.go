@@ -20,6 +20,7 @@ import (
 	"github.com/hookorder/hookorder/internal/live/record"
 	"github.com/hookorder/hookorder/internal/release/graph"
 	"github.com/hookorder/hookorder/internal/release/timeline"
+	"github.com/hookorder/hookorder/internal/repair/fix"
 )
 
 // A Moment is when a rescue runs.
@@ -38,10 +39,13 @@ const (
 // A Rescue is one kind of help.
 type Rescue struct {
 	Name string
-	// Cures names the rules whose faults it repairs.
-	Cures []string
-	When  Moment
-	Plan  func(context.Context, *Run) ([]journal.Action, error)
+	When Moment
+	Plan func(context.Context, *Run) ([]journal.Action, error)
+}
+
+// Fixes lists those that act in the cluster. Each stands in the file of its rescue.
+func Fixes() []*fix.Fix {
+	return []*fix.Fix{FixPendingRelease, FixStuckHook, FixWaitDeadlock, FixEarlyWebhook}
 }
 
 // A Run is what is known about one Helm command on one release.
@@ -49,7 +53,7 @@ type Run struct {
 	Command         helm.Command
 	Helm            helm.Abilities
 	Name, Namespace string
-	Fixes           []string
+	Fixes           fix.Requests
 	// Ignores reports whether the user has silenced a rule on an object.
 	Ignores func(rule string, n *graph.Node) bool
 
@@ -112,7 +116,7 @@ type Outcome struct {
 }
 
 // Asked reports whether the user has asked for a fix.
-func (r *Run) Asked(fix string) bool { return slices.Contains(r.Fixes, fix) }
+func (r *Run) Asked(f *fix.Fix) bool { return r.Fixes.Has(f) }
 
 // Timeout is Helm's --timeout.
 func (r *Run) Timeout() time.Duration { return r.Command.Timeout(r.Helm) }

@@ -17,6 +17,7 @@ import (
 	"github.com/hookorder/hookorder/internal/live/record"
 	"github.com/hookorder/hookorder/internal/live/rescue"
 	"github.com/hookorder/hookorder/internal/release/graph"
+	"github.com/hookorder/hookorder/internal/repair/fix"
 	"github.com/hookorder/hookorder/test/fakeapi"
 	"github.com/hookorder/hookorder/test/fixture"
 )
@@ -80,11 +81,17 @@ func (s *scene) record(version int, status release.Status, description, objects 
 
 // begin starts a Helm command on a chart.
 func (s *scene) begin(line, objects string, fixes ...string) {
+	var requests fix.Requests
+	for _, known := range slices.Concat(rescue.Fixes(), fix.All()) {
+		if slices.Contains(fixes, known.Name) {
+			requests = append(requests, fix.Request{Fix: known})
+		}
+	}
 	time.Sleep(time.Minute)
 	cluster, command := s.Cluster(), helm.Parse("helm", strings.Fields(line))
 	s.journal = journal.New(cluster, "rel", "this-run", func(lines ...string) { s.said += strings.Join(lines, "\n") + "\n" })
 	s.run = &rescue.Run{
-		Command: command, Helm: helm.Abilities{Major: 3}, Name: "rel", Namespace: "demo", Fixes: fixes, Ignores: func(string, *graph.Node) bool { return slices.Contains(fixes, "ignore") },
+		Command: command, Helm: helm.Abilities{Major: 3}, Name: "rel", Namespace: "demo", Fixes: requests, Ignores: func(string, *graph.Node) bool { return slices.Contains(fixes, "ignore") },
 		Cluster: cluster.Reader(), Store: record.NewStore(cluster.Reader(), command),
 		Event: map[string]hooks.Event{"install": hooks.PreInstall, "upgrade": hooks.PreUpgrade, "rollback": hooks.PreRollback, "uninstall": hooks.PreDelete}[command.Verb()],
 	}

@@ -10,7 +10,7 @@ import (
 	"github.com/hookorder/hookorder/internal/live/kube"
 	"github.com/hookorder/hookorder/internal/release/graph"
 	"github.com/hookorder/hookorder/internal/release/timeline"
-	"github.com/hookorder/hookorder/postrender"
+	"github.com/hookorder/hookorder/internal/repair/fix"
 )
 
 // A selection is what the hooks of a run need and may not find.
@@ -54,7 +54,7 @@ func (r *Run) choose(ctx context.Context) *selection {
 	for _, pod := range slices.DeleteFunc(t.HooksAt(r.Event), timeline.LeftAlone) {
 		chosen.noteBlocking(pod.Refs, visited)
 		chosen.awaitMadeSecrets(pod)
-		if r.Asked(postrender.FixEarlyDatabase) && !t.Outlives(pod) && r.installs() {
+		if r.Asked(fix.EarlyDatabase) && !t.Outlives(pod) && r.installs() {
 			for _, db := range t.Databases(pod) {
 				r.addServer(ctx, chosen, db, pod)
 			}

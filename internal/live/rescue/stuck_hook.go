@@ -14,17 +14,24 @@ import (
 	"github.com/hookorder/hookorder/internal/live/record"
 	"github.com/hookorder/hookorder/internal/release/graph"
 	"github.com/hookorder/hookorder/internal/release/timeline"
-	"github.com/hookorder/hookorder/postrender"
+	"github.com/hookorder/hookorder/internal/repair/fix"
 )
 
 const useStuckHook = "`hookorder --fix stuck-hook helm ...`"
 
+// FixStuckHook lets [StuckHook] act, and not just warn.
+var FixStuckHook = &fix.Fix{
+	Name:      "stuck-hook",
+	Help:      "wait for, or delete, a hook Job that an earlier run left",
+	WorksWith: fix.StandIn,
+	Cures:     "stuck-hook",
+}
+
 // StuckHook deals with the hook Jobs that an earlier run has left. Helm deletes one in the middle of its work if
 // it has the policy before-hook-creation. If not, Helm 3 stops at it, and Helm 4 may take its old result for this run's.
 var StuckHook = Rescue{
-	Name:  postrender.FixStuckHook,
-	Cures: []string{"stuck-hook"},
-	When:  BeforeHooks,
+	Name: FixStuckHook.Name,
+	When: BeforeHooks,
 	Plan: func(ctx context.Context, r *Run) ([]journal.Action, error) {
 		jobs := slices.DeleteFunc(r.hooksOfRun(), func(n *graph.Node) bool { return !n.Is(graph.Job) || n.Name == "" })
 		live, _ := r.getAll(ctx, jobs)
@@ -39,7 +46,7 @@ var StuckHook = Rescue{
 			if job == nil {
 				continue
 			}
-			patient := r.Asked(postrender.FixStuckHook) || r.tookOver
+			patient := r.Asked(FixStuckHook) || r.tookOver
 			switch {
 			case replaced && err == nil && job.isInitializing() && !r.tookOver: // it waits for something, which this run may cure
 			case err != nil && patient && job.Status.Active > 0:
@@ -90,7 +97,7 @@ func (r *Run) awaitEnd(n *graph.Node) journal.Action {
 
 func (r *Run) removeLeftover(ctx context.Context, n *graph.Node, job *liveJob) []journal.Action {
 	switch {
-	case !r.Asked(postrender.FixStuckHook):
+	case !r.Asked(FixStuckHook):
 		r.leftovers = append(r.leftovers, n)
 		return []journal.Action{journal.Sayf("warning: %s is left from an earlier run. Helm will stop at it, or take its old result for a new one. %s removes it first", n, useStuckHook)}
 	case !r.recordsShow(ctx, job):

@@ -13,15 +13,22 @@ import (
 	"github.com/hookorder/hookorder/internal/live/ready"
 	"github.com/hookorder/hookorder/internal/live/record"
 	"github.com/hookorder/hookorder/internal/release/graph"
-	"github.com/hookorder/hookorder/postrender"
+	"github.com/hookorder/hookorder/internal/repair/fix"
 )
+
+// FixWaitDeadlock turns [WaitDeadlock] on.
+var FixWaitDeadlock = &fix.Fix{
+	Name:      "wait-deadlock",
+	Help:      "run the post-install hooks first, and then wait for the workloads",
+	WorksWith: fix.StandIn,
+	Cures:     "wait-deadlock",
+}
 
 // WaitDeadlock waits for the workloads in Helm's place. Helm has by then recorded the revision as deployed. For as long as
 // the wait lasts, the records are put back to what they are while Helm waits, so that a kill leaves what it would under Helm.
 var WaitDeadlock = Rescue{
-	Name:  postrender.FixWaitDeadlock,
-	Cures: []string{"wait-deadlock"},
-	When:  AfterSuccess,
+	Name: FixWaitDeadlock.Name,
+	When: AfterSuccess,
 	Plan: func(ctx context.Context, r *Run) ([]journal.Action, error) {
 		if !r.WaitsItself {
 			return nil, nil

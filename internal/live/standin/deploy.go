@@ -24,7 +24,6 @@ import (
 	"github.com/hookorder/hookorder/internal/live/rescue"
 	"github.com/hookorder/hookorder/internal/release/check"
 	"github.com/hookorder/hookorder/internal/release/graph"
-	"github.com/hookorder/hookorder/postrender"
 )
 
 // rescues lists every rescue, in the order in which those of one moment run.
@@ -76,18 +75,12 @@ func (s StandIn) newDeploy(command helm.Command, world World) *deploy {
 	d.journal = journal.New(world.Cluster, name, rand.Text(), d.say)
 	d.journal.DryRun = command.DryRun()
 	d.run = &rescue.Run{
-		Command: command, Helm: world.Helm.Abilities(), Name: name, Namespace: world.Cluster.Namespace, Fixes: s.Options.Fixes, Ignores: ignoring(s.Options),
+		Command: command, Helm: world.Helm.Abilities(), Name: name, Namespace: world.Cluster.Namespace,
+		Fixes:   s.Options.Fixes,
+		Ignores: func(rule string, n *graph.Node) bool { return check.Silenced(s.Options.Ignore, rule, n) },
 		Cluster: world.Cluster.Reader(), Store: record.NewStore(world.Cluster.Reader(), command),
 	}
 	return d
-}
-
-func ignoring(options postrender.Options) func(string, *graph.Node) bool {
-	var ignores []check.Ignore
-	for _, ignore := range options.Ignore {
-		ignores = append(ignores, check.Ignore(ignore))
-	}
-	return func(rule string, n *graph.Node) bool { return check.Silenced(ignores, rule, n) }
 }
 
 // say is the way of everything that a deploy prints, so that no Secret's value gets out.

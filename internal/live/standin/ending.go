@@ -16,7 +16,6 @@ import (
 	"github.com/hookorder/hookorder/internal/host/helm"
 	"github.com/hookorder/hookorder/internal/live/journal"
 	"github.com/hookorder/hookorder/internal/live/rescue"
-	"github.com/hookorder/hookorder/postrender"
 )
 
 // This file has what --fail-fast and --fix wait-deadlock take over from Helm: ending the wait, and undoing a failure.
@@ -30,7 +29,7 @@ func (d *deploy) takeOverFlags() {
 		d.FailFast = 0
 	}
 	// With no time to wait in, Helm's one look at the workloads is all there is to it.
-	wanted := r.Asked(postrender.FixWaitDeadlock) && d.user.Waits() && r.Event != hooks.PreDelete && !d.user.GivesUpAtOnce(r.Helm)
+	wanted := r.Asked(rescue.FixWaitDeadlock) && d.user.Waits() && r.Event != hooks.PreDelete && !d.user.GivesUpAtOnce(r.Helm)
 	if obstacle := cmp.Or(r.Store.Changeable(), d.unreadable); wanted && obstacle != nil {
 		d.sayf("warning: --fix wait-deadlock is off, since it must change Helm's record: %v", obstacle)
 	} else {

@@ -12,17 +12,18 @@ import (
 
 	"helm.sh/helm/v3/pkg/release"
 
+	"github.com/hookorder/hookorder/internal/engine"
 	"github.com/hookorder/hookorder/internal/host/helm"
 	"github.com/hookorder/hookorder/internal/host/relay"
 	"github.com/hookorder/hookorder/internal/live/journal"
 	"github.com/hookorder/hookorder/internal/live/record"
 	"github.com/hookorder/hookorder/internal/live/rescue"
 	"github.com/hookorder/hookorder/internal/release/graph"
+	"github.com/hookorder/hookorder/internal/release/installer"
 	"github.com/hookorder/hookorder/internal/release/manifest"
 	"github.com/hookorder/hookorder/internal/release/timeline"
-	"github.com/hookorder/hookorder/internal/repair"
 	"github.com/hookorder/hookorder/internal/repair/restore"
-	"github.com/hookorder/hookorder/postrender"
+	"github.com/hookorder/hookorder/internal/repair/target"
 )
 
 // A rendering is what the post-renderer of a deploy knows beforehand.
@@ -74,7 +75,7 @@ func (d *deploy) postRender(ctx context.Context, request relay.Request) ([]byte,
 		return nil, err
 	}
 	manifests, err := d.Render(options, given)
-	if errors.As(err, new(*manifest.Error)) && !renames(options) {
+	if errors.As(err, new(*manifest.Error)) && !options.Renames() {
 		d.sayf("warning: nothing is repaired: %v", err) // Helm may make more of it, or has the words for it
 		return given, nil
 	} else if err != nil {
@@ -94,17 +95,13 @@ func (d *deploy) postRender(ctx context.Context, request relay.Request) ([]byte,
 	return manifests, nil
 }
 
-// renames reports whether a repair has been asked for that gives objects other names, so that leaving it out would replace them.
-func renames(options postrender.Options) bool {
-	return len(options.Deployers) > 0 || slices.Contains(options.Fixes, postrender.FixImmutableJob) || slices.Contains(options.Fixes, postrender.FixDefaultAccount)
-}
-
 // options returns those for the repair, and why nothing can be created early if that is so.
-func (d *deploy) options(told helm.Command) (options postrender.Options, fallback string) {
+func (d *deploy) options(told helm.Command) (options engine.Options, fallback string) {
 	options, abilities := d.Options, d.Helm.Abilities()
-	options.Route, options.Namespace = repair.EarlyCreation, cmp.Or(options.Namespace, told.Value("namespace"), d.Cluster.Namespace)
-	if d.Told(told, &options); abilities.Major > 3 { // an empty release does not show who rendered it
-		options.Fallback = postrender.TargetHelm4
+	options.Route, options.Namespace = installer.StandIn, cmp.Or(options.Namespace, told.Value("namespace"), d.Cluster.Namespace)
+	options.Tell(told)
+	if abilities.Major > 3 { // an empty release does not show who rendered it
+		options.Fallback = target.Helm4.Name
 	}
 	switch installs := told.Verb() == "install" || told.Verb() == "upgrade"; {
 	case abilities.CannotAdopt && installs:
@@ -115,15 +112,15 @@ func (d *deploy) options(told helm.Command) (options postrender.Options, fallbac
 	default:
 		return options, ""
 	}
-	if options.Route = repair.PostRenderer; abilities.Major > 3 {
-		options.Scope = cmp.Or(options.Scope, postrender.ScopeNeeded)
+	if options.Route = installer.PostRenderer; abilities.Major > 3 {
+		options.Scope = cmp.Or(options.Scope, target.ScopeNeeded)
 	}
 	return options, fallback
 }
 
 // beforeHooks has the rescues work from the bytes that Helm is about to install: a second
 // rendering would have other random passwords. It returns those bytes, as Helm must have them.
-func (d *deploy) beforeHooks(ctx context.Context, options postrender.Options, manifests []byte) ([]byte, error) {
+func (d *deploy) beforeHooks(ctx context.Context, options engine.Options, manifests []byte) ([]byte, error) {
 	r, whole := d.run, string(manifests)
 	if r.History == nil {
 		d.sayf("warning: nothing is created early, since the release's records cannot be read: %v", d.unreadable)

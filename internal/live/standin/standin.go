@@ -11,21 +11,19 @@ import (
 	"os"
 	"time"
 
+	"github.com/hookorder/hookorder/internal/engine"
 	"github.com/hookorder/hookorder/internal/host/helm"
 	"github.com/hookorder/hookorder/internal/live/kube"
 	"github.com/hookorder/hookorder/internal/repair/target"
-	"github.com/hookorder/hookorder/postrender"
 )
 
 // A StandIn runs Helm's commands in Helm's place.
 type StandIn struct {
-	Options postrender.Options
+	Options engine.Options
 	// Render repairs manifests, and tells the user what it could not repair.
-	Render func(postrender.Options, []byte) ([]byte, error)
+	Render func(engine.Options, []byte) ([]byte, error)
 	// Check does the same for the whole release, hooks included, and repairs nothing.
-	Check func(postrender.Options, string) error
-	// Told adds to the options what a command line of Helm says.
-	Told    func(helm.Command, *postrender.Options)
+	Check   func(engine.Options, string) error
 	Console Console
 	// Signals returns a context that ends at the first signal, and each signal.
 	Signals func() (context.Context, <-chan os.Signal)
@@ -52,7 +50,7 @@ const interruptedStatus = helm.SignalStatus + 2
 
 // Run runs the command and returns Helm's exit status.
 func (s StandIn) Run(command helm.Command) (int, error) {
-	chosen, _ := target.Named(string(s.Options.Target))
+	chosen, _ := target.Named(s.Options.Target)
 	// Argo CD names a release in a way that few others do.
 	forArgoCD := func() bool { return command.Value("name-template") != "" || s.ArgoCD() }
 	switch verb, words := command.Verb(), command.Words(); {
@@ -115,7 +113,7 @@ func (s StandIn) pipe(command helm.Command) (int, error) {
 		return status, err
 	}
 	s.Options.Release = cmp.Or(s.Options.Release, command.Value("name-template"))
-	s.Told(command, &s.Options)
+	s.Options.Tell(command)
 	out, err := s.Render(s.Options, rendered.Bytes())
 	if err == nil {
 		_, err = os.Stdout.Write(out)

@@ -14,9 +14,9 @@ import (
 	"helm.sh/helm/v3/pkg/release"
 	helmtime "helm.sh/helm/v3/pkg/time"
 
+	"github.com/hookorder/hookorder/internal/engine"
 	"github.com/hookorder/hookorder/internal/host/helm"
 	"github.com/hookorder/hookorder/internal/host/relay"
-	"github.com/hookorder/hookorder/postrender"
 	"github.com/hookorder/hookorder/test/fakeapi"
 	"github.com/hookorder/hookorder/test/fixture"
 )
@@ -67,8 +67,7 @@ func TestOnlyThisRunsOwnFailureIsUndone(t *testing.T) {
 				return map[bool]int{true: http.StatusForbidden}[r.Kind == "Secret" && unreadable.Load()], false
 			}
 			status, err := StandIn{
-				Render:  func(_ postrender.Options, manifests []byte) ([]byte, error) { return manifests, nil },
-				Told:    func(helm.Command, *postrender.Options) {},
+				Render:  func(_ engine.Options, manifests []byte) ([]byte, error) { return manifests, nil },
 				Console: Console{Stderr: io.Discard, Say: func(lines ...string) { said += strings.Join(lines, "\n") + "\n" }},
 			}.Deploy(t.Context(), helm.Parse("", []string{"upgrade", "rel", "chart"}), World{Helm: scripted{func() { c.then(server) }}, Cluster: server.Cluster()})
 			writes := server.Writes()
@@ -100,8 +99,7 @@ func failFast(t *testing.T, fault func(fakeapi.Request) (int, bool)) (commands [
 		server.Fault = fault
 		fails := scripted{func() { server.Record(revision(2, release.StatusFailed, helmtime.Now())) }}
 		_, err := StandIn{
-			Render:  func(_ postrender.Options, manifests []byte) ([]byte, error) { return manifests, nil },
-			Told:    func(helm.Command, *postrender.Options) {},
+			Render:  func(_ engine.Options, manifests []byte) ([]byte, error) { return manifests, nil },
 			Console: Console{Stderr: io.Discard, Say: func(...string) {}}, FailFast: time.Minute,
 		}.Deploy(t.Context(), helm.Parse("", strings.Fields("upgrade rel chart --atomic --recreate-pods")), World{Helm: recording{fails, &commands}, Cluster: server.Cluster()})
 		if err != nil {

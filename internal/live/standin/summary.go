@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/hookorder/hookorder/hooks"
+	"github.com/hookorder/hookorder/internal/engine"
 	"github.com/hookorder/hookorder/internal/live/explain"
 	"github.com/hookorder/hookorder/internal/live/record"
 )
@@ -14,7 +15,10 @@ import (
 
 func (d *deploy) setting() explain.Setting {
 	options, _ := d.options(d.user)
-	return explain.Setting{Cluster: d.run.Cluster, Mask: &d.mask, Options: options, Command: d.user, LogLines: d.LogLines}
+	return explain.Setting{
+		Cluster: d.run.Cluster, Mask: &d.mask, Command: d.user, LogLines: d.LogLines,
+		Options: func(string, string) engine.Options { return options },
+	}
 }
 
 func (d *deploy) newWatch(ctx context.Context) *explain.Watch {

@@ -5,19 +5,18 @@ import (
 	"slices"
 	"strconv"
 
+	"github.com/hookorder/hookorder/internal/release/cure"
 	"github.com/hookorder/hookorder/internal/release/graph"
+	"github.com/hookorder/hookorder/internal/release/installer"
 	"github.com/hookorder/hookorder/internal/release/timeline"
 )
 
-// ArgoCD judges by Argo CD's phases and waves.
-var ArgoCD Installer = argoCD{}
-
+// argoCD judges by Argo CD's phases and waves.
 type argoCD struct{ helm }
 
-const (
-	useArgoTarget = "turn on hookorder's target argocd"
-	syncHangs     = "the sync hangs"
-)
+const syncHangs = "the sync hangs"
+
+var argoTarget = cure.Target{Name: "argocd"}
 
 func (argoCD) timeline(chart *timeline.Helm) timeline.Timeline { return timeline.NewArgoCD(chart) }
 
@@ -33,7 +32,7 @@ func (argoCD) version(rule Rule) func(*pass) {
 	return rule.run
 }
 
-func (argoCD) refusesRepeats(Options) bool { return false }
+func (argoCD) refusesRepeats(installer.Installer) bool { return false }
 
 func (argoCD) whenLate(p *pass, need timeline.Need) (string, bool) {
 	t := p.argoCD()
@@ -63,36 +62,36 @@ func (argoCD) whyLate(p *pass, need timeline.Need) string {
 	}
 }
 
-func (argoCD) cureLate(p *pass, needs []timeline.Need) Cure {
+func (argoCD) cureLate(p *pass, needs []timeline.Need) *cure.Cure {
 	t, pod := p.argoCD(), needs[0].Pod
 	at := t.Position(needs[0].Phase)
 	var r recipe
 	if at.Phase == timeline.PreSync && slices.ContainsFunc(needs, func(need timeline.Need) bool { return !t.Task(need.Node).Hook }) {
 		at = timeline.Position{Phase: timeline.Sync, Wave: min(at.Wave, -1)}
-		r.annotate(pod.String(), timeline.ArgoHookAnnotation, timeline.JoinPhases(t.Task(pod).SyncFor(timeline.PreSync)), timeline.ArgoWaveAnnotation, strconv.Itoa(at.Wave))
+		r.annotate(pod, timeline.ArgoHookAnnotation, timeline.JoinPhases(t.Task(pod).SyncFor(timeline.PreSync)), timeline.ArgoWaveAnnotation, strconv.Itoa(at.Wave))
 	}
-	route := useArgoTarget
+	ways := []cure.Action{argoTarget}
 	if !slices.ContainsFunc(needs, func(need timeline.Need) bool { return !p.Patchable(need) }) {
-		route += ", or run `hookorder patch --target argocd` on the chart"
+		ways = append(ways, cure.Patch{Target: argoTarget.Name})
 	}
 	for _, need := range needs {
 		n, task, wave := need.Node, t.Task(need.Node), strconv.Itoa(at.Wave-waveGap(need.Node))
 		switch {
 		case at.Phase.Deletion():
 			if at.Phase != timeline.PostDelete || !n.Key.Stateless() || !task.Synced() {
-				route = ""
+				ways = nil
 			}
-			return either(route, fmt.Sprintf("give %s its own %s under another name, as a %s hook", pod, n.Kind, at.Phase))
+			return cure.By(ways...).OrInChart(cure.Advice(fmt.Sprintf("give %s its own %s under another name, as a %s hook", pod, n.Kind, at.Phase)))
 		case task.Hook:
-			r.annotate(n.String(), timeline.ArgoHookAnnotation, string(at.Phase), timeline.ArgoWaveAnnotation, wave)
+			r.annotate(n, timeline.ArgoHookAnnotation, string(at.Phase), timeline.ArgoWaveAnnotation, wave)
 		default:
-			r.annotate(n.String(), timeline.ArgoWaveAnnotation, wave)
+			r.annotate(n, timeline.ArgoWaveAnnotation, wave)
 		}
 		if t.Position(need.Phase).Phase == timeline.Sync && !t.Task(n).In(timeline.PostSync) || task.Hook && (!task.Synced() || !n.Key.Stateless()) {
-			route = "" // the target leaves the chart's own Sync waves alone
+			ways = nil // the target leaves the chart's own Sync waves alone
 		}
 	}
-	return either(route, r.steps()...)
+	return cure.By(ways...).OrInChart(r.steps()...)
 }
 
 // waveGap is how far below its pod an object belongs. A claim may turn healthy only with its pod.

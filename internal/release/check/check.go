@@ -6,7 +6,9 @@ import (
 	"cmp"
 	"slices"
 
+	"github.com/hookorder/hookorder/internal/release/cure"
 	"github.com/hookorder/hookorder/internal/release/graph"
+	"github.com/hookorder/hookorder/internal/release/installer"
 	"github.com/hookorder/hookorder/internal/release/timeline"
 )
 
@@ -19,6 +21,15 @@ const (
 	Warning Severity = "warning" // it fails under some conditions, or leaves something behind
 	Note    Severity = "note"    // worth knowing; may be intended
 )
+
+// Severities lists them, the gravest first.
+func Severities() []Severity { return []Severity{Error, Warning, Note} }
+
+// Reaches reports whether a severity is at least as grave as another. None reaches what is no severity.
+func (s Severity) Reaches(least Severity) bool {
+	rank := slices.Index(Severities(), s)
+	return 0 <= rank && rank <= slices.Index(Severities(), least)
+}
 
 // A Rule is one kind of fault.
 type Rule struct {
@@ -45,23 +56,24 @@ func Rules() []Rule {
 type Options struct {
 	graph.Options
 	Release string // "" if unknown
-	// Copied is set if hookorder has added what copies it can, so that they are no cure.
-	Copied bool
-	// ServerSide is set if Helm 4 is known to install it with server-side apply.
-	ServerSide bool
-	// Upgrade is set if the release may exist already, and HooksHidden if Helm 3 may have kept the hooks from the input.
-	Upgrade, HooksHidden bool
-	// Early is set if `hookorder helm` creates what hooks need, and EarlyDatabase if databases too.
-	Early, EarlyDatabase bool
-	// Cured names the rules whose faults it has been asked to repair as they come.
-	Cured     []string
-	Installer Installer
-	Ignore    []Ignore
+	// Installer is what will install the release.
+	Installer installer.Installer
+	// Repaired is set if the release is hookorder's own output.
+	Repaired bool
+	// Cured names the rules whose faults the deploy deals with as they come.
+	Cured  []string
+	Ignore []Ignore
 }
 
-// An Installer is what installs the release. Each has a file, which holds what
-// only it does and the wording of its cures.
-type Installer interface {
+// families has the rules of order of each family of installers.
+var families = map[installer.Family]family{
+	installer.LikeHelm:        helm{},
+	installer.LikeArgoCD:      argoCD{},
+	installer.LikeMarketplace: marketplace{},
+}
+
+// A family is how some installers order a release. Each has a file, which holds what only it does, and its cures.
+type family interface {
 	// timeline tells what it does with a chart.
 	timeline(chart *timeline.Helm) timeline.Timeline
 	// version returns how a rule is run for it.
@@ -71,13 +83,13 @@ type Installer interface {
 	// whenLate tells when a pod runs, against what it needs. If that says all of whyLate, plain is set.
 	whenLate(p *pass, need timeline.Need) (when string, plain bool)
 	// cureLate tells what to do about all the late needs of one pod in one phase.
-	cureLate(p *pass, needs []timeline.Need) Cure
+	cureLate(p *pass, needs []timeline.Need) *cure.Cure
 	// hang tells what a user sees when a pod cannot start.
 	hang(timeline.Need) string
 	// refusals reports what it will not accept of an object.
 	refusals(p *pass, n *graph.Node)
 	// refusesRepeats reports whether it fails on an object that it has just created.
-	refusesRepeats(Options) bool
+	refusesRepeats(installer.Installer) bool
 	// providesAccounts reports whether it creates accounts that are not in the chart.
 	providesAccounts() bool
 }
@@ -93,7 +105,7 @@ type Verdict struct {
 type pass struct {
 	*timeline.Helm                   // the chart as it is written
 	timeline       timeline.Timeline // what the installer does with it
-	installer      Installer
+	family         family
 	options        Options
 	rule           Rule
 	verdict        *Verdict
@@ -105,11 +117,12 @@ type pass struct {
 // Run applies every rule to the release, and to what each wrapper holds.
 func Run(release *timeline.Helm, options Options) Verdict {
 	verdict := Verdict{Unused: slices.Clone(options.Ignore)}
+	family := families[options.Installer.Family]
 	judge := func(chart *timeline.Helm, wrapped bool) {
-		installed := options.Installer.timeline(chart)
+		installed := family.timeline(chart)
 		for _, rule := range Rules() {
 			if !wrapped || !rule.aboutHelm {
-				options.Installer.version(rule)(&pass{Helm: chart, timeline: installed, installer: options.Installer, options: options, rule: rule, verdict: &verdict})
+				family.version(rule)(&pass{Helm: chart, timeline: installed, family: family, options: options, rule: rule, verdict: &verdict})
 			}
 		}
 	}
@@ -123,6 +136,12 @@ func Run(release *timeline.Helm, options Options) Verdict {
 	})
 	return verdict
 }
+
+// can reports whether the installer has an ability.
+func (p *pass) can(ability installer.Ability) bool { return p.options.Installer.Can(ability) }
+
+// cured reports whether the deploy deals with this rule's faults.
+func (p *pass) cured() bool { return slices.Contains(p.options.Cured, p.rule.Name) }
 
 func (p *pass) report(f Finding) {
 	if p.ignores(f.Object) || f.Related != nil && p.ignores(f.Related) {

@@ -21,7 +21,7 @@ var dependencyCycle = Rule{
 			if slices.ContainsFunc(cycle, func(e graph.Edge) bool { return p.ignores(e.From) }) {
 				continue
 			}
-			f := Finding{Object: cycle[0].From, Field: cycle[0].Field, Fix: inChart("remove one of these references")}
+			f := Finding{Object: cycle[0].From, Field: cycle[0].Field, Cure: adviseInChart("remove one of these references")}
 			f.Entry.Heading = "is in a cycle, so none of it can come first."
 			for _, e := range cycle {
 				f.Keys = append(f.Keys, e.From.String()+" "+e.To.String())

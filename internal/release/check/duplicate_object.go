@@ -5,6 +5,7 @@ import (
 
 	"github.com/hookorder/hookorder/hooks"
 	"github.com/hookorder/hookorder/internal/release/graph"
+	"github.com/hookorder/hookorder/internal/release/installer"
 	"github.com/hookorder/hookorder/internal/release/timeline"
 )
 
@@ -25,7 +26,7 @@ var duplicateObject = Rule{
 			}
 			hook := p.Hook(n)
 			events := timeline.Union(hook.Events, nil)
-			if argoHook, _ := n.Annotation(timeline.ArgoHookAnnotation); hook.Ordinary() && (argoHook == "" || p.installer != ArgoCD) {
+			if argoHook, _ := n.Annotation(timeline.ArgoHookAnnotation); hook.Ordinary() && (argoHook == "" || p.options.Installer.Family != installer.LikeArgoCD) {
 				events = []hooks.Event{""}
 			}
 			for _, event := range events {
@@ -37,13 +38,13 @@ var duplicateObject = Rule{
 					continue
 				}
 				reported[n.Key] = true
-				f := Finding{Object: n, Related: earlier, Field: nameField, Severity: Warning, Fix: inChart("remove one of the two, or give it another name")}
+				f := Finding{Object: n, Related: earlier, Field: nameField, Severity: Warning, Cure: adviseInChart("remove one of the two, or give it another name")}
 				outcome := "only the last of the two counts"
-				installed := hook.Ordinary() && (p.Previous == nil && p.options.Upgrade || p.Previous != nil && len(p.Previous.Find(n.Key)) > 0) // so Helm patches it twice
+				installed := hook.Ordinary() && (p.Previous == nil && p.options.Installer.Told.Upgrade || p.Previous != nil && len(p.Previous.Find(n.Key)) > 0) // so Helm patches it twice
 				switch replaces := !hook.Ordinary() && hook.Deletes(hooks.BeforeCreation); {
 				case replaces:
 					outcome = "the second hook deletes the first"
-				case !installed && p.installer.refusesRepeats(p.options):
+				case !installed && p.family.refusesRepeats(p.options.Installer):
 					f.Severity, outcome = Error, `Helm 3 stops with "already exists"`
 				}
 				f.Message = fmt.Sprintf("is rendered twice%s: %s.", byTemplates(earlier.Source, n.Source), outcome)

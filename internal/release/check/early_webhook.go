@@ -2,9 +2,9 @@ package check
 
 import (
 	"fmt"
-	"slices"
 
 	"github.com/hookorder/hookorder/hooks"
+	"github.com/hookorder/hookorder/internal/release/cure"
 )
 
 var earlyWebhook = Rule{
@@ -15,7 +15,7 @@ var earlyWebhook = Rule{
 	aboutHelm: true,
 	run: func(p *pass) {
 		for _, w := range p.EarlyWebhooks() {
-			if slices.Contains(p.options.Cured, p.rule.Name) && p.Server(w.Service).Obstacle == "" {
+			if p.cured() && p.Server(w.Service).Obstacle == "" {
 				continue
 			}
 			who := "Helm"
@@ -26,7 +26,8 @@ var earlyWebhook = Rule{
 				Object: w.Config, Field: w.Field, Related: w.Guarded, Example: w.Guarded, Keys: []string{w.Config.Get(w.Field.Join("name")...).Text()},
 				Message: fmt.Sprintf("guards %s (%s) and fails closed. %s creates that next, without waiting for %s, which serves the webhook: a first install will be refused.",
 					w.Guarded, w.Field, who, w.Server),
-				Fix: either(standInWith("early-webhook"), "set failurePolicy: Ignore while .Release.IsInstall, or move "+w.Guarded.String()+" to a release of its own"),
+				Cure: cure.By(cure.StandIn{Fix: "early-webhook"}).OrInChart(
+					cure.Advice("set failurePolicy: Ignore while .Release.IsInstall, or move " + w.Guarded.String() + " to a release of its own")),
 			})
 		}
 	},

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/hookorder/hookorder/internal/release/cure"
 	"github.com/hookorder/hookorder/internal/release/graph"
 	"github.com/hookorder/hookorder/internal/release/manifest"
 )
@@ -26,7 +27,7 @@ type Finding struct {
 	Example *graph.Node
 
 	Message string // goes on from the object's name: what is wrong, and what will happen
-	Fix     Cure
+	Cure    *cure.Cure
 	Entry   Entry
 }
 
@@ -70,21 +71,3 @@ func (f Finding) Fingerprint() string {
 
 // Parts returns the parts of a fingerprint.
 func Parts(fingerprint string) []string { return strings.Split(fingerprint, partSeparator) }
-
-// A Layout is the words of a finding, in the pieces that a report arranges. It holds no object.
-type Layout struct {
-	Message string
-	Entry   Entry
-	Fix     Cure
-}
-
-// Layout returns the finding's words.
-func (f Finding) Layout() Layout { return Layout{f.Message, f.Entry, f.Fix} }
-
-// ShortFix is the cure without its steps, if those follow a list and a command does them all.
-func (l Layout) ShortFix() Cure {
-	if len(l.Entry.Rows) > 0 && l.Fix.Advice != "" {
-		return advise(l.Fix.Advice)
-	}
-	return l.Fix
-}

@@ -4,24 +4,21 @@ import (
 	"fmt"
 	"slices"
 	"strconv"
-	"strings"
 
 	"github.com/hookorder/hookorder/hooks"
+	"github.com/hookorder/hookorder/internal/release/cure"
 	"github.com/hookorder/hookorder/internal/release/graph"
+	"github.com/hookorder/hookorder/internal/release/installer"
 	"github.com/hookorder/hookorder/internal/release/timeline"
 	"github.com/hookorder/hookorder/internal/release/weight"
 )
 
-// Helm is Helm 3 or 4.
-var Helm Installer = helm{}
-
+// helm is Helm 3 or 4.
 type helm struct{}
 
 const (
 	podsCannotStart = "its pods cannot start without it"
-	useStandIn      = "put `hookorder` in front of your helm command"
-	usePatch        = "run `hookorder patch` on the chart"
-	usePostRenderer = "install with --post-renderer hookorder (Helm 4) or through `hookorder chart` (Helm 3)"
+	addEarlier      = cure.Advice("add what is new one upgrade before the hook relies on it")
 )
 
 func (helm) timeline(chart *timeline.Helm) timeline.Timeline { return chart }
@@ -30,7 +27,7 @@ func (helm) version(rule Rule) func(*pass) { return rule.run }
 
 func (helm) providesAccounts() bool { return false }
 
-func (helm) refusesRepeats(o Options) bool { return !o.ServerSide }
+func (helm) refusesRepeats(i installer.Installer) bool { return !i.Can(installer.AppliesServerSide) }
 
 func (helm) refusals(*pass, *graph.Node) {}
 
@@ -54,7 +51,7 @@ func (helm) whyLate(p *pass, need timeline.Need) string {
 	case hook.RunsAt(event):
 		return fmt.Sprintf("Helm creates later (weight %d against %d; a tie goes by name)", hook.Weight, p.Hook(need.Pod).Weight)
 	case !hook.Ordinary() && p.Previous != nil && event == hooks.PreUpgrade && p.Previous.Hookless():
-		return "is a " + hooks.Join(hook.Events...) + " hook that the previous revision lacks (`helm get manifest` leaves hooks out)"
+		return "is a " + hooks.Join(hook.Events...) + " hook that the previous revision lacks"
 	case !hook.Ordinary():
 		return "exists only as a " + hooks.Join(hook.Events...) + " hook"
 	case event == hooks.PostDelete:
@@ -81,7 +78,7 @@ func (helm) whenLate(p *pass, need timeline.Need) (string, bool) {
 	return "at " + string(need.Phase) + " without what it needs", false
 }
 
-func (h helm) cureLate(p *pass, needs []timeline.Need) Cure {
+func (h helm) cureLate(p *pass, needs []timeline.Need) *cure.Cure {
 	pod, event := needs[0].Pod, hooks.Event(needs[0].Phase)
 	all := func(holds func(timeline.Need) bool) bool {
 		return !slices.ContainsFunc(needs, func(need timeline.Need) bool { return !holds(need) })
@@ -94,25 +91,26 @@ func (h helm) cureLate(p *pass, needs []timeline.Need) Cure {
 		}
 	}
 	copyable := func(need timeline.Need) bool { return p.Copyable(need.Node, event) && event != hooks.PreUpgrade }
-	route := ""
+	copiedAlready := p.options.Repaired && p.can(installer.AdoptsCopies)
+	var ways []cure.Action
 	switch {
 	case all(p.StandInServes):
-		route = useStandIn
-	case !p.options.Copied && all(func(need timeline.Need) bool {
+		ways = append(ways, cure.StandIn{})
+	case !copiedAlready && all(func(need timeline.Need) bool {
 		return copyable(need) || (p.Hook(need.Node).RunsAt(event) && p.Movable(need.Node))
 	}):
-		route = usePostRenderer
+		ways = append(ways, cure.PostRenderer{})
 	}
 	if all(p.Patchable) {
-		route = strings.TrimPrefix(route+", or "+usePatch, ", or ")
+		ways = append(ways, cure.Patch{})
 	}
 	switch {
-	case all(func(need timeline.Need) bool { return !p.Ordinary(need.Node) || copyable(need) && !p.Outlives(pod) }):
-		return either(route, h.bringForward(p, needs)...)
+	case all(func(need timeline.Need) bool { return !p.Ordinary(need.Node) || (copyable(need) && !p.Outlives(pod)) }):
+		return cure.By(ways...).OrInChart(h.bringForward(p, needs)...)
 	case event == hooks.PreUpgrade:
-		return either(route, "add what is new one upgrade before the hook relies on it")
+		return cure.By(ways...).OrInChart(addEarlier)
 	default:
-		return either(route, h.postpone(p, needs)...)
+		return cure.By(ways...).OrInChart(h.postpone(p, needs)...)
 	}
 }
 
@@ -120,7 +118,7 @@ func (h helm) cureLate(p *pass, needs []timeline.Need) Cure {
 // An ordinary object gets a copy: made a hook itself, it would be deleted by the next upgrade.
 // The copy has a name of its own, or Argo CD would delete the original with it. The pod
 // then uses that name at each of its events, so the copy runs at all of them.
-func (helm) bringForward(p *pass, needs []timeline.Need) []string {
+func (helm) bringForward(p *pass, needs []timeline.Need) []cure.Action {
 	nodes, _ := timeline.Causes(needs)
 	pod, event := needs[0].Pod, hooks.Event(needs[0].Phase)
 	weights := weight.Scale{Order: p.Options, PartsFirst: true}.Weigh(nodes).Below(weight.Deadline(p.Helm, needs))
@@ -128,27 +126,27 @@ func (helm) bringForward(p *pass, needs []timeline.Need) []string {
 	for _, n := range graph.ByClass(nodes) {
 		switch hook := p.Hook(n); {
 		case hook.Ordinary():
-			r.annotate(renamedCopy+n.String(), hooks.EventAnnotation, hooks.Join(p.Hook(pod).Events...),
+			r.annotateCopy(n, hooks.EventAnnotation, hooks.Join(p.Hook(pod).Events...),
 				hooks.WeightAnnotation, strconv.Itoa(weights[n]), hooks.PolicyAnnotation, transientPolicy)
 		case hook.RunsAt(event):
-			r.annotate(n.String(), hooks.WeightAnnotation, strconv.Itoa(weights[n]))
+			r.annotate(n, hooks.WeightAnnotation, strconv.Itoa(weights[n]))
 		default:
-			r.annotate(n.String(), hooks.EventAnnotation, hooks.Join(timeline.Union(hook.Events, []hooks.Event{event})...),
+			r.annotate(n, hooks.EventAnnotation, hooks.Join(timeline.Union(hook.Events, []hooks.Event{event})...),
 				hooks.WeightAnnotation, strconv.Itoa(min(weights[n], hook.Weight)))
 		}
 	}
 	if !slices.ContainsFunc(nodes, p.Ordinary) {
 		return r.steps()
 	}
-	users, named := []string{pod.String()}, map[*graph.Node]bool{pod: true}
+	users, named := []*graph.Node{pod}, map[*graph.Node]bool{pod: true}
 	for _, need := range needs {
 		for _, n := range append(p.hookBindingsOf(need.Node), need.Ref.From) {
 			if n != nil && !p.Ordinary(n) && !named[n] {
-				users, named[n] = append(users, n.String()), true
+				users, named[n] = append(users, n), true
 			}
 		}
 	}
-	return append(r.steps(), "use the new names in "+strings.Join(users, ", ")+" and the copies")
+	return append(r.steps(), cure.UseCopies{In: idsOf(users)})
 }
 
 // hookBindingsOf returns the hooks that give rights to an ordinary account by its name.
@@ -170,7 +168,7 @@ func (p *pass) hookBindingsOf(account *graph.Node) []*graph.Node {
 
 // postpone is the recipe that runs a pod while the ordinary objects exist. The
 // hooks that it needs go along, as do those that miss the same Namespace or CRD.
-func (helm) postpone(p *pass, needs []timeline.Need) []string {
+func (helm) postpone(p *pass, needs []timeline.Need) []cure.Action {
 	pod, from, to := needs[0].Pod, hooks.Event(needs[0].Phase), hooks.PostInstall
 	if from == hooks.PostDelete {
 		to = hooks.PreDelete
@@ -184,7 +182,7 @@ func (helm) postpone(p *pass, needs []timeline.Need) []string {
 			if !stays {
 				events = without(events, from)
 			}
-			r.annotate(n.String(), hooks.EventAnnotation, hooks.Join(timeline.Union(events, []hooks.Event{to})...))
+			r.annotate(n, hooks.EventAnnotation, hooks.Join(timeline.Union(events, []hooks.Event{to})...))
 		}
 		done[n] = true
 	}

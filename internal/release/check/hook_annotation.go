@@ -9,6 +9,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/validation"
 
 	"github.com/hookorder/hookorder/hooks"
+	"github.com/hookorder/hookorder/internal/release/cure"
 	"github.com/hookorder/hookorder/internal/release/graph"
 	"github.com/hookorder/hookorder/internal/release/manifest"
 	"github.com/hookorder/hookorder/internal/release/timeline"
@@ -27,7 +28,7 @@ var hookAnnotation = Rule{
 			p.hookKeys(n)
 			p.hookValues(n)
 			p.hookBindingOfOrdinaryRole(n)
-			p.installer.refusals(p, n)
+			p.family.refusals(p, n)
 		}
 	},
 }
@@ -59,7 +60,7 @@ func (p *pass) hookKeysUnderLabels(n *graph.Node) {
 		p.report(Finding{
 			Object: n, Severity: severity, Field: manifest.Path{"metadata", "labels"}, Keys: labelled,
 			Message: fmt.Sprintf("has %s under metadata.labels: %s.", enumerate(keys), outcome),
-			Fix:     advise("move the hook keys to metadata.annotations"),
+			Cure:    advise("move the hook keys to metadata.annotations"),
 		})
 	}
 }
@@ -79,7 +80,7 @@ func (p *pass) hookKeys(n *graph.Node) {
 			p.report(Finding{
 				Object: n, Field: manifest.Path{"metadata", "annotations"}, Keys: []string{"repeated block"},
 				Message: "repeats metadata.annotations: only the last block counts, so the first one's " + seen[0] + " is lost.",
-				Fix:     advise("join the blocks"),
+				Cure:    advise("join the blocks"),
 			})
 			seen = nil
 		}
@@ -90,13 +91,13 @@ func (p *pass) hookKeys(n *graph.Node) {
 				p.report(Finding{
 					Object: n, Field: manifest.AnnotationField(key), Keys: []string{"unknown " + key},
 					Message: "has the annotation " + key + ", which Helm does not know and ignores.",
-					Fix:     advise("use one of " + strings.Join(knownHookKeys, ", ")),
+					Cure:    advise("use one of " + strings.Join(knownHookKeys, ", ")),
 				})
 			case slices.Contains(seen, key):
 				p.report(Finding{
 					Object: n, Field: manifest.AnnotationField(key), Keys: []string{"repeated " + key},
 					Message: "repeats the annotation " + key + ": only the last one counts.",
-					Fix:     advise("write it once; events and policies take a comma-separated list"),
+					Cure:    advise("write it once; events and policies take a comma-separated list"),
 				})
 			default:
 				seen = append(seen, key)
@@ -118,7 +119,7 @@ func (p *pass) hookValues(n *graph.Node) {
 		p.report(Finding{
 			Object: n, Severity: severity, Field: manifest.AnnotationField(hooks.EventAnnotation), Keys: []string{"event " + string(event)},
 			Message: fmt.Sprintf("has the unknown hook event %q: Helm will drop the object.", event),
-			Fix:     advise("use one of " + hooks.Join(hooks.Events()...)),
+			Cure:    advise("use one of " + hooks.Join(hooks.Events()...)),
 		})
 	}
 	for _, policy := range hook.Policies {
@@ -126,7 +127,7 @@ func (p *pass) hookValues(n *graph.Node) {
 			p.report(Finding{
 				Object: n, Field: manifest.AnnotationField(hooks.PolicyAnnotation), Keys: []string{"policy " + string(policy)},
 				Message: fmt.Sprintf("has the unknown delete policy %q: it deletes nothing, and switches off the default.", policy),
-				Fix:     advise("use one of " + hooks.Join(hooks.BeforeCreation, hooks.Succeeded, hooks.Failed)),
+				Cure:    advise("use one of " + hooks.Join(hooks.BeforeCreation, hooks.Succeeded, hooks.Failed)),
 			})
 		}
 	}
@@ -139,7 +140,7 @@ func (p *pass) integer(n *graph.Node, key, otherwise string) {
 	if !value.Exists() {
 		return
 	}
-	f := Finding{Object: n, Field: manifest.AnnotationField(key), Keys: []string{"number " + key}, Fix: advise(`write an integer in quotes, such as "-5"`)}
+	f := Finding{Object: n, Field: manifest.AnnotationField(key), Keys: []string{"number " + key}, Cure: advise(`write an integer in quotes, such as "-5"`)}
 	if !value.IsString() && !value.IsNull() {
 		f.Severity, f.Message = Error, "has a "+key+" without quotes: annotations are strings, so the API server will refuse it."
 		p.report(f)
@@ -161,7 +162,7 @@ func (p *pass) hookBindingOfOrdinaryRole(n *graph.Node) {
 					Object: n, Field: ref.Field, Related: ref.To.Nodes[role],
 					Message: fmt.Sprintf("is a %s hook, but %s (%s) is ordinary and not there then: it grants nothing, and only an admin may create it.",
 						event, ref.To.Key, ref.Field),
-					Fix: advise("make the role a hook with a lower weight, or the binding ordinary"),
+					Cure: advise("make the role a hook with a lower weight, or the binding ordinary"),
 				})
 				return
 			}
@@ -180,7 +181,7 @@ func argoAnnotations(p *pass) {
 				p.report(Finding{
 					Object: n, Severity: Error, Field: manifest.AnnotationField(timeline.ArgoHookAnnotation), Keys: []string{"phase " + string(phase)},
 					Message: fmt.Sprintf("has the unknown hook type %q: Argo CD will never apply the object.", phase),
-					Fix:     advise("use one of PreSync, Sync, PostSync, SyncFail, PreDelete, PostDelete and Skip"),
+					Cure:    advise("use one of PreSync, Sync, PostSync, SyncFail, PreDelete, PostDelete and Skip"),
 				})
 			}
 		}
@@ -188,7 +189,7 @@ func argoAnnotations(p *pass) {
 			p.report(Finding{
 				Object: winner, Field: manifest.AnnotationField(timeline.ArgoHookAnnotation), Related: n,
 				Message: "is a hook with the name of an ordinary object: Argo CD applies only the last of the two, which is the hook.",
-				Fix:     advise(useArgoTarget + ", or give the hook another name"),
+				Cure:    cure.By(argoTarget, cure.Advice("give the hook another name")),
 			})
 		}
 	}

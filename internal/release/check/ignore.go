@@ -14,9 +14,9 @@ const IgnoreAnnotation = "hookorder/ignore"
 
 // An Ignore silences the findings that match all of its parts. An empty part matches any.
 type Ignore struct {
-	Rule   string
-	Object string // a glob for NAME, KIND/NAME or KIND/NAMESPACE/NAME
-	Source string // a glob for a template or a folder above it, with or without the chart's name
+	Rule   string `json:"rule"`
+	Object string `json:"object"` // a glob for NAME, KIND/NAME or KIND/NAMESPACE/NAME
+	Source string `json:"source"` // a glob for a template or a folder above it, with or without the chart's name
 }
 
 func (i Ignore) String() string {

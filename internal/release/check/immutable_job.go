@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"github.com/hookorder/hookorder/hooks"
+	"github.com/hookorder/hookorder/internal/release/cure"
 	"github.com/hookorder/hookorder/internal/release/graph"
 	"github.com/hookorder/hookorder/internal/release/manifest"
 	"github.com/hookorder/hookorder/internal/release/timeline"
@@ -23,14 +24,15 @@ var immutableJob = Rule{
 			if !p.Ordinary(n) || staged || timeline.ChartName(n) != n.Name || !hasFixedName(n) {
 				continue
 			}
-			fix := "put {{ .Release.Revision }} in its name"
+			ways := []cure.Action{cure.Fix("immutable-job")}
 			if len(p.Connections(n)) == 0 && p.mayRunFirst(n) {
-				fix = "make it a hook (--deployer " + n.Name + " does), or " + fix
+				ways = append(ways, cure.Deployer(n.Name))
 			}
+			ways = append(ways, cure.Advice("put {{ .Release.Revision }} in its name"))
 			p.report(Finding{
 				Object: n, Field: nameField,
 				Message: "is an ordinary Job with a fixed name (metadata.name): an upgrade that changes its pod template, even a label, will be refused.",
-				Fix:     advise("pass --fix immutable-job, or " + fix),
+				Cure:    cure.By(ways...),
 			})
 		}
 	},
@@ -62,7 +64,7 @@ func argoImmutableJob(p *pass) {
 		replaced := slices.Contains(timeline.Listed[string](n, timeline.ArgoOptionsAnnotation), "Force=true")
 		if !p.argoCD().Task(n).Hook && hasFixedName(n) && !replaced {
 			p.report(Finding{
-				Object: n, Field: nameField, Fix: inChart(annotating(n, timeline.ArgoHookAnnotation, string(timeline.Sync))),
+				Object: n, Field: nameField, Cure: cure.InChart(annotating(n, timeline.ArgoHookAnnotation, string(timeline.Sync))),
 				Message: "is an ordinary Job with a fixed name (metadata.name): a sync that changes its pod template, even a label, will be refused.",
 			})
 		}

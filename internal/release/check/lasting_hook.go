@@ -4,6 +4,7 @@ import (
 	"fmt"
 
 	"github.com/hookorder/hookorder/hooks"
+	"github.com/hookorder/hookorder/internal/release/cure"
 	"github.com/hookorder/hookorder/internal/release/graph"
 	"github.com/hookorder/hookorder/internal/release/manifest"
 	"github.com/hookorder/hookorder/internal/release/timeline"
@@ -28,7 +29,7 @@ var lastingHook = Rule{
 			} else if n.IsClaim() && user != nil && deletedAtUpgrade(hook) {
 				f.Severity = Error
 			}
-			f.Fix = inChart(p.makeOrdinary(n)...)
+			f.Cure = cure.InChart(p.makeOrdinary(n)...)
 			p.report(f)
 		}
 	},
@@ -54,9 +55,11 @@ func (p *pass) fateOfLasting(n, user *graph.Node) string {
 		return is + ": each upgrade deletes it, with its data."
 	case data && hook.Deletes(hooks.BeforeCreation):
 		return is + ": uninstall leaves it, and the next install deletes it with its data, whatever its resource policy."
-	case user != nil && n.Is(graph.ConfigMap) && !hook.RunsAt(hooks.PreUpgrade, hooks.PostUpgrade) && !timeline.Kept(n): // a Secret may be so on purpose, to keep a generated password
+	case user == nil || !n.Is(graph.ConfigMap) || timeline.Kept(n): // a Secret may stay as it is on purpose, to keep a generated password
+		return ""
+	case !hook.RunsAt(hooks.PreUpgrade, hooks.PostUpgrade):
 		return is + ": no upgrade ever changes it."
-	case user != nil && n.Class() == graph.Config && deletedAtUpgrade(hook) && !hook.RunsAt(hooks.PreRollback, hooks.PostRollback):
+	case !hook.RunsAt(hooks.PreRollback, hooks.PostRollback):
 		return is + ": a rollback does not change it back, so the old code gets the new values."
 	}
 	return ""

@@ -6,7 +6,9 @@ import (
 	"sync"
 
 	"github.com/hookorder/hookorder/hooks"
+	"github.com/hookorder/hookorder/internal/release/cure"
 	"github.com/hookorder/hookorder/internal/release/graph"
+	"github.com/hookorder/hookorder/internal/release/installer"
 	"github.com/hookorder/hookorder/internal/release/timeline"
 )
 
@@ -28,20 +30,20 @@ func (p *pass) lateNeeds() {
 	reported := map[[2]*graph.Node]bool{}
 	for _, phase := range p.timeline.Phases() {
 		for _, needs := range p.lateByPod(phase, reported) {
-			fix := p.installer.cureLate(p, needs)
+			fix := p.family.cureLate(p, needs)
 			// The heading names the worst that happens: that the pod does not start, if it does not.
-			worst := needs[max(0, slices.IndexFunc(needs, func(need timeline.Need) bool { return p.consequence(need) == p.installer.hang(need) }))]
+			worst := needs[max(0, slices.IndexFunc(needs, func(need timeline.Need) bool { return p.consequence(need) == p.family.hang(need) }))]
 			for _, need := range needs {
-				f := Finding{Object: need.Pod, Related: need.Node, Fix: fix}
+				f := Finding{Object: need.Pod, Related: need.Node, Cure: fix}
 				if need.Ref.From == need.Pod {
 					f.Field = need.Ref.Field
 				}
 				if len(need.Pod.Pods) == 0 {
 					f.Example = need.Pod
 				}
-				why := p.installer.whyLate(p, need)
+				why := p.family.whyLate(p, need)
 				f.Message = fmt.Sprintf("runs at %s %s, which %s: %s.", phase, howNeeded(need), why, p.consequence(need))
-				when, plain := p.installer.whenLate(p, need)
+				when, plain := p.family.whenLate(p, need)
 				detail := whereNeeded(need)
 				if !plain {
 					detail = "(" + detail + "), which " + why
@@ -57,7 +59,7 @@ func (p *pass) lateNeeds() {
 // A missing Namespace or CRD is one fault however many hooks it stops, and is laid at a pod's door if it can be.
 func (p *pass) lateByPod(phase timeline.Phase, reported map[[2]*graph.Node]bool) [][]timeline.Need {
 	late := slices.DeleteFunc(p.timeline.Needs(phase, nil), func(need timeline.Need) bool {
-		return !need.Late || p.CatchesUp(need) || p.options.Early && p.StandInServes(need)
+		return !need.Late || p.CatchesUp(need) || p.can(installer.WritesToCluster) && p.StandInServes(need)
 	})
 	stopsPod := map[*graph.Node]bool{}
 	for _, need := range late {
@@ -84,14 +86,14 @@ func (p *pass) lateByPod(phase timeline.Phase, reported map[[2]*graph.Node]bool)
 func (p *pass) newKeys() {
 	for _, pod := range p.Nodes {
 		for _, key := range p.NewKeys(pod) {
-			when, fix := "adds only after the hooks", either(useStandIn, "add what is new one upgrade before the hook relies on it")
+			when, fix := "adds only after the hooks", cure.By(cure.StandIn{}).OrInChart(addEarlier)
 			if !p.Ordinary(key.Node) {
-				when, fix = "does not add to a hook of other events", inChart("give "+pod.String()+" a pre-upgrade hook of its own with that key, under another name")
-			} else if p.options.Early && !timeline.LeftAlone(key.Node) && !timeline.LeftAlone(pod) {
+				when, fix = "does not add to a hook of other events", adviseInChart("give "+pod.String()+" a pre-upgrade hook of its own with that key, under another name")
+			} else if p.can(installer.WritesToCluster) && !timeline.LeftAlone(key.Node) && !timeline.LeftAlone(pod) {
 				continue
 			}
 			p.report(Finding{
-				Object: pod, Field: key.Ref.Field, Related: key.Node, Keys: []string{key.Name}, Fix: fix,
+				Object: pod, Field: key.Ref.Field, Related: key.Node, Keys: []string{key.Name}, Cure: fix,
 				Message: fmt.Sprintf("runs at pre-upgrade and needs the key %q of %s (%s), which is new in this revision, and Helm %s: the upgrade times out.",
 					key.Name, key.Node, key.Ref.Field, when),
 				Entry: entry("runs before Helm creates what is new in this revision, so the upgrade times out.", fmt.Sprintf("%q of %s", key.Name, key.Node), key.Ref.Field.String()),
@@ -112,7 +114,7 @@ func (p *pass) hookOnlyNeeds() {
 		p.report(Finding{
 			Object: need.Pod, Field: need.Ref.Field, Related: need.Node, Severity: severity,
 			Message: fmt.Sprintf("needs %s (%s), which exists only as a %s hook: %s.", need.Node, need.Ref.Field, events, outcome),
-			Fix:     inChart(p.makeOrdinary(need.Node)...),
+			Cure:    cure.InChart(p.makeOrdinary(need.Node)...),
 		})
 	}
 }
@@ -152,5 +154,5 @@ func (p *pass) consequence(need timeline.Need) string {
 	case need.Pod.Is(graph.BarePod) && class != graph.Config && class != graph.Rest:
 		return "the API server refuses it"
 	}
-	return p.installer.hang(need)
+	return p.family.hang(need)
 }

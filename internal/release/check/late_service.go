@@ -4,7 +4,9 @@ import (
 	"fmt"
 
 	"github.com/hookorder/hookorder/hooks"
+	"github.com/hookorder/hookorder/internal/release/cure"
 	"github.com/hookorder/hookorder/internal/release/graph"
+	"github.com/hookorder/hookorder/internal/release/installer"
 	"github.com/hookorder/hookorder/internal/release/timeline"
 )
 
@@ -16,7 +18,7 @@ var lateService = Rule{
 	aboutHelm: true,
 	argoCD:    argoLateService,
 	run: func(p *pass) {
-		if p.options.EarlyDatabase || p.Previous != nil {
+		if p.can(installer.StartsDatabases) || p.Previous != nil {
 			return
 		}
 		for _, pod := range p.Steps(timeline.Phase(hooks.PreInstall)) {
@@ -25,7 +27,7 @@ var lateService = Rule{
 					Object: pod, Field: c.Field, Related: c.Services[0],
 					Message: fmt.Sprintf("runs at pre-install and connects to %s, which Helm creates only later: a first install will fail or time out.", host(c)),
 					Entry:   entry("connects to a database before Helm creates it, so a first install fails or times out.", c.Services[0].String(), hostField(c)),
-					Fix: either(standInWith("early-database"),
+					Cure: cure.By(cure.StandIn{Fix: "early-database"}).OrInChart(
 						helm{}.postpone(p, []timeline.Need{{Pod: pod, Phase: timeline.Phase(hooks.PreInstall), Node: c.Services[0]}})...),
 				})
 			}
@@ -51,7 +53,10 @@ func argoLateService(p *pass) {
 				Object: pod, Field: c.Field, Related: c.Services[0],
 				Message: fmt.Sprintf("runs at %s and connects to %s, which Argo CD applies only later: the first sync will fail or hang.", t.First(pod).Name(), host(c)),
 				Entry:   entry("connects to a database before Argo CD applies it, so the first sync fails or hangs.", c.Services[0].String(), hostField(c)),
-				Fix:     advise(useArgoTarget + " with --fix early-database, or make it a Sync hook in a wave above the database's"),
+				Cure: cure.By(
+					cure.Target{Name: argoTarget.Name, Fix: "early-database"},
+					cure.Advice("make it a Sync hook in a wave above the database's"),
+				),
 			})
 		}
 	}

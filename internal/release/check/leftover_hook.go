@@ -7,6 +7,7 @@ import (
 	"sync"
 
 	"github.com/hookorder/hookorder/hooks"
+	"github.com/hookorder/hookorder/internal/release/cure"
 	"github.com/hookorder/hookorder/internal/release/graph"
 	"github.com/hookorder/hookorder/internal/release/manifest"
 	"github.com/hookorder/hookorder/internal/release/timeline"
@@ -40,15 +41,15 @@ var leftoverHook = Rule{
 			events, byWorkload := later()[n].events, later()[n].workload
 			switch {
 			case n.Is(graph.Secret):
-				f.Severity, f.Fix = Note, advise("if it is meant to stay, "+annotating(n, timeline.ResourcePolicyAnnotation, "keep"))
+				f.Severity, f.Cure = Note, cure.By(cure.Provided{Condition: "it is meant to stay", Action: annotating(n, timeline.ResourcePolicyAnnotation, "keep")})
 			case n.IsWebhook():
-				f.Message, f.Fix = f.Message+", and is still called when its server has gone", inChart(p.makeOrdinary(n)...)
+				f.Message, f.Cure = f.Message+", and is still called when its server has gone", cure.InChart(p.makeOrdinary(n)...)
 			case byWorkload, p.servesRelease(n) && (!later()[n].byHook || later()[n].byOthers):
-				f.Fix = inChart(p.makeOrdinary(n)...)
+				f.Cure = cure.InChart(p.makeOrdinary(n)...)
 			case len(events) > 0:
-				f.Fix = inChart(annotating(n, hooks.EventAnnotation, hooks.Join(timeline.Union(hook.Events, events)...), hooks.PolicyAnnotation, transientPolicy))
+				f.Cure = cure.InChart(annotating(n, hooks.EventAnnotation, hooks.Join(timeline.Union(hook.Events, events)...), hooks.PolicyAnnotation, transientPolicy))
 			default:
-				f.Fix = inChart(annotating(n, hooks.PolicyAnnotation, transientPolicy))
+				f.Cure = cure.InChart(annotating(n, hooks.PolicyAnnotation, transientPolicy))
 			}
 			f.Message += "."
 			p.report(f)
@@ -63,12 +64,8 @@ func (p *pass) leftRunning(workloads []*graph.Node) {
 		return
 	}
 	n, others := workloads[0], workloads[1:]
-	steps := p.makeOrdinary(n)
-	if len(others) > 0 {
-		steps[0] += " and of the others"
-	}
 	p.report(Finding{
-		Object: n, Alike: others, Field: manifest.AnnotationField(hooks.PolicyAnnotation), Fix: inChart(steps...),
+		Object: n, Alike: others, Field: manifest.AnnotationField(hooks.PolicyAnnotation), Cure: cure.InChart(p.makeOrdinary(n, others...)...),
 		Message: "is a " + hooks.Join(p.Hook(n).Events...) + " hook: it goes on running after uninstall." + alsoFor(others),
 	})
 }
@@ -79,8 +76,8 @@ func (p *pass) servesRelease(n *graph.Node) bool {
 }
 
 // makeOrdinary is the cure for a hook that has to last. Helm refuses to adopt the live object unasked.
-func (p *pass) makeOrdinary(n *graph.Node) []string {
-	steps := []string{"remove the hook annotations of " + n.String(), "upgrade each live release once with --take-ownership"}
+func (p *pass) makeOrdinary(n *graph.Node, alike ...*graph.Node) []cure.Action {
+	steps := []cure.Action{cure.MakeOrdinary{Objects: append([]manifest.ID{n.ID()}, idsOf(alike)...)}, cure.TakeOwnership{}}
 	if p.earlyUsers == nil {
 		p.earlyUsers = map[*graph.Node]*graph.Node{}
 		for _, need := range slices.Concat(p.Needs(timeline.Phase(hooks.PreInstall), nil), p.Needs(timeline.Phase(hooks.PostDelete), nil)) {
@@ -91,11 +88,11 @@ func (p *pass) makeOrdinary(n *graph.Node) []string {
 	}
 	switch user := p.earlyUsers[n]; {
 	case user != nil && n.Key.Stateless():
-		return append(steps, "give "+user.String()+" a hook of its own, under another name")
+		return append(steps, cure.Advice("give "+user.String()+" a hook of its own, under another name"))
 	case user != nil:
-		return append(steps, "install with `hookorder helm`, which creates it before "+user.String())
+		return append(steps, cure.Provided{Condition: user.String() + " needs it first", Action: cure.StandIn{}})
 	case n.Is(graph.StatefulSet) && p.Hook(n).RunsAt(hooks.PreInstall):
-		return append(steps, "if a hook connects to it, "+standInWith("early-database"))
+		return append(steps, cure.Provided{Condition: "a hook connects to it", Action: cure.StandIn{Fix: "early-database"}})
 	}
 	return steps
 }

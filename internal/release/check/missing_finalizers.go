@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/hookorder/hookorder/internal/release/cure"
 	"github.com/hookorder/hookorder/internal/release/graph"
 )
 
@@ -35,7 +36,10 @@ var missingFinalizers = Rule{
 					Message: fmt.Sprintf("runs as %s (%s), which may watch and update %s and create workloads, but not update %s/finalizers: "+
 						"where OwnerReferencesPermissionEnforcement is on, as on OpenShift, it cannot create what such a resource owns.",
 						account.Key, pod.Account.Field, enumerate(lacking), resource),
-					Fix: advise("if it sets owner references to them, grant update on the finalizers, or pass --fix finalizers=" + lacking[0]),
+					Cure: cure.By(
+						cure.Provided{Condition: "it sets owner references to them", Action: cure.Advice("grant update on the finalizers")},
+						cure.Fix("finalizers="+lacking[0]),
+					),
 				}
 				if len(account.Nodes) > 0 {
 					f.Related = account.Nodes[0]

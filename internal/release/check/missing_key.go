@@ -7,6 +7,7 @@ import (
 
 	"github.com/hookorder/hookorder/hooks"
 	"github.com/hookorder/hookorder/internal/release/graph"
+	"github.com/hookorder/hookorder/internal/release/installer"
 	"github.com/hookorder/hookorder/internal/release/timeline"
 )
 
@@ -40,19 +41,24 @@ var missingKey = Rule{
 					severity, unless := Error, ""
 					if writer := writers().before(pod, sources[0]); writer != nil {
 						severity, unless = Warning, ", unless "+writer.String()+" adds it"
-					} else if p.options.HooksHidden { // one of them may add the key
+					} else if p.hooksMayBeHidden() { // one of them may add the key
 						severity = Warning
 					}
 					p.report(Finding{
 						Object: pod, Field: ref.Field, Severity: severity, Related: sources[0], Keys: []string{key},
 						Message: fmt.Sprintf("needs the key %q of %s (%s), which has no such key: its pod cannot start%s.", key, sources[0], ref.Field, unless),
 						Entry:   entry("needs a key that the release does not have, so its pod cannot start"+unless+".", fmt.Sprintf("%q of %s", key, sources[0]), ref.Field.String()),
-						Fix:     inChart("add the key, correct its name, or set optional: true on the reference"),
+						Cure:    adviseInChart("add the key, correct its name, or set optional: true on the reference"),
 					})
 				}
 			}
 		}
 	},
+}
+
+// hooksMayBeHidden reports whether the release is what Helm 3 may have given a post-renderer.
+func (p *pass) hooksMayBeHidden() bool {
+	return p.options.Repaired && !p.can(installer.ShowsHooks) && p.Hookless()
 }
 
 // sourcesFor returns those of the objects of a name that a pod may find. Where it is not sure, that is all.

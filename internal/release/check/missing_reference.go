@@ -19,7 +19,7 @@ var missingReference = Rule{
 				switch {
 				case len(ref.To.Nodes) > 0 || k.Name == "" || k.BuiltIn() || reported[ref.To] || ref.Relation == graph.Follows || p.ignores(n):
 					continue
-				case k.Type == graph.ServiceAccount && !p.installer.providesAccounts():
+				case k.Type == graph.ServiceAccount && !p.family.providesAccounts():
 					if outcome = "its pods are refused"; n.IsToken() {
 						outcome = "Kubernetes deletes the token"
 					}
@@ -30,7 +30,7 @@ var missingReference = Rule{
 				p.report(Finding{
 					Object: n, Example: n, Field: ref.Field, Keys: []string{k.String()},
 					Message: fmt.Sprintf("names %s (%s), which is neither in the release nor built in: unless the cluster has it, %s.", k, ref.Field, outcome),
-					Fix:     advise("add it to the chart, correct the name, or create it before the install"),
+					Cure:    advise("add it to the chart, correct the name, or create it before the install"),
 				})
 			}
 		}

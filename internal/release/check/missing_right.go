@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/hookorder/hookorder/internal/release/cure"
 	"github.com/hookorder/hookorder/internal/release/graph"
 	"github.com/hookorder/hookorder/internal/release/script"
 	"github.com/hookorder/hookorder/internal/release/timeline"
@@ -52,7 +53,7 @@ var missingRight = Rule{
 				Object: u.pod, Field: u.call.Field,
 				Message: fmt.Sprintf("runs `%s` (%s) as %s, which may not %s %s: the command will fail or time out.",
 					u.call, u.call.Field, u.account.Key, strings.Join(lacking, " or "), u.call.Resource),
-				Fix: inChart(fmt.Sprintf("give that account the rule {apiGroups: [%q], resources: [%s], verbs: [%s]}", u.call.Group, u.call.Resource, strings.Join(lacking, ", "))),
+				Cure: cure.InChart(cure.Grant{Group: u.call.Group, Resource: u.call.Resource, Verbs: lacking}),
 			}
 			for _, verb := range lacking {
 				f.Keys = append(f.Keys, verb+" "+u.call.Resource+"."+u.call.Group)

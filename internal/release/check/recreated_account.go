@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/hookorder/hookorder/hooks"
+	"github.com/hookorder/hookorder/internal/release/cure"
 	"github.com/hookorder/hookorder/internal/release/graph"
 	"github.com/hookorder/hookorder/internal/release/manifest"
 	"github.com/hookorder/hookorder/internal/release/timeline"
@@ -29,7 +30,7 @@ var recreatedAccount = Rule{
 							Object: account, Field: manifest.AnnotationField(hooks.EventAnnotation), Related: workload,
 							Message: fmt.Sprintf("is the account of %s (%s), and a hook that %s: the API server then rejects the tokens of running pods.",
 								workload, pod.Account.Field, fate),
-							Fix: advise("make the account ordinary, and give the hooks an account of their own, under another name. " +
+							Cure: advise("make the account ordinary, and give the hooks an account of their own, under another name. " +
 								"Just removing the hook annotations breaks a fresh install, where a pre-install hook needs the account, " +
 								"and the next upgrade, since the live account lacks Helm's ownership metadata: upgrade once with --take-ownership"),
 						})
@@ -69,7 +70,7 @@ func argoRecreated(p *pass) {
 		p.report(Finding{
 			Object: account, Related: use.From,
 			Message: fmt.Sprintf("is the account of %s (%s), and a hook that %s: the API server then rejects the tokens of running pods.", use.From, use.Field, fate(account)),
-			Fix:     advise(useArgoTarget + ", or remove its hook annotations and make the hooks that use it Sync hooks in a later wave"),
+			Cure:    cure.By(argoTarget, cure.Advice("remove its hook annotations and make the hooks that use it Sync hooks in a later wave")),
 		})
 	}
 	// One finding stands for all workloads, of which a chart may have dozens, and one for all claims.
@@ -86,7 +87,7 @@ func argoRecreated(p *pass) {
 		}
 		p.report(Finding{
 			Object: nodes[0], Alike: nodes[1:], Message: "is a hook that " + fate(nodes[0]) + ": " + kind.outcome + " each time." + alsoFor(nodes[1:]),
-			Fix: advise("remove its hook annotations, and give it a " + timeline.ArgoWaveAnnotation + " that keeps its place among the hooks, as Sync hooks"),
+			Cure: advise("remove its hook annotations, and give it a " + timeline.ArgoWaveAnnotation + " that keeps its place among the hooks, as Sync hooks"),
 		})
 	}
 }

@@ -4,6 +4,7 @@ import (
 	"fmt"
 
 	"github.com/hookorder/hookorder/hooks"
+	"github.com/hookorder/hookorder/internal/release/cure"
 	"github.com/hookorder/hookorder/internal/release/graph"
 )
 
@@ -23,7 +24,7 @@ var staleConfig = Rule{
 			if len(refs) == 0 {
 				continue
 			}
-			event, fix := hooks.PreUpgrade, "add or change such an object one upgrade before the hook relies on it"
+			event := hooks.PreUpgrade
 			if !p.Hook(pod).RunsAt(event) {
 				event = hooks.PreRollback
 			}
@@ -35,11 +36,13 @@ var staleConfig = Rule{
 				}
 				renamable = renamable || p.Renamable(ref) != nil
 			}
+			var ways []cure.Action
 			if renamable {
-				fix = "pass --fix fresh-config for Secrets and ConfigMaps, or " + fix
+				ways = append(ways, cure.Provided{Condition: "that is a Secret or ConfigMap", Action: cure.Fix("fresh-config")})
 			}
+			ways = append(ways, cure.Advice("add or change such an object one upgrade before the hook relies on it"))
 			p.report(Finding{
-				Object: pod, Field: refs[0].Field, Keys: keys, Fix: advise(fix),
+				Object: pod, Field: refs[0].Field, Keys: keys, Cure: cure.By(ways...),
 				Message: fmt.Sprintf("runs at %s and uses %s, which Helm updates only afterwards: it gets the previous revision's, or none if the object is new.",
 					event, enumerate(used)),
 			})
@@ -50,16 +53,16 @@ var staleConfig = Rule{
 // changedSincePrevious is the rule where it need not guess what the upgrade changes.
 func (p *pass) changedSincePrevious() {
 	for _, c := range p.Changed() {
-		f := Finding{Object: c.Pod, Severity: Warning, Related: c.Node, Keys: c.Keys, Fix: inChart("change it one upgrade before the hook relies on it")}
+		f := Finding{Object: c.Pod, Severity: Warning, Related: c.Node, Keys: c.Keys, Cure: adviseInChart("change it one upgrade before the hook relies on it")}
 		when := "updates only afterwards"
 		if hook := p.Hook(c.Node); !hook.Ordinary() {
 			when = "does not update before it, as a " + hooks.Join(hook.Events...) + " hook"
-			f.Fix = inChart("give " + c.Pod.String() + " a pre-upgrade hook of its own with these values, under another name")
+			f.Cure = adviseInChart("give " + c.Pod.String() + " a pre-upgrade hook of its own with these values, under another name")
 		}
 		f.Message = fmt.Sprintf("runs at pre-upgrade and uses %s, which this revision changes (%s) and Helm %s: it gets the previous revision's.", c.Node, enumerate(c.Keys), when)
 		if c.Ref.From == c.Pod {
 			if f.Field = c.Ref.Field; p.Renamable(c.Ref) != nil {
-				f.Fix = either("pass --fix fresh-config (Helm 4, or `hookorder chart`)", f.Fix.Steps...)
+				f.Cure.Ways = []cure.Action{cure.Provided{Condition: "you use Helm 4 or `hookorder chart`", Action: cure.Fix("fresh-config")}}
 			}
 		}
 		p.report(f)

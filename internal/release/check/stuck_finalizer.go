@@ -31,7 +31,7 @@ var stuckFinalizer = Rule{
 				p.report(Finding{
 					Object: resources[i], Related: operator, Example: resources[i], Keys: []string{rights[i].Resource},
 					Message: fmt.Sprintf("may get a finalizer from %s, whose account may update %s. Uninstall deletes both at once: it would then stay Terminating.", operator, rights[i].Resource),
-					Fix:     inChart(fmt.Sprintf("add a pre-delete Job that deletes %s and waits until it is gone", resources[i])),
+					Cure:    adviseInChart(fmt.Sprintf("add a pre-delete Job that deletes %s and waits until it is gone", resources[i])),
 				})
 			}
 		}

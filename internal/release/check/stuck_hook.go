@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"github.com/hookorder/hookorder/hooks"
+	"github.com/hookorder/hookorder/internal/release/cure"
 	"github.com/hookorder/hookorder/internal/release/manifest"
 )
 
@@ -16,14 +17,15 @@ var stuckHook = Rule{
 	run: func(p *pass) {
 		for _, n := range p.Nodes {
 			hook := p.Hook(n)
-			if slices.Contains(p.options.Cured, p.rule.Name) || hook.Ordinary() || hook.Dropped() || !hasFixedName(n) || hook.Deletes(hooks.BeforeCreation) || hook.Deletes(hooks.Failed) ||
+			if p.cured() || hook.Ordinary() || hook.Dropped() || !hasFixedName(n) || hook.Deletes(hooks.BeforeCreation) || hook.Deletes(hooks.Failed) ||
 				!n.Get("spec", "ttlSecondsAfterFinished").IsNull() {
 				continue
 			}
 			p.report(Finding{
 				Object: n, Field: manifest.AnnotationField(hooks.PolicyAnnotation),
 				Message: "has a fixed name and the delete policy " + hooks.Join(hook.Policies...) + ": after a failure it stays, and the next run collides with it.",
-				Fix:     either(standInWith("stuck-hook"), annotating(n, hooks.PolicyAnnotation, hooks.Join(slices.Insert(slices.Clone(hook.Policies), 0, hooks.BeforeCreation)...))),
+				Cure: cure.By(cure.StandIn{Fix: "stuck-hook"}).OrInChart(
+					annotating(n, hooks.PolicyAnnotation, hooks.Join(slices.Insert(slices.Clone(hook.Policies), 0, hooks.BeforeCreation)...))),
 			})
 		}
 	},

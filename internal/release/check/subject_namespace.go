@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/hookorder/hookorder/internal/release/cure"
 	"github.com/hookorder/hookorder/internal/release/graph"
 )
 
@@ -26,7 +27,7 @@ var subjectNamespace = Rule{
 					Object: n, Field: stray.Field, Related: account, Keys: []string{stray.Subject.Namespace},
 					Message: fmt.Sprintf("binds %s in %s (%s), but the release creates that account in %s: its pods will not get these rights.",
 						account, stated, stray.Field, account.Key.Namespace),
-					Fix: advise("write the account's namespace in the subject, usually {{ .Release.Namespace }}, or pass --fix subject-namespace"),
+					Cure: cure.By(cure.Advice("write the account's namespace in the subject, usually {{ .Release.Namespace }}"), cure.Fix("subject-namespace")),
 				})
 			}
 		}

@@ -4,7 +4,9 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/hookorder/hookorder/internal/release/cure"
 	"github.com/hookorder/hookorder/internal/release/graph"
+	"github.com/hookorder/hookorder/internal/release/installer"
 	"github.com/hookorder/hookorder/internal/release/manifest"
 	"github.com/hookorder/hookorder/internal/release/timeline"
 )
@@ -23,18 +25,21 @@ var unknownKind = Rule{
 			if !defined || !p.Ordinary(n) || staged || reported[ref.To] || slices.ContainsFunc(ref.To.Nodes, timeline.Preinstalled) || p.ignores(n) {
 				continue
 			}
-			crd, route := p.Definer(ref), ""
-			if p.Ordinary(crd) && !timeline.LeftAlone(crd) {
-				route = useStandIn
-			}
-			if p.options.Early && route != "" || p.Previous != nil && len(p.Previous.Find(crd.Key)) > 0 {
+			crd := p.Definer(ref)
+			creatableEarly := p.Ordinary(crd) && !timeline.LeftAlone(crd)
+			installed := p.Previous != nil && len(p.Previous.Find(crd.Key)) > 0
+			if installed || (creatableEarly && p.can(installer.WritesToCluster)) {
 				continue
+			}
+			fix := adviseInChart("move the CRD to the folder crds/")
+			if creatableEarly {
+				fix.Ways = []cure.Action{cure.StandIn{}}
 			}
 			reported[ref.To] = true
 			p.report(Finding{
 				Object: n, Example: n, Field: manifest.Path{"kind"}, Related: crd,
 				Message: fmt.Sprintf(`is defined by %s, which is a template of the same release: unless the cluster has that already, Helm stops with "no matches for kind".`, crd),
-				Fix:     either(route, "move the CRD to the folder crds/"),
+				Cure:    fix,
 			})
 		}
 	},

@@ -34,7 +34,7 @@ var unknownVerb = Rule{
 			}
 			if len(f.Keys) > 0 {
 				f.Message = fmt.Sprintf("has the verb %s (%s), which Kubernetes does not know: it grants nothing, and an installer who is not cluster admin is refused the role as an escalation.", enumerate(quoted(f.Keys)), f.Field)
-				f.Fix = inChart("remove the verb; `kubectl apply` needs get, create and patch")
+				f.Cure = adviseInChart("remove the verb; `kubectl apply` needs get, create and patch")
 				p.report(f)
 			}
 		}

@@ -6,6 +6,7 @@ import (
 	"strconv"
 
 	"github.com/hookorder/hookorder/hooks"
+	"github.com/hookorder/hookorder/internal/release/cure"
 	"github.com/hookorder/hookorder/internal/release/graph"
 	"github.com/hookorder/hookorder/internal/release/timeline"
 )
@@ -19,15 +20,16 @@ var waitDeadlock = Rule{
 	argoCD:    argoWaits,
 	run: func(p *pass) {
 		for _, w := range p.Waits() {
-			if slices.Contains(p.options.Cured, p.rule.Name) || p.Previous != nil && !p.Hook(w.Hook).RunsAt(hooks.PostUpgrade) {
+			if p.cured() || p.Previous != nil && !p.Hook(w.Hook).RunsAt(hooks.PostUpgrade) {
 				continue
 			}
-			fix := "make the Job ordinary, with the revision in its name, or a pre-install hook"
+			var step cure.Action = cure.Advice("make the Job ordinary, with the revision in its name, or a pre-install hook")
 			if !w.Hook.Awaited() {
-				fix = annotating(w.Hook, hooks.EventAnnotation, hooks.Join(timeline.Union(without(p.Hook(w.Hook).Events, hooks.PostInstall), []hooks.Event{hooks.PreInstall})...))
+				step = annotating(w.Hook, hooks.EventAnnotation, hooks.Join(timeline.Union(without(p.Hook(w.Hook).Events, hooks.PostInstall), []hooks.Event{hooks.PreInstall})...))
 			}
 			p.report(Finding{
-				Object: w.Workload, Field: w.Field, Related: w.Hook, Fix: either(standInWith("wait-deadlock")+" or without --wait and --atomic", fix),
+				Object: w.Workload, Field: w.Field, Related: w.Hook,
+				Cure:    cure.By(cure.StandIn{Fix: "wait-deadlock"}, cure.Without{"wait", "atomic"}).OrInChart(step),
 				Message: waitsFor(w) + ", a post-install hook: with --wait or --atomic Helm starts that only when this is ready, so the install times out.",
 				Entry:   waitEntry(w, "waits for a post-install hook, which Helm under --wait starts only once this is ready, so the install times out."),
 			})
@@ -60,9 +62,9 @@ func argoWaits(p *pass) {
 		if task := t.Task(m.Node); task.Hook {
 			pairs = slices.Insert(pairs, 0, timeline.ArgoHookAnnotation, timeline.JoinPhases(task.SyncFor(timeline.PostSync)))
 		}
-		r.annotate(m.Node.String(), pairs...)
+		r.annotate(m.Node, pairs...)
 	}
-	fix := either(useArgoTarget, r.steps()...)
+	fix := cure.By(argoTarget).OrInChart(r.steps()...)
 	for _, w := range waits {
 		if slices.Contains(t.Find(w.For), w.Hook) { // a late-dependency
 			continue
@@ -71,7 +73,7 @@ func argoWaits(p *pass) {
 			Object: w.Workload, Severity: Error, Field: w.Field, Related: w.Hook,
 			Message: fmt.Sprintf("%s, a PostSync hook: Argo CD starts that only when this is healthy, so %s.", waitsFor(w), syncHangs),
 			Entry:   waitEntry(w, "waits for a PostSync hook, which Argo CD starts only once this is healthy, so "+syncHangs+"."),
-			Fix:     fix,
+			Cure:    fix,
 		})
 	}
 }

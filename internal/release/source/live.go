@@ -61,31 +61,30 @@ func load(command helm.Command, name string) Loader {
 }
 
 // Installed returns the release as an upgrade would find it.
-func (c Cluster) Installed(ctx context.Context, name string) (Release, error) {
+func (c Cluster) Installed(ctx context.Context, name string) (*Release, error) {
 	stored, err := latestRevision(ctx, c.Helm, name)
 	if err != nil {
-		return Release{}, err
+		return nil, err
 	}
-	manifests, err := installed(ctx, c.Helm, stored)
-	if err != nil {
-		return Release{}, err
-	}
-	return Release{Manifests: *manifests, Name: stored.Name, Namespace: stored.Namespace}, nil
+	return installed(ctx, c.Helm, stored)
 }
 
-// installed returns the manifests of the revision that is in the cluster. After
-// an install that never got past its hooks, there are none.
-func installed(ctx context.Context, command helm.Command, latest helm.Release) (*string, error) {
+// installed returns the revision that is in the cluster. After an install
+// that never got past its hooks, that has no manifests.
+func installed(ctx context.Context, command helm.Command, latest helm.Release) (*Release, error) {
+	with := func(manifests string) *Release {
+		return &Release{Manifests: manifests, Name: latest.Name, Namespace: latest.Namespace, Recorded: true}
+	}
 	if latest.Info.Status == release.StatusDeployed {
-		return new(latest.Stream()), nil
+		return with(latest.Stream()), nil
 	}
 	deployed, err := command.Deployed(ctx, latest.Name)
 	if err == nil && deployed.Version == 0 {
 		if deployed, err = command.Status(ctx, latest.Name, 1); errors.Is(err, helm.ErrNoRelease) || !deployed.Passed(hooks.PreInstall) {
-			return new(""), nil
+			return with(""), nil
 		}
 	}
-	return new(deployed.Stream()), err
+	return with(deployed.Stream()), err
 }
 
 // NamesOne reports whether a glob can match only the release of that name.

@@ -26,6 +26,7 @@ func Read(r io.Reader, file string, whole bool) ([]Release, error) {
 	} else if !release.cutReport() {
 		return release.byChart(whole), nil
 	}
+	release.Recorded = true
 	return []Release{release}, nil
 }
 

@@ -13,8 +13,10 @@ import (
 // A Release is the manifests of one release, and what is known about it.
 type Release struct {
 	Manifests string
-	// Previous is the manifests of the revision that this one upgrades, if that is known.
-	Previous *string
+	// Previous is the revision that this one upgrades, if that is known.
+	Previous *Release
+	// Recorded is set if the manifests come from Helm's record, which has the hooks too. What `helm get manifest` prints has none.
+	Recorded bool
 	// Name and Namespace are "" if unknown.
 	Name, Namespace string
 

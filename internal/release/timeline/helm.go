@@ -20,6 +20,9 @@ type Helm struct {
 	*graph.Graph
 	// Previous is the revision that this one upgrades, or nil.
 	Previous *Helm
+	// HooksUnknown is set on a previous revision whose hooks may have been left out of its manifests.
+	HooksUnknown bool
+
 	entries  []entry // by node index
 	hasHooks bool
 	users    map[*graph.Node]*graph.Node // built on demand

@@ -33,7 +33,13 @@ func (t *Helm) before(n *graph.Node) *graph.Node {
 }
 
 // isNew reports whether an object that an earlier event would have made is absent when the upgrade begins.
-func (t *Helm) isNew(n *graph.Node) bool { return t.Previous != nil && t.before(n) == nil }
+func (t *Helm) isNew(n *graph.Node) bool {
+	if t.Previous == nil {
+		return false
+	}
+	mayHaveStayed := t.Previous.HooksUnknown && t.Hook(n).RunsAt(precedes[hooks.PreRollback]...) && !t.Hook(n).Deletes(hooks.Succeeded)
+	return t.before(n) == nil && !mayHaveStayed
+}
 
 // A Key is an entry of a Secret or ConfigMap that a pod reads.
 type Key struct {

@@ -6,12 +6,23 @@ import (
 
 	"github.com/hookorder/hookorder/hooks"
 	"github.com/hookorder/hookorder/internal/release/graph"
+	"github.com/hookorder/hookorder/internal/release/installer"
 	"github.com/hookorder/hookorder/internal/release/manifest"
 	"github.com/hookorder/hookorder/internal/release/timeline"
 	"github.com/hookorder/hookorder/internal/release/weight"
 	"github.com/hookorder/hookorder/internal/repair/copies"
 	"github.com/hookorder/hookorder/internal/repair/edit"
 )
+
+// DefaultAccount gives each pod that names no account one of its own, with
+// what the release gave to default and nothing more.
+var DefaultAccount = &Fix{
+	Name:       "default-account",
+	Help:       "give each pod that runs as default an account of its own",
+	Edit:       Setting.giveAccounts,
+	InWrappers: true,
+	Renames:    true,
+}
 
 // partSuffixes name the accounts of a KMM Module's two workloads.
 var partSuffixes = map[string]string{"moduleLoader": "-module-loader", "devicePlugin": "-device-plugin"}
@@ -23,9 +34,7 @@ type grant struct {
 	graph.Subject
 }
 
-// DefaultAccount gives each pod that names no account one of its own, with
-// what the release gave to default and nothing more.
-func (s Setting) DefaultAccount(t *timeline.Helm, script *edit.Script) error {
+func (s Setting) giveAccounts(t *timeline.Helm, script *edit.Script) error {
 	names := newNamer(t)
 	grantsOf := map[*graph.Referent][]grant{}
 	subjects := map[*graph.Node][]manifest.Value{}
@@ -125,7 +134,7 @@ func (s Setting) obstacle(t *timeline.Helm, n *graph.Node, grants []grant) strin
 func (s Setting) needsHookAccount(t *timeline.Helm, n *graph.Node) bool {
 	hook := t.Hook(n)
 	return !t.Outlives(n) && (hook.RunsAt(hooks.PreUpgrade, hooks.PreRollback) ||
-		hook.RunsAt(hooks.PreInstall, hooks.PostDelete) && (!s.Hooks || t.InOwnNamespace(n)))
+		hook.RunsAt(hooks.PreInstall, hooks.PostDelete) && (!s.Can(installer.RunsHooks) || t.InOwnNamespace(n)))
 }
 
 // newAccount returns the account, and the operations that add it.

@@ -7,6 +7,7 @@ import (
 
 	"github.com/hookorder/hookorder/hooks"
 	"github.com/hookorder/hookorder/internal/release/graph"
+	"github.com/hookorder/hookorder/internal/release/installer"
 	"github.com/hookorder/hookorder/internal/release/manifest"
 	"github.com/hookorder/hookorder/internal/release/timeline"
 	"github.com/hookorder/hookorder/internal/release/weight"
@@ -29,31 +30,31 @@ func (s Setting) Deployers(globs []string) *Deployers {
 	return &Deployers{s, globs, map[*manifest.Object]bool{}}
 }
 
-// Has reports whether [Deployers.MakeHooks] has made the object a deployer.
-func (d *Deployers) Has(n *graph.Node) bool { return d.made[n.Object] }
+// has reports whether [Deployers.MakeHooks] has made the object a deployer.
+func (d *Deployers) has(n *graph.Node) bool { return d.made[n.Object] }
 
 // MakeHooks turns the Jobs into hooks that Helm waits for, along with the
 // account and RBAC that only they use.
 func (d *Deployers) MakeHooks(t *timeline.Helm, script *edit.Script) error {
-	if !d.Hooks && len(d.globs) > 0 {
+	if !d.Can(installer.RunsHooks) && len(d.globs) > 0 {
 		return errors.New("--deployer needs hooks, which this target does not write: " +
 			"use Helm 4, or `helm template ... | hookorder chart DIR`")
 	}
 	jobs, err := d.jobs(t, script)
 	switch {
-	case !d.Hooks: // the annotation is left for installers that can honour it
+	case !d.Can(installer.RunsHooks): // the annotation is left for installers that can honour it
 		for _, job := range jobs {
 			script.Warn("%s stays an ordinary Job: %s needs hooks, which this target does not write", job, DeployerAnnotation)
 		}
 		return nil
 	case err != nil || len(jobs) == 0:
 		return err
-	case d.NoHooks:
+	case d.Told.NoHooks:
 		script.Warn("with --no-hooks Helm would never run a deployer, so %s stays an ordinary Job", jobs[0])
 		return nil
 	}
 	access := exclusiveAccess(t, jobs)
-	if d.TakeOwnership { // an account that Helm would adopt must not go with the hooks
+	if d.Told.TakeOwnership { // an account that Helm would adopt must not go with the hooks
 		access = slices.DeleteFunc(access, func(n *graph.Node) bool { return n.Is(graph.ServiceAccount) })
 	}
 	// As an ordinary object, the Job came after the chart's own hooks. It still does.
@@ -63,7 +64,7 @@ func (d *Deployers) MakeHooks(t *timeline.Helm, script *edit.Script) error {
 	for _, job := range jobs {
 		weights[job], d.made[job.Object] = max(0, weight.Add(max(high, floor), weight.Step)), true
 		for _, c := range t.Connections(job) {
-			if t.Ordinary(c.Services[0]) && (!d.EarlyDatabase || !t.IsDatabase(c.Services[0])) {
+			if t.Ordinary(c.Services[0]) && (!d.Can(installer.StartsDatabases) || !t.IsDatabase(c.Services[0])) {
 				script.Warn("as a deployer, %s runs before %s, to which it connects (%s): a first install will fail or time out", job, c.Services[0], c.Field)
 			}
 		}
@@ -71,7 +72,7 @@ func (d *Deployers) MakeHooks(t *timeline.Helm, script *edit.Script) error {
 	for _, n := range slices.Concat(access, jobs) {
 		d.makeHook(script, n, weights[n])
 	}
-	if d.Deletes {
+	if d.Can(installer.DeletesHooks) {
 		d.rename(t, script, access)
 	}
 	return nil
@@ -82,7 +83,7 @@ var deployerEvents = []hooks.Event{hooks.PreInstall, hooks.PreUpgrade}
 func (d *Deployers) makeHook(script *edit.Script, n *graph.Node, weight int) {
 	hook := hooks.Hook{Events: deployerEvents, Weight: weight, Policies: copies.Transient}
 	change := edit.Change{Action: edit.Deployer, Object: n.Object, Detail: edit.Describe(hook) + ", deleted on success"}
-	if !d.Helm {
+	if !d.Can(installer.AdoptsCopies) {
 		script.Do(change, edit.AsHook(n.Object, hook)...)
 		return
 	}
@@ -117,13 +118,21 @@ func (d *Deployers) rename(t *timeline.Helm, script *edit.Script, access []*grap
 	}
 }
 
+// Refresh gives the deployers this revision's Secrets and ConfigMaps, which they had as ordinary Jobs.
+func (d *Deployers) Refresh(t *timeline.Helm, script *edit.Script) error {
+	if len(d.made) > 0 && d.Can(installer.AdoptsCopies) {
+		d.copyConfig(t, script, d.has)
+	}
+	return nil
+}
+
 // Vet is the last pass. It refuses to turn a Job that worked into a hook that cannot start.
 func (d *Deployers) Vet(t *timeline.Helm, _ *edit.Script) error {
 	if len(d.made) == 0 {
 		return nil
 	}
-	for _, need := range t.Needs(timeline.Phase(hooks.PreInstall), d.Has) {
-		if need.Late && (!d.Early || !t.Ordinary(need.Node)) {
+	for _, need := range t.Needs(timeline.Phase(hooks.PreInstall), d.has) {
+		if need.Late && (!d.Can(installer.WritesToCluster) || !t.Ordinary(need.Node)) {
 			return fmt.Errorf("%s cannot be a deployer: it needs %s (%s), which cannot be created before the hooks",
 				need.Pod, need.Node, need.Ref.Field)
 		}

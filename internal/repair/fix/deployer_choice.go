@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/hookorder/hookorder/internal/release/graph"
+	"github.com/hookorder/hookorder/internal/release/installer"
 	"github.com/hookorder/hookorder/internal/release/timeline"
 	"github.com/hookorder/hookorder/internal/repair/edit"
 )
@@ -27,7 +28,7 @@ func (d *Deployers) jobs(t *timeline.Helm, script *edit.Script) ([]*graph.Node, 
 		if !chosen || !t.Ordinary(n) || timeline.LeftAlone(n) {
 			continue
 		}
-		if n.List != nil && d.Helm {
+		if n.List != nil && d.Can(installer.AdoptsCopies) {
 			return nil, fmt.Errorf("%s cannot be a deployer: Helm ignores hook annotations inside a List", n)
 		}
 		jobs = append(jobs, n)
@@ -35,7 +36,7 @@ func (d *Deployers) jobs(t *timeline.Helm, script *edit.Script) ([]*graph.Node, 
 	for _, glob := range d.globs {
 		switch {
 		case matched[glob]:
-		case d.Upgrade: // many charts render such a Job only at install
+		case d.Told.Upgrade: // many charts render such a Job only at install
 			script.Warn("--deployer %q matches no Job in this upgrade: %s", glob, nearMisses(t, glob))
 		default:
 			return nil, fmt.Errorf("--deployer %q matches no Job: %s", glob, nearMisses(t, glob))

@@ -11,29 +11,30 @@ import (
 )
 
 // Finalizers lets the roles that update a resource update its finalizers.
-type Finalizers struct {
-	Resource string // as RESOURCE.GROUP
-	found    bool   // a role that updates it, in any release so far
+var Finalizers = &Fix{
+	Name:       "finalizers",
+	Argument:   &Argument{Form: "RESOURCE.GROUP", Example: "viewers.kubeflow.org", Valid: isResource},
+	Help:       "let the roles that update a resource update its finalizers",
+	Edit:       grantFinalizers,
+	InWrappers: true,
 }
 
-// WarnIfUnused is the pass that follows [Finalizers.Grant] on every release.
-func (f *Finalizers) WarnIfUnused(_ *timeline.Helm, script *edit.Script) error {
-	if !f.found {
-		script.Warn("--fix finalizers=%s: no role here may update that resource", f.Resource)
-	}
-	return nil
+func isResource(argument string) bool {
+	plural, group, _ := strings.Cut(argument, ".")
+	return plural != "" && group != "" && !strings.ContainsAny(argument, "*/ ")
 }
 
-// Grant adds the right. If workloads hold some of the roles, only those gain
+// grantFinalizers adds the right. If workloads hold some of the roles, only those gain
 // it: the others are meant for people.
-func (f *Finalizers) Grant(t *timeline.Helm, script *edit.Script) error {
-	resource, group, _ := strings.Cut(f.Resource, ".")
+func grantFinalizers(s Setting, t *timeline.Helm, script *edit.Script) error {
+	resource, group, _ := strings.Cut(s.Argument, ".")
 	update := graph.Right{Verb: "update", Group: group, Resource: resource}
 	finalize := graph.Right{Verb: "update", Group: group, Resource: resource + "/finalizers"}
 
-	roles := slices.DeleteFunc(slices.Clone(t.Nodes), func(n *graph.Node) bool {
-		return n.Class() != graph.Roles || !coverageOf(n, update).grants()
-	})
+	roles := rolesWith(t.Graph, update)
+	if len(roles) == 0 && !s.Wrapped && !wrapsRoleWith(t.Graph, update) {
+		script.Warn("--fix finalizers=%s: no role here may update that resource", s.Argument)
+	}
 	held := t.HeldBy(func(*graph.Node) bool { return true })
 	if slices.ContainsFunc(roles, func(n *graph.Node) bool { return held[n] }) {
 		roles = slices.DeleteFunc(roles, func(n *graph.Node) bool { return !held[n] })
@@ -55,8 +56,19 @@ func (f *Finalizers) Grant(t *timeline.Helm, script *edit.Script) error {
 			Detail: "may update " + resource + "/finalizers",
 		}, edit.Append{Object: role.Object, Field: manifest.Path{"rules"}, Items: []manifest.Value{rule}})
 	}
-	f.found = f.found || len(roles) > 0
 	return nil
+}
+
+func rolesWith(g *graph.Graph, right graph.Right) []*graph.Node {
+	return slices.DeleteFunc(slices.Clone(g.Nodes), func(n *graph.Node) bool {
+		return n.Class() != graph.Roles || !coverageOf(n, right).grants()
+	})
+}
+
+func wrapsRoleWith(g *graph.Graph, right graph.Right) bool {
+	return slices.ContainsFunc(graph.Wrapped(g.Documents), func(wrapper *manifest.Object) bool {
+		return !timeline.Skipped(wrapper) && len(rolesWith(graph.New(wrapper.Items, g.Elsewhere()), right)) > 0
+	})
 }
 
 // A coverage is the objects on which a role grants a right.

@@ -18,7 +18,14 @@ import (
 
 // ImmutableJob puts a hash of its pod template in each ordinary Job's name. A changed template
 // then makes another Job, which upgrade and rollback both handle, where a change to one is refused.
-func ImmutableJob(t *timeline.Helm, script *edit.Script) error {
+var ImmutableJob = &Fix{
+	Name:    "immutable-job",
+	Help:    "name each ordinary Job after its pod template, so that it can change",
+	Edit:    renameJobs,
+	Renames: true,
+}
+
+func renameJobs(_ Setting, t *timeline.Helm, script *edit.Script) error {
 	for _, job := range t.Nodes {
 		if _, done := job.Annotation(timeline.ChartNameAnnotation); done || !job.Is(graph.Job) || !t.Ordinary(job) || job.Name == "" || timeline.LeftAlone(job) {
 			continue

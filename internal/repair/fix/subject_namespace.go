@@ -10,7 +10,15 @@ import (
 )
 
 // SubjectNamespace points subjects that miss an account of the release at that account.
-func SubjectNamespace(t *timeline.Helm, script *edit.Script) error {
+var SubjectNamespace = &Fix{
+	Name:            "subject-namespace",
+	Help:            "correct the namespace in which a binding names an account",
+	Edit:            correctSubjects,
+	BeforeDeployers: true,
+	InWrappers:      true,
+}
+
+func correctSubjects(_ Setting, t *timeline.Helm, script *edit.Script) error {
 	for _, binding := range t.Nodes {
 		fixed := map[string]bool{}
 		for _, stray := range t.StraySubjects(binding) {

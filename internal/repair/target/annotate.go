@@ -4,22 +4,20 @@ import (
 	"slices"
 
 	"github.com/hookorder/hookorder/hooks"
-	"github.com/hookorder/hookorder/internal/release/check"
 	"github.com/hookorder/hookorder/internal/release/graph"
+	"github.com/hookorder/hookorder/internal/release/installer"
 	"github.com/hookorder/hookorder/internal/release/timeline"
 	"github.com/hookorder/hookorder/internal/release/weight"
 	"github.com/hookorder/hookorder/internal/repair/edit"
-	"github.com/hookorder/hookorder/internal/repair/fix"
 )
 
 // Annotate writes hook annotations in place, for a reader and for kubectl.
 var Annotate = Target{
-	Name:     "annotate",
-	Support:  fix.Support{Hooks: true, Upgrades: true},
-	Scoped:   true,
-	Piped:    true,
-	Timeline: asWritten,
-	Judge:    check.Helm,
+	Name:      "annotate",
+	Installer: installer.Reader,
+	Scoped:    true,
+	Piped:     true,
+	Timeline:  asWritten,
 	Passes: func(o Options) []edit.Pass {
 		return slices.Concat(
 			repairHooks(hooks.PreInstall),
@@ -38,7 +36,7 @@ func (o Options) annotate(t *timeline.Helm, script *edit.Script) error {
 	needs := slices.DeleteFunc(lateNeeds(t, hooks.PreInstall), func(need timeline.Need) bool { return !eligible(need.Node) })
 	nodes, cause := timeline.Causes(needs)
 	for _, n := range t.Nodes {
-		if _, needed := cause[n]; !needed && !o.NeededOnly && n.Key.IsAccess() && eligible(n) {
+		if _, needed := cause[n]; !needed && o.Scope != ScopeNeeded && n.Key.IsAccess() && eligible(n) {
 			nodes = append(nodes, n)
 		}
 	}

@@ -6,23 +6,21 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/hookorder/hookorder/internal/release/check"
 	"github.com/hookorder/hookorder/internal/release/graph"
+	"github.com/hookorder/hookorder/internal/release/installer"
 	"github.com/hookorder/hookorder/internal/release/manifest"
 	"github.com/hookorder/hookorder/internal/release/timeline"
 	"github.com/hookorder/hookorder/internal/repair/copies"
 	"github.com/hookorder/hookorder/internal/repair/edit"
-	"github.com/hookorder/hookorder/internal/repair/fix"
 )
 
 // ArgoCD writes sync waves. Argo CD cannot take two objects of one name, but it
 // orders ordinary objects. So a hook moves into the sync, behind what it needs.
 var ArgoCD = Target{
-	Name:     "argocd",
-	Support:  fix.Support{Databases: true},
-	Piped:    true,
-	Timeline: func(t *timeline.Helm) (timeline.Timeline, error) { return timeline.NewArgoCD(t), nil },
-	Judge:    check.ArgoCD,
+	Name:      "argocd",
+	Installer: installer.ArgoCD,
+	Piped:     true,
+	Timeline:  func(t *timeline.Helm) (timeline.Timeline, error) { return timeline.NewArgoCD(t), nil },
 	Passes: func(o Options) []edit.Pass {
 		return []edit.Pass{
 			underArgoCD(syncer.dropHookTwins),
@@ -30,7 +28,7 @@ var ArgoCD = Target{
 			underArgoCD(syncer.copyForPostDelete),
 			underArgoCD(syncer.reorderHooks),
 			underArgoCD(syncer.joinWaitingWorkloads),
-			underArgoCD(func(s syncer) { s.moveIntoSync(o.EarlyDatabase) }),
+			underArgoCD(func(s syncer) { s.moveIntoSync(o.Can(installer.StartsDatabases)) }),
 		}
 	},
 }

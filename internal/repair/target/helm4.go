@@ -5,25 +5,23 @@ import (
 	"slices"
 
 	"github.com/hookorder/hookorder/hooks"
-	"github.com/hookorder/hookorder/internal/release/check"
 	"github.com/hookorder/hookorder/internal/release/graph"
+	"github.com/hookorder/hookorder/internal/release/installer"
 	"github.com/hookorder/hookorder/internal/release/manifest"
 	"github.com/hookorder/hookorder/internal/release/timeline"
 	"github.com/hookorder/hookorder/internal/release/weight"
 	"github.com/hookorder/hookorder/internal/repair/copies"
 	"github.com/hookorder/hookorder/internal/repair/edit"
-	"github.com/hookorder/hookorder/internal/repair/fix"
 )
 
 // Helm4 adds hook copies of ordinary objects. The objects themselves stay as
 // they are: made hooks, they would be deleted by the next upgrade.
 var Helm4 = Target{
-	Name:     "helm4",
-	Support:  fix.Support{Hooks: true, Upgrades: true, Deletes: true, Helm: true},
-	Scoped:   true,
-	Timeline: func(t *timeline.Helm) (timeline.Timeline, error) { return timeline.Helm4{Helm: t}, nil },
-	Judge:    check.Helm,
-	Empty:    "# This release has no objects.\n", // Helm 4 takes no output for a failure
+	Name:      "helm4",
+	Installer: installer.Helm4,
+	Scoped:    true,
+	Timeline:  func(t *timeline.Helm) (timeline.Timeline, error) { return timeline.Helm4{Helm: t}, nil },
+	Empty:     "# This release has no objects.\n", // Helm 4 takes no output for a failure
 	Passes: func(o Options) []edit.Pass {
 		return append(repairHooks(hooks.Events()...), o.lendRights, o.addCopies)
 	},
@@ -40,7 +38,7 @@ type copier struct {
 func (o Options) addCopies(t *timeline.Helm, script *edit.Script) error {
 	c := copier{newMover(t, script), o, weight.Scale{Order: t.Options, PartsFirst: true}, map[*graph.Node]copies.Fate{}}
 	atInstall := c.copyable(hooks.PreInstall)
-	if o.Early {
+	if o.Can(installer.WritesToCluster) {
 		// Helm could not apply an aggregated role's rules over those that a controller has filled in.
 		atInstall = slices.DeleteFunc(atInstall, func(need timeline.Need) bool {
 			c.fates[need.Node] = copies.None
@@ -49,11 +47,11 @@ func (o Options) addCopies(t *timeline.Helm, script *edit.Script) error {
 	}
 	c.decideFates(atInstall)
 	c.copyNeeded(atInstall, func(n *graph.Node) copies.Fate { return c.fates[n] })
-	if o.Static {
+	if o.Can(installer.CopiesIfAbsent) {
 		c.copyNeeded(c.mayBeNew(), func(*graph.Node) copies.Fate { return copies.Temporary })
 	}
 	c.copyNeeded(c.copyable(hooks.PostDelete), func(*graph.Node) copies.Fate { return copies.Temporary })
-	if !o.NeededOnly && !o.ClientSide {
+	if o.Scope != ScopeNeeded && o.Can(installer.AppliesServerSide) {
 		c.copyRest()
 	}
 	return nil
@@ -73,18 +71,19 @@ func (c copier) mayBeNew() []timeline.Need {
 
 // decideFates chooses the kind of pre-install copy for each needed object.
 func (c copier) decideFates(needs []timeline.Need) {
+	onlyIfAbsent := c.options.Can(installer.CopiesIfAbsent)
 	forSurvivor := neededAtInstall(c.Helm, c.Outlives)
 	forOther := neededAtInstall(c.Helm, func(pod *graph.Node) bool { return !c.Outlives(pod) })
 	nodes, _ := timeline.Causes(needs)
 	for _, n := range graph.ByClass(nodes) {
-		mustLast := (timeline.Kept(n) && !c.options.Static) || forSurvivor[n]
+		mustLast := (timeline.Kept(n) && !onlyIfAbsent) || forSurvivor[n]
 		switch {
 		case c.canLast(n) && (mustLast || c.options.Owner.Known()):
 			c.fates[n] = copies.Lasting
-		case c.options.Adopts() && !c.options.Static:
+		case c.options.Told.Adopts() && !onlyIfAbsent:
 			c.fates[n] = copies.None
 			c.script.Warn("%s gets no copy: Helm may adopt an object of that name, which a temporary copy would delete", n)
-		case !mustLast, forOther[n] && !timeline.Kept(n) && !c.options.ClientSide:
+		case !mustLast, forOther[n] && !timeline.Kept(n) && c.options.Can(installer.AppliesServerSide):
 			c.fates[n] = copies.Temporary
 		default:
 			// A temporary copy would delete what an earlier release kept, or
@@ -97,7 +96,7 @@ func (c copier) decideFates(needs []timeline.Need) {
 // canLast reports whether Helm can apply the object over a copy of it.
 func (c copier) canLast(n *graph.Node) bool {
 	switch {
-	case c.options.ClientSide:
+	case !c.options.Can(installer.AppliesServerSide):
 		return false
 	case n.Is(graph.ClusterRole): // a controller takes over the rules
 		return n.Get("aggregationRule").IsNull()
@@ -132,15 +131,15 @@ func (c copier) copyNeeded(needs []timeline.Need, fateOf func(*graph.Node) copie
 }
 
 func (c copier) copyOf(n *graph.Node, fate copies.Fate, hook hooks.Hook, cause graph.Ref) *manifest.Object {
-	made := copies.Copy{Of: n, Fate: fate, Hook: hook, Owner: c.options.Owner, Cause: cause, Hidden: c.options.HideSecret}
+	made := copies.Copy{Of: n, Fate: fate, Hook: hook, Owner: c.options.Owner, Cause: cause, Hidden: c.options.Told.HideSecret}
 	// Marked as the release's, someone's object would go with the uninstall of a
 	// failed install, which from Helm 4.3 on spares what the release never took.
-	if c.options.TakeOwnership && fate == copies.Lasting {
+	if c.options.Told.TakeOwnership && fate == copies.Lasting {
 		made.Owner = copies.Owner{}
 	}
 	o := made.Make(c.script)
 	// Helm makes it immutable when it applies the original. Until then a retry can correct it.
-	mayExist := c.options.Adopts() || timeline.Kept(n)
+	mayExist := c.options.Told.Adopts() || timeline.Kept(n)
 	if fate == copies.Lasting && !mayExist && (n.Is(graph.Secret) || n.Is(graph.ConfigMap)) {
 		c.script.Quietly(edit.Delete{Object: o, Field: manifest.Path{"immutable"}})
 	}
@@ -159,7 +158,7 @@ func (c copier) copyRest() {
 			nodes, c.fates[n], seen[n.Key] = append(nodes, n), copies.Lasting, true
 		}
 	}
-	if !c.options.AllAsked && crowdsRecord(c.Documents, nodes) {
+	if c.options.Scope != ScopeAll && crowdsRecord(c.Documents, nodes) {
 		c.script.Warn("only what hooks need is copied: copies of %d more objects could make the release too large for Helm to store. "+
 			"Pass --scope needed to silence this, or --scope all to copy them", len(nodes))
 		return

@@ -6,6 +6,7 @@ import (
 
 	"github.com/hookorder/hookorder/hooks"
 	"github.com/hookorder/hookorder/internal/release/graph"
+	"github.com/hookorder/hookorder/internal/release/installer"
 	"github.com/hookorder/hookorder/internal/release/manifest"
 	"github.com/hookorder/hookorder/internal/release/timeline"
 	"github.com/hookorder/hookorder/internal/release/weight"
@@ -18,7 +19,7 @@ import (
 // A lasting copy of a binding would outlive a failed hook. The retry could then not bind another
 // role, since a roleRef cannot change, and if the retry dropped the binding, its rights would stay.
 func (o Options) lendRights(t *timeline.Helm, script *edit.Script) error {
-	if o.Early || o.ClientSide {
+	if o.Can(installer.WritesToCluster) || !o.Can(installer.AppliesServerSide) {
 		return nil // these make no lasting copy of a binding
 	}
 	needs := o.lendable(t)

@@ -8,22 +8,20 @@ import (
 	"strings"
 
 	"github.com/hookorder/hookorder/hooks"
-	"github.com/hookorder/hookorder/internal/release/check"
 	"github.com/hookorder/hookorder/internal/release/graph"
+	"github.com/hookorder/hookorder/internal/release/installer"
 	"github.com/hookorder/hookorder/internal/release/manifest"
 	"github.com/hookorder/hookorder/internal/release/timeline"
 	"github.com/hookorder/hookorder/internal/repair/edit"
-	"github.com/hookorder/hookorder/internal/repair/fix"
 )
 
 // Marketplace flattens hooks into stages, for an installer that refuses hooks.
 var Marketplace = Target{
-	Name:     "marketplace",
-	Support:  fix.Support{Hooks: true, Deletes: true},
-	Piped:    true,
-	Timeline: func(t *timeline.Helm) (timeline.Timeline, error) { return timeline.NewStages(t) },
-	Judge:    check.Marketplace,
-	Passes:   func(o Options) []edit.Pass { return []edit.Pass{o.nameForMarketplace, assignStages, sortStages} },
+	Name:      "marketplace",
+	Installer: installer.Marketplace,
+	Piped:     true,
+	Timeline:  func(t *timeline.Helm) (timeline.Timeline, error) { return timeline.NewStages(t) },
+	Passes:    func(o Options) []edit.Pass { return []edit.Pass{o.nameForMarketplace, assignStages, sortStages} },
 }
 
 // testStage sorts test hooks, which get no stage, after everything else.

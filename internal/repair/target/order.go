@@ -4,8 +4,8 @@ import (
 	"math"
 	"slices"
 
-	"github.com/hookorder/hookorder/internal/release/check"
 	"github.com/hookorder/hookorder/internal/release/graph"
+	"github.com/hookorder/hookorder/internal/release/installer"
 	"github.com/hookorder/hookorder/internal/release/manifest"
 	"github.com/hookorder/hookorder/internal/release/timeline"
 	"github.com/hookorder/hookorder/internal/repair/edit"
@@ -13,10 +13,10 @@ import (
 
 // Order only sorts the documents, which is safe under every installer.
 var Order = Target{
-	Name:     "order",
-	Timeline: asWritten,
-	Judge:    check.Helm,
-	Passes:   func(Options) []edit.Pass { return []edit.Pass{sortDocuments} },
+	Name:      "order",
+	Installer: installer.Helm3,
+	Timeline:  asWritten,
+	Passes:    func(Options) []edit.Pass { return []edit.Pass{sortDocuments} },
 }
 
 // sortDocuments puts the documents in install order.

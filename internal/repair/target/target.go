@@ -5,25 +5,21 @@ package target
 import (
 	"slices"
 
-	"github.com/hookorder/hookorder/internal/host/helm"
-	"github.com/hookorder/hookorder/internal/release/check"
+	"github.com/hookorder/hookorder/internal/release/installer"
 	"github.com/hookorder/hookorder/internal/release/timeline"
 	"github.com/hookorder/hookorder/internal/repair/copies"
 	"github.com/hookorder/hookorder/internal/repair/edit"
-	"github.com/hookorder/hookorder/internal/repair/fix"
 )
 
 // A Target is one kind of output.
 type Target struct {
 	Name string
-	// Support is what fixes may rely on.
-	Support fix.Support
+	// Installer is the one that it writes for.
+	Installer installer.Installer
 	// Passes returns the repairs, in order.
 	Passes func(Options) []edit.Pass
 	// Timeline tells what the installer will do with the output.
 	Timeline func(*timeline.Helm) (timeline.Timeline, error)
-	// Judge is the installer that the rules judge by.
-	Judge check.Installer
 	// Piped is set if it is for an installer that takes what `helm template` prints.
 	Piped bool
 	// Scoped is set if it can bring forward more than hooks need.
@@ -34,22 +30,31 @@ type Target struct {
 
 // Options say how far a target may go.
 type Options struct {
-	helm.Run
-	Owner      copies.Owner
-	NeededOnly bool // bring forward only what a hook pod needs
-	AllAsked   bool // the user has asked for the rest, whatever its size
-	ClientSide bool // the installer cannot take over an object that exists
-	// Static is set if the output becomes a chart that makes each pre-install and
-	// pre-upgrade copy only if its object is absent.
-	Static bool
-	// Early is set if what pre-install pods need is created for them, so that they need no copies.
-	Early bool
-	// EarlyDatabase asks for a bundled database to run before the hooks that connect to it.
-	EarlyDatabase bool
+	installer.Installer
+	Owner copies.Owner
+	Scope Scope
 }
+
+// A Scope says which RBAC and accounts come forward. Unless one is stated, that is all, if the release has room for it.
+type Scope string
+
+// The scopes.
+const (
+	ScopeAll    Scope = "all"
+	ScopeNeeded Scope = "needed" // only what a hook pod needs
+)
 
 // All lists the targets.
 func All() []Target { return []Target{Annotate, Helm4, Order, Marketplace, ArgoCD} }
+
+// Names lists their names.
+func Names() []string {
+	var names []string
+	for _, t := range All() {
+		names = append(names, t.Name)
+	}
+	return names
+}
 
 // Named returns the target of that name, if there is one.
 func Named(name string) (Target, bool) {

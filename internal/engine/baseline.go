@@ -1,4 +1,4 @@
-package postrender
+package engine
 
 import (
 	"regexp"
@@ -13,20 +13,20 @@ func withoutBaseline(findings, baseline []Finding) []Finding {
 	if len(baseline) == 0 {
 		return findings
 	}
-	known, byText := map[string]Severity{}, false
+	known, byText := map[string]check.Severity{}, false
 	for _, f := range baseline {
 		parts := check.Parts(f.Fingerprint)
 		if f.Fingerprint == "" {
 			parts, byText = []string{textIdentity(f)}, true
 		}
 		for _, part := range parts {
-			if known[part] == "" || slices.Contains(atLeast[known[part]], f.Severity) {
+			if known[part] == "" || f.Severity.Reaches(known[part]) {
 				known[part] = f.Severity
 			}
 		}
 	}
 	return slices.DeleteFunc(findings, func(f Finding) bool {
-		isNew := func(part string) bool { return !slices.Contains(atLeast[f.Severity], known[part]) }
+		isNew := func(part string) bool { return !known[part].Reaches(f.Severity) }
 		return !slices.ContainsFunc(check.Parts(f.Fingerprint), isNew) || byText && !isNew(textIdentity(f))
 	})
 }

@@ -1,7 +1,8 @@
-package postrender
+package engine
 
 import (
 	"github.com/hookorder/hookorder/hooks"
+	"github.com/hookorder/hookorder/internal/release/manifest"
 	"github.com/hookorder/hookorder/internal/release/timeline"
 )
 
@@ -13,14 +14,14 @@ type Phase struct {
 
 // A Step is one object of a phase.
 type Step struct {
-	Object Object         `json:"object"`
+	Object manifest.ID    `json:"object"`
 	Weight *int           `json:"weight,omitempty"` // of a hook
 	Policy []hooks.Policy `json:"deletePolicy,omitempty"`
 	Copy   string         `json:"copy,omitempty"` // lasting, temporary or renamed, if it is a copy
 }
 
-func (r *Result) addPhases(installed timeline.Timeline) {
-	r.Phases = []Phase{}
+func phasesOf(installed timeline.Timeline) []Phase {
+	phases := []Phase{}
 	for _, phase := range installed.Phases() {
 		nodes := installed.Steps(phase)
 		if len(nodes) == 0 {
@@ -29,12 +30,13 @@ func (r *Result) addPhases(installed timeline.Timeline) {
 		steps := make([]Step, len(nodes))
 		for i, n := range nodes {
 			hook := installed.HelmHook(n)
-			steps[i] = Step{Object: nameOf(n.Object), Policy: hook.Policies}
+			steps[i] = Step{Object: n.ID(), Policy: hook.Policies}
 			steps[i].Copy, _ = n.Annotation(timeline.CopyAnnotation)
 			if !hook.Ordinary() {
 				steps[i].Weight = new(hook.Weight)
 			}
 		}
-		r.Phases = append(r.Phases, Phase{string(phase), steps})
+		phases = append(phases, Phase{string(phase), steps})
 	}
+	return phases
 }

@@ -139,3 +139,14 @@ func TestTheCureOfALastingHookKeepsItsData(t *testing.T) {
 		r.uninstall()
 	})
 }
+
+func TestAPreviousManifestWithoutItsHooksGivesNoError(t *testing.T) {
+	onHelm(t, "", func(r *release) {
+		r.useCase("harm/previous-without-hooks")
+		r.helm("install")
+		const check = "hookorder check chart --release $REL -n $REL --previous old.yaml"
+		contains(r, r.run("helm get manifest $REL -n $REL >old.yaml; "+check), "the previous revision shows no hooks")
+		lacks(r, r.run("helm get all $REL -n $REL >old.yaml; "+check), "shows no hooks")
+		r.helm("upgrade")
+	})
+}

@@ -2,8 +2,13 @@ package test
 
 import (
 	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
+
+	"github.com/hookorder/hookorder/test/cluster"
 )
 
 // useFaulty takes the test chart or dials, with its fault in its own values.
@@ -108,6 +113,79 @@ func TestAPatchedHookFindsWhatIsNewInAnUpgrade(t *testing.T) {
 	})
 }
 
+// usePatchCase takes a chart of cases/patch, with a Job whose name the stand-in for the kubelet knows.
+func (r *release) usePatchCase(name string) {
+	r.chart = "chart"
+	must(r, os.CopyFS(filepath.Join(r.home, r.chart), os.DirFS(filepath.Join("testdata", "cases", "patch", name))))
+	r.run("hookorder patch chart --write")
+}
+
+// runsOf returns the starts of the pods of a hook, under whatever name it had.
+func (r *release) runsOf(job string, events ...string) []cluster.Run {
+	runs := r.Kubelet.Runs(r.name, job)
+	for _, event := range events {
+		runs = append(runs, r.Kubelet.Runs(r.name, job+"--"+event)...)
+	}
+	slices.SortFunc(runs, func(a, b cluster.Run) int { return a.Time.Compare(b.Time) })
+	return runs
+}
+
+func TestAPatchedHookSeesWhatItSawBefore(t *testing.T) {
+	onHelm(t, "", func(r *release) {
+		r.usePatchCase("old-values-after-upgrade")
+		r.helm("install")
+		r.run(`kubectl -n $REL patch secret shop -p '{"stringData": {"by-hand": "mine"}}'`)
+		r.helm("upgrade --set password=p2,schema=s2")
+		lacks(r, r.run("helm get hooks $REL -n $REL"), "by-hand")
+		r.helm("upgrade --set password=p3,schema=s3")
+		r.helm("rollback 2")
+		var seen []string
+		for _, run := range r.runsOf("migrate", "pre-install") {
+			seen = append(seen, run.Env["password"]+run.Env["schema"])
+		}
+		equal(r, "at the install, and before and after each change", strings.Join(seen, " "), "p1s1 p1s1 p2s2 p2s2 p3s3 p3s3 p2s2")
+	})
+}
+
+func TestAPatchedHookKeepsItsAccountWhereThatExists(t *testing.T) {
+	onHelm(t, "", func(r *release) {
+		r.usePatchCase("working-hook-loses-identity")
+		for _, verb := range []string{"install", "upgrade", "uninstall"} {
+			r.helm(verb)
+		}
+		var copied []bool
+		for _, run := range r.runsOf("migrate", "post-delete") {
+			copied = append(copied, run.Account.Name != "shop")
+		}
+		equal(r, "it ran as a copy", copied, []bool{false, false, true})
+	})
+}
+
+func TestAPatchedChartGetsPastAFailedFirstInstall(t *testing.T) {
+	onHelm(t, "", func(r *release) {
+		r.useFaulty("dials")
+		r.patchChart()
+		r.helmFails(r.dial("job=fail"))
+		r.helm(r.dial("job=ok"))
+		r.ran("migrate", 2)
+	})
+}
+
+func TestThePatchOfAnEarlierVersionIsRenewed(t *testing.T) {
+	onHelm(t, "", func(r *release) {
+		r.useFaulty("testchart")
+		r.run("cp -r charts/testchart fresh; hookorder patch fresh --write; " + binaryOf(r, withLeases) + " patch charts/testchart --write")
+		r.run("hookorder check charts/testchart")
+		r.helm("install")
+		before := r.identities()
+		r.run("hookorder patch charts/testchart --write; diff -r fresh charts/testchart")
+		for _, line := range []string{"upgrade", "rollback 1"} {
+			r.helm(line)
+			equal(r, "identities after "+line, r.identities(), before)
+		}
+	})
+}
+
 func TestPatchingAThirdPartyChart(t *testing.T) {
 	onHelm(t, "", func(r *release) {
 		r.skipOn("3.9", "this Helm has no --plain-http")
@@ -127,6 +205,6 @@ func TestPatchingAThirdPartyChart(t *testing.T) {
 
 		r.write("counting/helm", "#!/bin/sh\necho >>"+r.home+"/renderings\nexec "+binDir(r.helmName)+"/helm \"$@\"\n")
 		r.run("HELM_BIN=counting/helm hookorder patch charts/testchart --set faults.lateCleanup=true" + earlyMigration)
-		equal(r, "renderings", r.run("wc -l <renderings"), "3\n")
+		equal(r, "renderings", r.run("wc -l <renderings"), "6\n")
 	})
 }

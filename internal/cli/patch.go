@@ -34,7 +34,8 @@ func (a *app) patchCommand() *cobra.Command {
 		Short: "Change a chart's source, so that its hooks work under any installer",
 		Long: `Add a helper template with which the chart gives its hooks renamed copies of the
 accounts, roles, Secrets and ConfigMaps that they need too early or too late.
-The values only find the faults: every value of the patched chart still works.
+A hook changes only at the events where it was faulty. The values only find the
+faults: the patched chart still takes others.
 
 With no flag it prints a diff, and changes nothing. The exit status is 1 if a
 fault stays that no copy can serve.`,
@@ -102,6 +103,9 @@ func (a *app) patch(ctx context.Context, p *patchFlags, s settings, named string
 	if err := a.deliver(ctx, p, path, job.Files, result); err != nil {
 		return err
 	}
+	for _, note := range result.Notes {
+		a.say("note: " + note)
+	}
 	for _, message := range result.Unserved {
 		a.say(message)
 	}
@@ -117,13 +121,17 @@ func (a *app) renderings(renderer source.Renderer, path, folder string) []patch.
 	var all []patch.Rendering
 	for _, example := range slices.Concat([]string{""}, examples) {
 		tried, unusable := false, false
-		all = append(all, func(ctx context.Context, files patch.Files) (string, error) {
+		all = append(all, func(ctx context.Context, files patch.Files, upgrade bool) (string, error) {
 			if unusable {
 				return "", nil
 			} else if err := errors.Join(os.RemoveAll(folder), chart.Replace(ctx, folder, files, 0o700, nil)); err != nil {
 				return "", err
 			}
-			manifests, err := renderer.Render(ctx, folder, example)
+			command := renderer
+			if upgrade {
+				command.Template = command.Template.With("is-upgrade", "true")
+			}
+			manifests, err := command.Render(ctx, folder, example)
 			// A chart with examples may require values, and an example may be out of date.
 			if unusable, tried = err != nil && !tried && ctx.Err() == nil && (example != "" || len(examples) > 0 && !renderer.HasValues), true; unusable {
 				a.say("warning: the chart does not render with " + cmp.Or(example, "its default values") + ": " + err.Error())

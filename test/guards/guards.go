@@ -5,6 +5,7 @@ const (
 	rescues   = "./internal/live/rescue"
 	explainer = "./internal/live/explain"
 	leases    = "./internal/live/journal"
+	patcher   = "./internal/repair/patch"
 	model     = "./test/model"
 )
 
@@ -72,5 +73,10 @@ var guards = []guard{
 	{"a Secret is read again for each log", live + "explain/log.go", "if x.readSecretsOf(c.pod) != nil {", "if false {", explainer},
 	{"a hook gains no event", "internal/repair/target/hooks.go", "					m.moveAhead(need)\n				}", "					m.moveAhead(need)\n				} else if !t.Ordinary(need.Node) {\nscript.Quietly(edit.Annotate{Object: need.Node.Object, Key: hooks.EventAnnotation, Value: hooks.Join(timeline.Union(m.hook(need.Node).Events, []hooks.Event{event})...)})}", "./postrender"},
 	{"copies leave room in the record", "internal/repair/target/helm4.go", "c.options.Scope != ScopeAll && crowdsRecord", "false && crowdsRecord", "./postrender"},
+	{"a patch is proved", "internal/repair/patch/patch.go", "cmp.Or(p.differs(), ", "cmp.Or(", patcher},
+	{"also for an upgrade", "internal/repair/patch/patch.go", "[]bool{false, true}", "[]bool{false}", patcher},
+	{"a patch changes only a faulty run", "internal/repair/patch/proof.go", "if p.wasFaulty(n, phase) {", "if true {", patcher},
+	{"a copy is true to its original", "internal/repair/patch/proof.go", " && !p.isTrueCopy(n)", " && false", patcher},
+	{"no copy of what a controller fills", "internal/repair/patch/refusals.go", `isConfig && marked(n, filledIn) != "":`, "false:", patcher},
 	{"a lost field is refused", "internal/repair/restore/restore.go", "d.isLoss() && !p.Blind", "false", "./internal/repair/restore"},
 }

@@ -59,7 +59,9 @@ func (p *pass) lateNeeds() {
 // A missing Namespace or CRD is one fault however many hooks it stops, and is laid at a pod's door if it can be.
 func (p *pass) lateByPod(phase timeline.Phase, reported map[[2]*graph.Node]bool) [][]timeline.Need {
 	late := slices.DeleteFunc(p.timeline.Needs(phase, nil), func(need timeline.Need) bool {
-		return !need.Late || p.CatchesUp(need) || p.can(installer.WritesToCluster) && p.StandInServes(need)
+		createdEarly := p.can(installer.WritesToCluster) && p.StandInServes(need)
+		copiedByChart := phase == timeline.Phase(hooks.PreUpgrade) && p.Patched(need.Pod) && p.Patchable(need)
+		return !need.Late || p.CatchesUp(need) || createdEarly || copiedByChart
 	})
 	stopsPod := map[*graph.Node]bool{}
 	for _, need := range late {
@@ -90,6 +92,8 @@ func (p *pass) newKeys() {
 			if !p.Ordinary(key.Node) {
 				when, fix = "does not add to a hook of other events", adviseInChart("give "+pod.String()+" a pre-upgrade hook of its own with that key, under another name")
 			} else if p.can(installer.WritesToCluster) && !timeline.LeftAlone(key.Node) && !timeline.LeftAlone(pod) {
+				continue
+			} else if p.Patched(pod) && slices.Contains(key.Ref.Field, "valueFrom") { // the chart points that variable at a copy
 				continue
 			}
 			p.report(Finding{

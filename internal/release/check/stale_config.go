@@ -20,7 +20,7 @@ var staleConfig = Rule{
 			return
 		}
 		for _, pod := range p.Nodes {
-			refs := p.StaleRefs(pod)
+			refs := append(p.StaleRefs(pod), p.StaleOriginals(pod)...)
 			if len(refs) == 0 {
 				continue
 			}
@@ -29,10 +29,10 @@ var staleConfig = Rule{
 				event = hooks.PreRollback
 			}
 			var used, keys []string
-			seen, renamable := map[*graph.Referent]bool{}, false
+			seen, renamable := map[graph.Key]bool{}, false
 			for _, ref := range refs {
-				if !seen[ref.To] {
-					used, keys, seen[ref.To] = append(used, fmt.Sprintf("%s (%s)", ref.To.Key, ref.Field)), append(keys, ref.To.Key.String()), true
+				if !seen[ref.To.Key] {
+					used, keys, seen[ref.To.Key] = append(used, fmt.Sprintf("%s (%s)", ref.To.Key, ref.Field)), append(keys, ref.To.Key.String()), true
 				}
 				renamable = renamable || p.Renamable(ref) != nil
 			}

@@ -27,6 +27,7 @@ type Helm struct {
 	hasHooks bool
 	users    map[*graph.Node]*graph.Node // built on demand
 	copies   map[graph.Key][]*graph.Node // likewise
+	patched  map[graph.Key]bool          // likewise
 	awaited  map[hooks.Event]*graph.Node // likewise
 }
 

@@ -43,7 +43,7 @@ func (t *Helm) Patchable(need Need) bool {
 	n, hook := need.Node, t.Hook(need.Pod)
 	copyable := n.Is(graph.Secret) && !n.IsToken() || n.Is(graph.ConfigMap) || n.Key.IsAccess() || n.Kind == "PriorityClass"
 	return copyable && t.Ordinary(n) && !LeftAlone(n) && !t.Outlives(need.Pod) && hook.RunsAt(hooks.PreInstall, hooks.PreUpgrade, hooks.PostDelete) &&
-		(need.Phase != Phase(hooks.PreUpgrade) || hook.RunsAt(hooks.PreInstall, hooks.PostDelete))
+		(need.Phase != Phase(hooks.PreUpgrade) || hook.RunsAt(hooks.PreInstall) || t.Patched(need.Pod))
 }
 
 // CreatableEarly reports whether the object of a need may be created before its

@@ -3,9 +3,9 @@
 package patch
 
 import (
+	"cmp"
 	"context"
 	"errors"
-	"fmt"
 	"maps"
 	"slices"
 	"strings"
@@ -28,8 +28,8 @@ type Job struct {
 	ArgoCD bool
 }
 
-// A Rendering is one way to render a chart.
-type Rendering func(context.Context, Files) (string, error)
+// A Rendering renders a chart with one set of values, as an install or as an upgrade.
+type Rendering func(ctx context.Context, files Files, upgrade bool) (string, error)
 
 // A Result is what has been made of a chart.
 type Result struct {
@@ -39,6 +39,8 @@ type Result struct {
 	Served []string
 	// Unserved has a message for each fault that stays, with the route that can repair it.
 	Unserved []string
+	// Notes tell what the user should know of the patch.
+	Notes []string
 }
 
 // An Unverified tells that the patched chart did not render as it must. Nothing of it may be used.
@@ -48,47 +50,86 @@ func (u Unverified) Error() string {
 	return "the patch does not hold, so there is none: " + u.Why + ". Install with `hookorder helm` instead"
 }
 
-// Run finds the faults, and patches what it can. It renders each set of values once and, if there is anything to patch, twice more.
+// A trial is one rendering of the chart as it was.
+type trial struct {
+	render  Rendering
+	upgrade bool
+	before  *timeline.Helm
+	refused []*graph.Node // the hooks that cannot be served
+}
+
+// Run finds the faults, patches what it can, and proves the result. An earlier patch is taken off first, and so renewed.
 func (j Job) Run(ctx context.Context) (Result, error) {
-	before := make([]*timeline.Helm, len(j.Renderings))
-	plan := newPlan(j.Files)
-	for i, render := range j.Renderings {
-		var err error
-		if before[i], err = j.survey(ctx, render, j.Files); err != nil {
-			return Result{}, err
-		}
-		plan.add(before[i], j.ArgoCD)
+	original, wrappers := j.Files.unpatched()
+	plan := &plan{chart: original, wrappers: wrappers, served: map[string]bool{}}
+	trials, err := j.try(ctx, plan)
+	if err != nil {
+		return Result{}, err
 	}
-	if len(before) > 0 && !slices.ContainsFunc(before, func(t *timeline.Helm) bool { return len(t.Nodes) > 0 }) {
-		return Result{}, errors.New("the chart renders no object with these values")
-	}
-	result := Result{Changed: plan.files(), Served: slices.Sorted(maps.Keys(plan.served)), Unserved: plan.unserved}
-	if len(result.Changed) == 0 {
-		result.Served = nil
-		for _, hook := range slices.Sorted(maps.Keys(plan.served)) {
-			result.Unserved = append(result.Unserved, hook+" has copies already, and still lacks something: `hookorder check` names it")
-		}
+	result := Result{Changed: Files{}, Served: slices.Sorted(maps.Keys(plan.served)), Unserved: plan.unserved, Notes: plan.notes}
+	if len(plan.wrappers) == 0 {
 		return result, nil
 	}
-	patched := maps.Clone(j.Files)
-	maps.Copy(patched, result.Changed)
-	for i, render := range j.Renderings {
-		after, err := j.survey(ctx, render, patched)
-		if err != nil {
-			return Result{}, Unverified{err.Error()}
-		}
-		again, err := j.survey(ctx, render, j.Files) // last, so that it also shows what depends on the time
-		if err != nil {
+	patched := plan.patched()
+	for _, t := range trials {
+		if err := j.prove(ctx, t, original, patched); err != nil {
 			return Result{}, err
-		} else if why := verify(before[i], again, after, plan); why != "" {
-			return Result{}, Unverified{why}
+		}
+	}
+	for path, text := range patched {
+		if j.Files[path] != text {
+			result.Changed[path] = text
 		}
 	}
 	return result, nil
 }
 
-func (j Job) survey(ctx context.Context, render Rendering, files Files) (*timeline.Helm, error) {
-	text, err := render(ctx, files)
+// try renders the chart in each way, and adds what it finds to the plan.
+func (j Job) try(ctx context.Context, plan *plan) ([]trial, error) {
+	var trials []trial
+	for _, render := range j.Renderings {
+		for _, upgrade := range []bool{false, true} {
+			t := trial{render: render, upgrade: upgrade}
+			var err error
+			t.before, err = j.survey(ctx, t, plan.chart)
+			switch {
+			case err == nil:
+				t.refused = plan.add(t.before, j.ArgoCD && !upgrade)
+				trials = append(trials, t)
+			case upgrade && ctx.Err() == nil: // many charts want their generated passwords stated then
+				plan.notes = append(plan.notes, "only the install is proved, since the chart does not render as an upgrade: "+err.Error())
+			default:
+				return nil, err
+			}
+		}
+	}
+	if len(trials) > 0 && !slices.ContainsFunc(trials, func(t trial) bool { return len(t.before.Nodes) > 0 }) {
+		return nil, errors.New("the chart renders no object with these values")
+	}
+	return trials, nil
+}
+
+// prove renders the patched chart, and returns an [Unverified] if anything differs but what was meant to.
+func (j Job) prove(ctx context.Context, t trial, original, patched Files) error {
+	after, err := j.survey(ctx, t, patched)
+	if err != nil && len(t.refused) > 0 && strings.Contains(err.Error(), noCopy) {
+		return nil // with these values the install hung, and now fails at once
+	} else if err != nil {
+		return Unverified{err.Error()}
+	}
+	again, err := j.survey(ctx, t, original) // last, so that it also shows what depends on the time
+	if err != nil {
+		return err
+	}
+	p := proof{before: t.before, again: again, after: after, upgrade: t.upgrade}
+	if why := cmp.Or(p.differs(), p.stillLacks(t.refused, j.ArgoCD)); why != "" {
+		return Unverified{why}
+	}
+	return nil
+}
+
+func (j Job) survey(ctx context.Context, t trial, files Files) (*timeline.Helm, error) {
+	text, err := t.render(ctx, files, t.upgrade)
 	if err != nil {
 		return nil, err
 	}
@@ -97,39 +138,4 @@ func (j Job) survey(ctx context.Context, render Rendering, files Files) (*timeli
 		return nil, err
 	}
 	return timeline.NewHelm(stream.Objects, j.Graph), nil
-}
-
-// verify returns what is wrong with the patched chart's rendering, or "". What differs between two renderings of the original is random, and need only be there.
-func verify(before, again, after *timeline.Helm, plan *plan) string {
-	ordinary := func(t *timeline.Helm) map[graph.Key]*graph.Node {
-		objects := map[graph.Key]*graph.Node{}
-		for _, n := range t.Nodes {
-			if t.Ordinary(n) {
-				objects[n.Key] = n
-			}
-		}
-		return objects
-	}
-	first, second, patched := ordinary(before), ordinary(again), ordinary(after)
-	if len(patched) != len(first) {
-		return fmt.Sprintf("it has %d ordinary objects, and not %d", len(patched), len(first))
-	}
-	for _, n := range before.Nodes {
-		if first[n.Key] != n || second[n.Key] == nil {
-			continue
-		} else if patched[n.Key] == nil {
-			return n.String() + " is missing"
-		}
-		for field := range n.Get().Entries() {
-			if n.Body(field).Equal(second[n.Key].Body(field)) && !n.Body(field).Equal(patched[n.Key].Body(field)) {
-				return "the " + field + " of " + n.String() + " has changed"
-			}
-		}
-	}
-	for _, need := range lateNeeds(after, true) {
-		if plan.serves(need.Pod) {
-			return fmt.Sprintf("%s still lacks %s at %s", need.Pod, need.Node, need.Phase)
-		}
-	}
-	return ""
 }

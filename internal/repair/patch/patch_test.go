@@ -9,6 +9,7 @@ import (
 	"path/filepath"
 	"regexp"
 	"slices"
+	"sort"
 	"strings"
 	"testing"
 
@@ -35,30 +36,38 @@ func text(objects string) string {
 }
 
 func renderWith(values string) Rendering {
-	return func(_ context.Context, files Files) (string, error) {
-		var buffered []*loader.BufferedFile
-		for name, data := range files {
-			buffered = append(buffered, &loader.BufferedFile{Name: name, Data: []byte(strings.TrimPrefix(data, bom))})
-		}
-		chart, err := loader.LoadFiles(buffered)
-		if err != nil {
-			return "", err
-		}
-		given, _ := chartutil.ReadValues([]byte(values))
-		if err := chartutil.ProcessDependencies(chart, given); err != nil {
-			return "", err
-		}
-		all, _ := chartutil.ToRenderValues(chart, given, chartutil.ReleaseOptions{Name: "rel", Namespace: "demo"}, nil)
-		rendered, err := engine.Render(chart, all)
-		var out string
-		for _, name := range slices.Sorted(maps.Keys(rendered)) {
-			documents := releaseutil.SplitManifests(rendered[name])
-			for _, key := range slices.Sorted(maps.Keys(documents)) {
-				out += "---\n# Source: " + name + "\n" + documents[key] + "\n"
-			}
-		}
-		return out, err
+	return func(_ context.Context, files Files, upgrade bool) (string, error) {
+		return render(files, values, chartutil.ReleaseOptions{Revision: 1, IsInstall: !upgrade, IsUpgrade: upgrade}, cluster{})
 	}
+}
+
+// render is Helm's own engine, which looks objects up in a cluster.
+func render(files Files, values string, release chartutil.ReleaseOptions, live cluster) (string, error) {
+	var buffered []*loader.BufferedFile
+	for name, data := range files {
+		buffered = append(buffered, &loader.BufferedFile{Name: name, Data: []byte(strings.TrimPrefix(data, bom))})
+	}
+	chart, err := loader.LoadFiles(buffered)
+	if err != nil {
+		return "", err
+	}
+	given, _ := chartutil.ReadValues([]byte(values))
+	if err := chartutil.ProcessDependencies(chart, given); err != nil {
+		return "", err
+	}
+	release.Name, release.Namespace = "rel", "demo"
+	all, _ := chartutil.ToRenderValues(chart, given, release, nil)
+	rendered, err := engine.RenderWithClientProvider(chart, all, live)
+	var out string
+	for _, name := range slices.Sorted(maps.Keys(rendered)) {
+		documents := releaseutil.SplitManifests(rendered[name])
+		keys := slices.Collect(maps.Keys(documents))
+		sort.Sort(releaseutil.BySplitManifestsOrder(keys))
+		for _, key := range keys {
+			out += "---\n# Source: " + name + "\n" + documents[key] + "\n"
+		}
+	}
+	return out, err
 }
 
 // patched returns the chart after a patch.
@@ -95,15 +104,24 @@ func TestWhatIsPatchedAndWhatIsNamed(t *testing.T) {
 		"a subchart's hook": {Files{
 			"Chart.yaml": "{apiVersion: v2, name: c, version: 1.0.0, dependencies: [{name: sub, alias: alias, version: 1.0.0}]}", "charts/x/Chart.yaml": sub, "charts/x/" + t1: random + text(withS),
 		}, 2, ""},
-		"a subchart's Secret":    {Files{"charts/x/Chart.yaml": sub, "charts/x/" + t1: random, t1: text(withS)}, 4, ""},
-		"its parent's object":    {Files{"charts/x/Chart.yaml": sub, "charts/x/" + t1: text(withS), t1: random}, 0, "cannot reach Secret/s"},
-		"a define":               {Files{t1: `{{ define "x" }}{{ end }}` + "\n" + text("ServiceAccount/a\n"+asA)}, 0, "has a define of its own"},
-		"a claim":                {Files{t1: text("PersistentVolumeClaim/c\n" + hook + "{volumes: [persistentVolumeClaim: {claimName: c}]}")}, 0, "no copy can stand in"},
-		"a database":             {Files{t1: text("Service/db spec: {ports: [port: 5432]}\n" + hook + "{containers: [env: [{name: PGHOST, value: db}]]}")}, 0, "--fix early-database"},
-		"a CRD":                  {Files{t1: text("CustomResourceDefinition/things.x.io spec: {names: {kind: Thing}}\nThing/t")}, 0, "crds/"},
-		"a cloud identity":       {Files{t1: text("ServiceAccount/a [eks.amazonaws.com/role-arn: x]\n" + asA)}, 0, "the cloud knows ServiceAccount/a"},
-		"a name in a script":     {Files{t1: text("ServiceAccount/a\nSecret/s\n" + hook + `{serviceAccountName: a, containers: [args: ["kubectl get secret s"]]}`)}, 2, "inside a script"},
-		"a hook that comes late": {Files{t1: text("ServiceAccount/a [hook: pre-install, weight: 1]\n" + asA)}, 0, "a hook that comes too late"},
+		"a subchart's Secret":   {Files{"charts/x/Chart.yaml": sub, "charts/x/" + t1: random, t1: text(withS)}, 4, ""},
+		"its parent's object":   {Files{"charts/x/Chart.yaml": sub, "charts/x/" + t1: text(withS), t1: random}, 0, "cannot reach Secret/s"},
+		"a define":              {Files{t1: `{{ define "x" }}{{ end }}` + "\n" + text("ServiceAccount/a\n"+asA)}, 0, "has a define of its own"},
+		"a claim":               {Files{t1: text("PersistentVolumeClaim/c\n" + hook + "{volumes: [persistentVolumeClaim: {claimName: c}]}")}, 0, "no copy can stand in"},
+		"a database":            {Files{t1: text("Service/db spec: {ports: [port: 5432]}\n" + hook + "{containers: [env: [{name: PGHOST, value: db}]]}")}, 0, "--fix early-database"},
+		"a CRD":                 {Files{t1: text("CustomResourceDefinition/things.x.io spec: {names: {kind: Thing}}\nThing/t")}, 0, "crds/"},
+		"a cloud identity":      {Files{t1: text("ServiceAccount/a [eks.amazonaws.com/role-arn: x]\n" + asA)}, 0, "the cloud knows ServiceAccount/a"},
+		"a name in a script":    {Files{t1: text("ServiceAccount/a\nSecret/s\n" + hook + `{serviceAccountName: a, containers: [args: ["kubectl get secret s"]]}`)}, 2, "inside a script"},
+		"a Secret to be filled": {Files{t1: text("Secret/s [secret-generator.v1.mittwald.de/autogenerate: password] stringData: {user: x}\n" + withS)}, 0, "a controller fills Secret/s"},
+		"a Job that is waited for": {Files{t1: text(`ServiceAccount/a
+Job/j [hook: "pre-install,post-upgrade"] pod: {serviceAccountName: a}
+Deployment/d pod: {initContainers: [args: [wait-for, job, j]]}`)}, 0, "Deployment/d may refer to it"},
+		"a Sync hook of Argo CD's": {Files{t1: text("ServiceAccount/a\nJob/j [hook: pre-install, argocd.argoproj.io/hook: Sync] pod: {serviceAccountName: a}")}, 0, "Argo CD runs it at Sync"},
+		"one that Helm runs at upgrades too": {Files{t1: text(`ServiceAccount/a
+Job/j [hook: "pre-install,pre-upgrade", argocd.argoproj.io/hook: Sync] pod: {serviceAccountName: a}`)}, 2, ""},
+		"beside a hook that hangs": {Files{t1: text("ServiceAccount/a\nPersistentVolumeClaim/c\n" + asA + "\nJob/k [hook: pre-install] pod: {volumes: [persistentVolumeClaim: {claimName: c}]}")}, 0, "in one template with Job/k"},
+		"a checksum of the hook":   {Files{t1: text("ServiceAccount/a\n" + asA), t2: `{apiVersion: v1, kind: ConfigMap, metadata: {name: b}, data: {sum: x{{ include "c/templates/a.yaml" . | sha256sum }} } }`}, 2, ""},
+		"a hook that comes late":   {Files{t1: text("ServiceAccount/a [hook: pre-install, weight: 1]\n" + asA)}, 0, "a hook that comes too late"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			after, result := patched(t, c.files)
@@ -113,12 +131,12 @@ func TestWhatIsPatchedAndWhatIsNamed(t *testing.T) {
 			if _, again := patched(t, after); len(again.Changed) > 0 {
 				t.Errorf("a second patch changes %v", again.Changed)
 			}
-			rendered, _ := renderWith("")(t.Context(), after)
+			rendered, _ := renderWith("")(t.Context(), after, false)
 			if passwords := slices.Compact(regexp.MustCompile(`password: \w+`).FindAllString(rendered, -1)); len(passwords) > 1 {
 				t.Errorf("the passwords differ: %q", passwords)
 			}
 			for file, body := range c.files {
-				if unwrapped, _, _ := unwrap(after[file]); unwrapped != body {
+				if unwrapped, _ := unwrap(after[file]); unwrapped != body {
 					t.Errorf("%s has not kept its bytes: %q", file, after[file])
 				}
 			}
@@ -156,7 +174,7 @@ func TestOtherValuesStillWork(t *testing.T) {
 		"templates/job.yaml": "{{ if .Values.hook }}\n" + strings.Replace(text(asA), "Name: a", "Name: {{ .Values.name }} ", 1) + "{{ end }}",
 	})
 	for values, want := range map[string]string{"": "a-hook- a-hook-", "hook: false": "", "account: false": "", "role: true": "b-hook- a-hook- a-hook- a-hook-", "name: " + long: long[:49] + "-hook- " + long[:49] + "-hook-"} {
-		rendered, err := renderWith(values)(t.Context(), after)
+		rendered, err := renderWith(values)(t.Context(), after, false)
 		if got := strings.Join(regexp.MustCompile(`\b[ab]+-hook-`).FindAllString(rendered, -1), " "); err != nil || got != want {
 			t.Errorf("%s: got %q, %v", values, got, err)
 		}
@@ -164,11 +182,19 @@ func TestOtherValuesStillWork(t *testing.T) {
 }
 
 func TestAPatchThatChangesAnOrdinaryObjectIsDropped(t *testing.T) {
-	files := Files{"Chart.yaml": chartYAML, "templates/a.yaml": text("ServiceAccount/a\n" + asA),
-		"templates/b.yaml": `{apiVersion: v1, kind: ConfigMap, metadata: {name: b}, data: {sum: x{{ include "c/templates/a.yaml" . | sha256sum }} } }`}
-	result, err := Job{Files: files, Renderings: []Rendering{renderWith("")}}.Run(t.Context())
-	if !errors.As(err, new(Unverified)) || len(result.Changed) > 0 {
-		t.Errorf("got %v, %v", result, err)
+	const counts = `{{ $_ := set .Values "count" (add1 .Values.count) }}`
+	for command, condition := range map[string]string{"an install": ".Release.IsInstall", "an upgrade": ".Release.IsUpgrade"} {
+		files := Files{
+			"Chart.yaml":       chartYAML,
+			"values.yaml":      "count: 0",
+			"templates/z.yaml": "{{ if " + condition + " }}" + counts + "{{ end }}\n" + text("ServiceAccount/a"),
+			"templates/j.yaml": text(asA),
+			"templates/a.yaml": `{apiVersion: v1, kind: ConfigMap, metadata: {name: b}, data: {count: x{{ .Values.count }} } }`,
+		}
+		result, err := Job{Files: files, Renderings: []Rendering{renderWith("")}}.Run(t.Context())
+		if !errors.As(err, new(Unverified)) || !strings.Contains(err.Error(), "data.count of ConfigMap/b") || len(result.Changed) > 0 {
+			t.Errorf("in %s: got %v, %v", command, result, err)
+		}
 	}
 }
 

@@ -1,11 +1,10 @@
 package patch
 
 import (
+	"crypto/sha256"
 	_ "embed"
 	"fmt"
-	"maps"
 	"regexp"
-	"slices"
 	"strconv"
 	"strings"
 )
@@ -13,54 +12,61 @@ import (
 const (
 	helperFile = "templates/_hook-copies.tpl"
 	bom        = "\ufeff"
+
+	// noCopy is in the message with which the helper fails an install that could only hang.
+	noCopy = "no copy can stand in for it"
+	// cloudIdentity matches the annotations with which a cloud gives rights to an account of one name.
+	cloudIdentity = `eks\.amazonaws\.com/role-arn|iam\.gke\.io/gcp-service-account|azure\.workload\.identity/client-id`
+	// filledIn matches the annotations and labels that have a controller fill a Secret or ConfigMap.
+	filledIn = `autogenerate|secretgen|inject-[a-z-]*ca-?bundle|replicate-from|/reflects\b|kubernetes\.io/service-account\.name`
 )
 
-// helper has CHART where the chart's name goes: the names of templates are shared with every chart of a release.
-//
 //go:embed helper.tpl
-var helper string
+var helperSource string
 
-// files returns those that the plan changes.
-func (p *plan) files() Files {
-	changed := Files{}
-	put := func(path, text string) {
-		if p.chart[path] != text {
-			changed[path] = text
-		}
-	}
-	for _, at := range slices.Concat(slices.Collect(maps.Keys(p.remembered)), slices.Collect(maps.Keys(p.hooks))) {
-		body, from, hadHooks := unwrap(p.chart[at.path()])
-		from = slices.Compact(slices.Sorted(slices.Values(slices.AppendSeq(from, maps.Keys(p.hooks[at])))))
-		put(at.path(), wrap(at, body, hadHooks || p.hooks[at] != nil, from))
-		if _, has := p.chart[at.folder+helperFile]; !has {
-			put(at.folder+helperFile, strings.ReplaceAll(helper, `"CHART.`, strings.TrimSuffix(strconv.Quote(at.name+"."), `"`)))
-		}
-	}
-	return changed
+// helper returns the helper template, and the name that its definitions start with.
+func helper() (text, name string) {
+	text = strings.NewReplacer("NO_COPY", noCopy, "CLOUD_IDENTITY", cloudIdentity, "FILLED_IN", filledIn).Replace(helperSource)
+	sum := sha256.Sum256([]byte(text))
+	name = fmt.Sprintf("hookCopies-%x", sum[:4])
+	return strings.ReplaceAll(text, "HELPER", name), name
 }
 
-// wrap puts a line before a template and one after it. What it then renders has the same bytes, for a checksum's sake, but for its hooks.
-func wrap(at place, text string, hasHooks bool, from []string) string {
+// A wrapper is the line before a template and the one after it.
+type wrapper struct {
+	// hasHooks is set if the template's hooks get copies. If not, it only holds originals, and is rendered once.
+	hasHooks bool
+	// from lists the files that hold the originals, and more those that other values may put one in.
+	from, more []string
+}
+
+// wrap puts the lines around a template. What it then renders has the same bytes, for a checksum's sake, but for its hooks.
+//
+// The text stays in its file, and does not become a define: those are global, so two versions of a subchart would share one.
+func (w wrapper) wrap(file, text string) string {
 	text, marked := strings.CutPrefix(text, bom)
 	eol := "\n"
 	if first, _, _ := strings.Cut(text, "\n"); strings.HasSuffix(first, "\r") {
 		eol = "\r\n"
 	}
-	body := strconv.Quote(at.name + "." + at.file)
-	call := fmt.Sprintf(`%q (dict "root" . "body" %s)`, at.name+".hookCopies.once", body)
-	if hasHooks {
-		call = fmt.Sprintf(`%q (dict "root" . "body" %s "from" (list%s))`, at.name+".hookCopies", body, quoted(from))
+	_, name := helper()
+	call := fmt.Sprintf(`%q (dict "root" . "file" %q)`, name+".once", file)
+	if w.hasHooks {
+		call = fmt.Sprintf(`%q (dict "root" . "file" %q "from" (list%s) "more" (list%s))`, name+".hooks", file, quoted(w.from), quoted(w.more))
 	}
-	open := fmt.Sprintf(`{{ include %s }}{{ define %s`, call, body)
+	open := "{{ with include " + call + " }}{{ . }}{{ else"
 	// The dash that drops this line's end would drop the blanks that the template starts with too.
 	if rest := strings.TrimLeft(text, " \t\r\n"); rest != text && !strings.HasPrefix(rest, "{{- ") {
 		open += " }}{{ " + strconv.Quote(text[:len(text)-len(rest)])
+	}
+	if marked {
+		open = bom + open
 	}
 	end := "{{ end -}}" + eol
 	if !strings.HasSuffix(text, "\n") {
 		end = eol + "{{- end -}}" + eol
 	}
-	return map[bool]string{true: bom}[marked] + open + " -}}" + eol + text + end
+	return open + " -}}" + eol + text + end
 }
 
 func quoted(texts []string) string {
@@ -71,20 +77,27 @@ func quoted(texts []string) string {
 	return all.String()
 }
 
-// unwrap returns a template as it was before any wrap, and what that wrap said.
-func unwrap(text string) (body string, from []string, hasHooks bool) {
-	match := regexp.MustCompile(`(?s)^(` + bom + `?)\{\{ include "[^"]*\.hookCopies(\.once)?" ([^\n]*)\n(.*?)(?:\r?\n\{\{- end|\{\{ end) -\}\}\s*$`).FindStringSubmatch(text)
-	if match == nil {
-		return text, nil, false
+// wrapped matches a template that any version of hookorder has wrapped: its byte order mark, ".once" if it has no hooks, the rest of its first line, and its text.
+const wrapped = `(?s)^(` + bom + `?)\{\{ (?:with )?include "[^"]*hookCopies(?:-\w+)?(?:(\.once)|\.hooks)?" ([^\n]*)\n(.*?)(?:\r?\n\{\{- end|\{\{ end) -\}\}\s*$`
+
+// unwrap returns a template as it was before any patch, and its wrapper or nil.
+func unwrap(text string) (string, *wrapper) {
+	if !strings.Contains(text, "hookCopies") {
+		return text, nil
 	}
+	match := regexp.MustCompile(wrapped).FindStringSubmatch(text)
+	if match == nil {
+		return text, nil
+	}
+	w := &wrapper{hasHooks: match[2] == ""}
 	_, list, _ := strings.Cut(match[3], `"from" (list`)
-	for list = strings.TrimSpace(list); strings.HasPrefix(list, `"`); {
+	for {
+		list = strings.TrimSpace(list)
 		item, err := strconv.QuotedPrefix(list)
 		if err != nil {
-			break
+			return match[1] + match[4], w
 		}
 		file, _ := strconv.Unquote(item)
-		from, list = append(from, file), strings.TrimSpace(list[len(item):])
+		w.from, list = append(w.from, file), list[len(item):]
 	}
-	return match[1] + match[4], from, match[2] == ""
 }

@@ -214,6 +214,7 @@ func TestWhatPlainHelmInstallsIsInstalled(t *testing.T) {
 			r.get("secret/rel-creds", ".kind")
 		},
 		"a first install by force": func(r *release) {
+			r.skipOn("3.9", "this Helm's install has no --force")
 			r.helm("install " + map[bool]string{true: "--force-replace", false: "--force"}[r.is("4")])
 		},
 		"the output of a broken template": func(r *release) {

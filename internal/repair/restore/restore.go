@@ -94,7 +94,7 @@ func identify(o *manifest.Object) identity {
 func (p *Plain) Covers(given *manifest.Stream) bool {
 	p.putBackAliases(given)
 	known := map[identity][]*manifest.Object{}
-	for _, plain := range p.documents() {
+	for _, plain := range slices.Concat(p.documents(), p.stream.Objects) { // a List may come split or whole
 		known[identify(plain)] = append(known[identify(plain)], plain)
 	}
 	for _, o := range given.Objects {
@@ -147,7 +147,8 @@ func (p *Plain) Into(given *manifest.Stream, installed func(*manifest.Object) bo
 	}
 	listOf := map[*manifest.Object]*manifest.Object{}
 	for _, plain := range p.stream.Objects {
-		if !isSplit(plain) {
+		cameWhole := len(unmatched[identify(plain)]) > 0 // before 4.2, Helm splits only a List that is alone in its file
+		if !isSplit(plain) || cameWhole {
 			match(plain)
 			continue
 		}

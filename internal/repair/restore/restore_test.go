@@ -38,6 +38,26 @@ func TestAListThatIsAHookIsJoinedAgain(t *testing.T) {
 	}
 }
 
+func TestAListThatComesWholeStaysSo(t *testing.T) {
+	const list = "# Source: c/t.yaml\n{apiVersion: v1, kind: List, metadata: {annotations: {helm.sh/hook: post-install}}, items: [{apiVersion: v1, kind: Secret, metadata: {name: s}}]}"
+	plain, _ := Read(list)
+	given, _ := manifest.Read(strings.NewReader(list))
+	if !plain.Covers(given) {
+		t.Error("the plain rendering does not cover it")
+	}
+	if err := plain.Into(given, nil); err != nil || !given.Objects[0].IsList() {
+		t.Errorf("got %v, %v", given.Objects, err)
+	}
+}
+
+func TestAHookKeepsItsLastNewlinesUnlessHelmCutsItsBlanks(t *testing.T) {
+	for _, c := range [][3]string{{"a\n", "a", "a"}, {"a\n", "a\n\n", "a\n\n"}, {"a  \n", "a  \n", "a  \n"}, {"a\n", "a  \n", "a"}} {
+		if got := withEndOf(c[0], c[1]); got != c[2] {
+			t.Errorf("%q with the end of %q: got %q", c[0], c[1], got)
+		}
+	}
+}
+
 // restored returns an object that Helm 4 has given its post-renderer, as it is after the repair.
 func restored(t *testing.T, plainFields, givenFields string) (*manifest.Object, error) {
 	t.Helper()

@@ -18,7 +18,7 @@ func reshape(o, plain *manifest.Object, toTheEnd bool) {
 		for path, want := range texts(nil, plain.Body(top)) {
 			got := body.Get(path...)
 			if !toTheEnd {
-				want = strings.TrimRight(want, "\n") + got.Text()[len(strings.TrimRight(got.Text(), "\n")):]
+				want = withEndOf(want, got.Text())
 			}
 			if shaped := inShapeOf(want, got.Text()); got.IsString() && shaped != got.Text() {
 				if !edited {
@@ -29,6 +29,17 @@ func reshape(o, plain *manifest.Object, toTheEnd bool) {
 			}
 		}
 	}
+}
+
+// withEndOf returns a text with the last newlines of another. Where Helm has cut
+// the blanks before those, it has cut the newlines with them, as at the end of a hook.
+func withEndOf(want, got string) string {
+	want = strings.TrimRight(want, "\n")
+	lines := strings.TrimRight(got, "\n")
+	if lines != want && strings.TrimRight(got, " \t\n") == want {
+		return want
+	}
+	return want + got[len(lines):]
 }
 
 // mayHaveChanged spares the parsing of a large document whose only block scalars are literal, and strip their end.

@@ -10,7 +10,8 @@ import (
 )
 
 // probePlugin prints its environment. Helm tells a plugin, in variables, every setting that it has been given.
-const probePlugin = "{name: hookorder-probe, version: 1.0.0, ignoreFlags: true, platformCommand: [{command: env}]}\n"
+// Helm 3.9 takes no command that names no system.
+const probePlugin = "{name: hookorder-probe, version: 1.0.0, ignoreFlags: true, platformCommand: [{os: " + runtime.GOOS + ", command: env}]}\n"
 
 // IsScript reports whether the program is not Helm itself, but something that starts it.
 func (c Command) IsScript() bool {

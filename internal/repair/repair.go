@@ -23,8 +23,16 @@ type Options struct {
 	Fixes     fix.Requests // that work with the installer
 }
 
+// mostEdited keeps a run within 2 GiB and some seconds. The largest real releases have a few thousand objects.
+const mostEdited = 50_000
+
 // Run edits the stream for the target.
 func Run(stream *manifest.Stream, o Options) (*edit.Release, error) {
+	if o.Target.Edits && len(stream.Objects) > mostEdited {
+		first := stream.Objects[mostEdited]
+		reason := "the release is over the limit of 50,000 objects for the target " + o.Target.Name
+		return nil, &manifest.Error{Source: first.Source, Line: first.Line, Reason: reason}
+	}
 	release := edit.NewRelease(stream, o.Graph)
 	for _, wrapped := range release.Wrapped() {
 		passes := o.fixes(fix.Setting{Wrapped: true}, func(f *fix.Fix) bool { return f.InWrappers })

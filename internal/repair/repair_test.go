@@ -1,6 +1,8 @@
 package repair
 
 import (
+	"errors"
+	"slices"
 	"strings"
 	"testing"
 
@@ -26,5 +28,19 @@ func TestEachPassSeesTheWorkOfThoseBefore(t *testing.T) {
 	}
 	if hooks := release.Timeline().HooksAt("pre-install"); len(hooks) != 2 || !hooks[0].Is(graph.ServiceAccount) || hooks[1].Pods[0].Account.To.Key != hooks[0].Key {
 		t.Errorf("the hooks are %v", hooks)
+	}
+}
+
+func TestAReleaseThatIsTooLargeToEditIsRefused(t *testing.T) {
+	stream, err := manifest.Read(strings.NewReader("{apiVersion: v1, kind: Secret, metadata: {name: s}}"))
+	if err != nil {
+		t.Fatal(err)
+	}
+	stream.Objects = slices.Repeat(stream.Objects, mostEdited+1)
+	for _, chosen := range target.All() {
+		_, err := Run(stream, Options{Target: chosen})
+		if refused := errors.As(err, new(*manifest.Error)); refused != (chosen.Name != "order") {
+			t.Errorf("%s: got %v", chosen.Name, err)
+		}
 	}
 }

@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"strings"
 )
 
 func create(name string, fill func(io.Writer) error) error {
@@ -38,13 +39,14 @@ var shapes = map[string]shape{
 	"group":            {"", application, 5},
 	"shared aggregate": {aggregate, controller + ownAndShared, 5},
 	"chain":            {"", controller + link, 4},
+	"one account":      {oneJob, ownRights, 2},
 }
 
-// generate writes about so many objects. Every second workload is a pre-install Job.
+// generate writes up to so many objects. Every second workload is a pre-install Job.
 func generate(w io.Writer, name string, objects int) error {
 	s := shapes[name]
 	_, err := io.WriteString(w, s.once)
-	for i := 0; i < objects/s.objects && err == nil; i++ {
+	for i := 0; i < (objects-strings.Count(s.once, "---"))/s.objects && err == nil; i++ {
 		workload := "apiVersion: apps/v1\nkind: Deployment\nmetadata:"
 		if i%2 == 0 {
 			workload = "apiVersion: batch/v1\nkind: Job\nmetadata:\n  annotations:\n    helm.sh/hook: pre-install"
@@ -53,6 +55,29 @@ func generate(w io.Writer, name string, objects int) error {
 	}
 	return err
 }
+
+// oneJob lacks all that ownRights gives its account, so one cure names every object.
+const oneJob = `---
+{apiVersion: v1, kind: ServiceAccount, metadata: {name: job}}
+---
+apiVersion: batch/v1
+kind: Job
+metadata: {name: job, annotations: {helm.sh/hook: pre-install}}
+spec: {template: {spec: {serviceAccountName: job}}}
+`
+
+const ownRights = `---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: Role
+metadata: {name: right-%[1]d}
+rules: [{apiGroups: [""], resources: [configmaps], verbs: [get]}]
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: RoleBinding
+metadata: {name: right-%[1]d}
+roleRef: {apiGroup: rbac.authorization.k8s.io, kind: Role, name: right-%[1]d}
+subjects: [{kind: ServiceAccount, name: job, namespace: demo}]
+`
 
 const aggregate = `---
 apiVersion: rbac.authorization.k8s.io/v1

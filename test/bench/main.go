@@ -10,7 +10,6 @@ package main
 import (
 	"errors"
 	"fmt"
-	"io"
 	"log"
 	"os"
 	"path/filepath"
@@ -40,33 +39,6 @@ func tool(name string) string {
 	return name
 }
 
-func scale(hookorder, dir string) error {
-	fmt.Println("\n| Command | Shape | Objects | CPU | Wall | Peak memory | Growth in CPU, wall, memory |\n|---|---|--:|--:|--:|--:|--:|")
-	sizes := []int{2000, 20000}
-	const repair, check = "--target helm4 --release rel -n demo", "check --fail-on none -n demo"
-	for _, c := range []struct{ args, shape string }{
-		{repair, "group"}, {check, "group"}, {repair, "shared aggregate"}, {check, "shared aggregate"}, {repair, "chain"}, {check, "chain"},
-	} {
-		args, shape := c.args, c.shape
-		var commands []command
-		for _, size := range sizes {
-			input := filepath.Join(dir, fmt.Sprint(size))
-			if err := create(input, func(w io.Writer) error { return generate(w, shape, size) }); err != nil {
-				return err
-			}
-			commands = append(commands, command{input, append([]string{hookorder}, strings.Fields(args)...)})
-		}
-		costs := measure(commands)
-		for i, c := range costs {
-			if c.err != nil {
-				return c.err
-			}
-			fmt.Printf("| `%s` | %s | %d | %s | %.1fx, %.1fx, %.1fx |\n", args, shape, sizes[i], c, c.cpu/costs[0].cpu, c.wall/costs[0].wall, c.memory/costs[0].memory)
-		}
-	}
-	return nil
-}
-
 // againstHelm shows what `check CHART` adds to the `helm template` that it runs.
 func againstHelm(hookorder string) error {
 	fmt.Println("\n| Chart | Command | CPU | Wall | Peak memory | Wall against Helm |\n|---|---|--:|--:|--:|--:|")
@@ -78,7 +50,7 @@ func againstHelm(hookorder string) error {
 		costs := measure([]command{
 			{os.DevNull, []string{tool("helm"), "template", chart, "--include-crds", "--skip-schema-validation"}},
 			{os.DevNull, []string{hookorder, "check", chart, "--fail-on", "none", "--skip-schema-validation"}},
-		})
+		}, usualRounds)
 		for i, name := range []string{"helm template", "hookorder check"} {
 			if costs[i].err != nil {
 				return costs[i].err

@@ -13,7 +13,7 @@ import (
 	"time"
 )
 
-const rounds = 15
+const usualRounds = 15
 
 type command struct {
 	stdin string // a file
@@ -22,8 +22,8 @@ type command struct {
 
 // A cost is in milliseconds and megabytes.
 type cost struct {
-	cpu, wall, memory float64
-	err               error
+	cpu, wall, memory, output float64
+	err                       error
 }
 
 func (c cost) String() string {
@@ -37,7 +37,7 @@ func (c cost) plus(next cost) cost {
 
 // measure runs the commands in turn, round after round, so that any load on the
 // machine falls on all of them. It returns the medians.
-func measure(commands []command) []cost {
+func measure(commands []command, rounds int) []cost {
 	samples := make([][3][]float64, len(commands))
 	costs := make([]cost, len(commands))
 	for range rounds {
@@ -66,7 +66,8 @@ func (c command) run() cost {
 	}
 	defer input.Close()
 	cmd := exec.Command(c.args[0], c.args[1:]...)
-	cmd.Stdin, cmd.Stdout = struct{ io.Reader }{input}, io.Discard
+	var output byteCount
+	cmd.Stdin, cmd.Stdout = struct{ io.Reader }{input}, &output
 	start := time.Now()
 	if err := cmd.Run(); err != nil {
 		return cost{err: fmt.Errorf("%s: %w", c.args[0], err)}
@@ -76,5 +77,12 @@ func (c command) run() cost {
 	if runtime.GOOS != "darwin" {
 		bytes *= 1024
 	}
-	return cost{cpu: (state.UserTime() + state.SystemTime()).Seconds() * 1000, wall: wall.Seconds() * 1000, memory: bytes / 1e6}
+	return cost{cpu: (state.UserTime() + state.SystemTime()).Seconds() * 1000, wall: wall.Seconds() * 1000, memory: bytes / 1e6, output: float64(output) / 1e6}
+}
+
+type byteCount int
+
+func (c *byteCount) Write(p []byte) (int, error) {
+	*c += byteCount(len(p))
+	return len(p), nil
 }

@@ -55,7 +55,7 @@ func compare(hookorder, dir string) error {
 		if shown { // kustomize refuses some of the others: it cannot take two objects of one name
 			run = append(run, command{input, []string{tool("kustomize"), "build", dir}})
 		}
-		costs := measure(run)
+		costs := measure(run, usualRounds)
 		for i, c := range costs {
 			if c.err != nil {
 				return fmt.Errorf("%s: %w", name, c.err)

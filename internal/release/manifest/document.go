@@ -17,11 +17,24 @@ type document struct {
 	text string
 	line int        // of text's first line in the stream
 	root *yaml.Node // as parsed; never changed
+	err  error      // why it has none
+	// unterminated is set if the input lacked text's last newline.
+	unterminated bool
 }
 
 func (d *document) separated() bool { return strings.HasPrefix(d.text, "---") }
 
-// object parses the document. It returns nil if there is no object in it.
+// parse gives the document its tree, unless it is empty.
+func (d *document) parse() {
+	if d.empty() {
+		return
+	}
+	if d.err = CheckDensity(d.text); d.err == nil {
+		d.root, d.err = parse(d.text)
+	}
+}
+
+// object returns that of a parsed document. It returns nil if there is no object in it.
 func (d *document) object(stream, source string, limits *limits) (*Object, error) {
 	fail := func(line int, reason string) error {
 		if source == "" {
@@ -32,23 +45,18 @@ func (d *document) object(stream, source string, limits *limits) (*Object, error
 	if d.separated() && !isMarker(d.text, "---") {
 		return nil, fail(1, `the separator "---" needs a line of its own`)
 	}
-	if d.empty() {
-		return nil, nil
-	}
-	if err := CheckDensity(d.text); err != nil {
+	root, err := d.root, d.err
+	switch {
+	case errors.Is(err, errTooDense):
 		return nil, fail(1, err.Error())
-	}
-	root, err := parse(d.text)
-	if errors.Is(err, io.EOF) || err == nil && isNull(root) {
+	case errors.Is(err, io.EOF), err == nil && isNull(root):
 		return nil, nil
-	}
-	if err != nil {
+	case err != nil:
 		return nil, fail(explain(err, d.text, stream))
 	}
 	if err := limits.admit(root, len(d.text)); err != nil {
 		return nil, fail(root.Line, err.Error())
 	}
-	d.root = root
 	o := newObject(root, source, d.line-1)
 	o.doc = d
 	// What Helm 4 passes on is Helm's to judge: it may be a hook that never runs.

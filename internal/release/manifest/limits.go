@@ -8,8 +8,9 @@ import (
 )
 
 const (
-	maxInput = 256 << 20
-	maxDepth = 1000
+	maxInput   = 256 << 20
+	maxObjects = 120_000
+	maxDepth   = 1000
 	// maxExpansion is what aliases may add to a stream beyond its own size,
 	// counted in nodes. Helm's parser gives up earlier.
 	maxExpansion = 4_000_000
@@ -21,6 +22,7 @@ const (
 
 var (
 	errTooLarge = errors.New("the input is over the limit of 256 MiB")
+	errTooMany  = errors.New("the input is over the limit of 120,000 objects")
 	errTooDense = errors.New("the YAML is too dense: the limit is 1,000,000 values, and one more for each 8 bytes")
 	errTooDeep  = errors.New("nesting is over the limit of 1,000 levels")
 	errAliases  = errors.New("runaway aliases: they expand past the limit of 4,000,000 nodes")

@@ -19,11 +19,12 @@ type Object struct {
 	// Items are what a wrapper holds. Callers may reorder and add to them.
 	Items []*Object
 
-	node    *yaml.Node // the draft
-	doc     *document  // nil for an item or a new object
-	lead    string     // empty documents before this one
-	itemsAt Path       // nil unless this is a wrapper
-	err     error      // the first edit that could not be made
+	node        *yaml.Node // the draft
+	annotations Value      // of the draft, which every rule asks for
+	doc         *document  // nil for an item or a new object
+	lead        string     // empty documents before this one
+	itemsAt     Path       // nil unless this is a wrapper
+	err         error      // the first edit that could not be made
 }
 
 // New makes an object from a mapping.
@@ -35,6 +36,7 @@ func New(content Value, source string) *Object {
 
 func newObject(n *yaml.Node, source string, linesBefore int) *Object {
 	o := &Object{node: n, Source: source, Line: linesBefore + n.Line}
+	o.annotations = o.Get("metadata", "annotations")
 	o.Kind = o.Get("kind").Text()
 	if group, _, ok := strings.Cut(o.Get("apiVersion").Text(), "/"); ok {
 		o.Group = group
@@ -63,7 +65,7 @@ func (o *Object) Get(path ...string) Value { return Value{o.node}.Get(path...) }
 
 // Annotation returns an annotation and whether it is there.
 func (o *Object) Annotation(key string) (string, bool) {
-	v := o.Get("metadata", "annotations", key)
+	v := o.annotations.Get(key)
 	return v.Text(), v.Exists()
 }
 
@@ -77,7 +79,8 @@ func (o *Object) Flagged(key string) bool {
 // the stream fails.
 func (o *Object) Set(path Path, value Value) {
 	if n := with(o.node, path, value.node); n != nil {
-		o.node, o.Name = n, Value{n}.Get("metadata", "name").Text()
+		o.node = n
+		o.Name, o.annotations = o.Get("metadata", "name").Text(), o.Get("metadata", "annotations")
 	} else if o.err == nil {
 		o.err = o.fault(fmt.Sprintf("cannot set %s: %s is not a mapping", path, path[:len(path)-1]))
 	}

@@ -8,8 +8,10 @@
 package manifest
 
 import (
+	"cmp"
 	"fmt"
 	"io"
+	"iter"
 	"strings"
 
 	"golang.org/x/text/encoding/unicode"
@@ -85,20 +87,21 @@ func parseStream(text string) (*Stream, error) {
 	limits := newLimits(len(text))
 	var empty strings.Builder // documents without an object travel with the next one that has one
 	source := ""
-	for doc := range split(text) {
+	for doc := range parsed(split(text), s.eol()) {
 		// Helm names a file of crds/ once, however many documents it holds.
 		if own := doc.sourceComment(); own != "" || !InCRDs(source) {
 			source = own
 		}
 		raw := doc.text
-		if !strings.HasSuffix(raw, "\n") {
-			doc.text += s.eol()
-			s.unterminated = doc
+		if doc.unterminated {
+			raw, s.unterminated = strings.TrimSuffix(raw, s.eol()), doc
 		}
 		object, err := doc.object(text, source, limits)
 		switch {
 		case err != nil:
 			return nil, err
+		case object != nil && len(s.Objects) == maxObjects:
+			return nil, &Error{Source: source, Line: object.Line, Reason: errTooMany.Error()}
 		case object != nil:
 			object.lead = empty.String()
 			empty.Reset()
@@ -113,15 +116,48 @@ func parseStream(text string) (*Stream, error) {
 	return s, nil
 }
 
+// batchSize is how many bytes are parsed before the limits are applied to them.
+const batchSize = 256 << 10
+
+// parsed yields the documents with their trees, and ends each in a newline.
+func parsed(documents iter.Seq[*document], eol string) iter.Seq[*document] {
+	return func(yield func(*document) bool) {
+		var batch []*document
+		size := 0
+		flush := func() bool {
+			inParallel(len(batch), func(i int) { batch[i].parse() })
+			for _, doc := range batch {
+				if !yield(doc) {
+					return false
+				}
+			}
+			batch, size = batch[:0], 0
+			return true
+		}
+		for doc := range documents {
+			if !strings.HasSuffix(doc.text, "\n") {
+				doc.text, doc.unterminated = doc.text+eol, true
+			}
+			batch, size = append(batch, doc), size+len(doc.text)
+			if size >= batchSize && !flush() {
+				return
+			}
+		}
+		flush()
+	}
+}
+
 // Text returns the stream as UTF-8, with every edit applied and verified. It
 // comes in pieces, most of which are the input's own memory.
 func (s *Stream) Text() ([]string, error) {
+	texts, errs := make([]string, len(s.Objects)), make([]error, len(s.Objects))
+	inParallel(len(s.Objects), func(i int) { texts[i], errs[i] = s.Objects[i].render(s.eol()) })
+	if err := cmp.Or(errs...); err != nil {
+		return nil, err
+	}
 	pieces := []string{s.head}
 	for i, o := range s.Objects {
-		text, err := o.render(s.eol())
-		if err != nil {
-			return nil, err
-		}
+		text := texts[i]
 		pieces = append(pieces, o.lead)
 		// A stream that opens with a brace is taken for JSON, which has no separators.
 		if !isMarker(text, "---") && (i > 0 || o.lead != "" || len(s.Objects) > 1 && text[0] == '{') {

@@ -15,6 +15,7 @@ import (
 var Annotate = Target{
 	Name:      "annotate",
 	Installer: installer.Reader,
+	Edits:     true,
 	Scoped:    true,
 	Piped:     true,
 	Timeline:  asWritten,

@@ -19,6 +19,7 @@ import (
 var ArgoCD = Target{
 	Name:      "argocd",
 	Installer: installer.ArgoCD,
+	Edits:     true,
 	Piped:     true,
 	Timeline:  func(t *timeline.Helm) (timeline.Timeline, error) { return timeline.NewArgoCD(t), nil },
 	Passes: func(o Options) []edit.Pass {

@@ -19,6 +19,7 @@ import (
 var Helm4 = Target{
 	Name:      "helm4",
 	Installer: installer.Helm4,
+	Edits:     true,
 	Scoped:    true,
 	Timeline:  func(t *timeline.Helm) (timeline.Timeline, error) { return timeline.Helm4{Helm: t}, nil },
 	Empty:     "# This release has no objects.\n", // Helm 4 takes no output for a failure

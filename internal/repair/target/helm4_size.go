@@ -1,6 +1,7 @@
 package target
 
 import (
+	"bytes"
 	"compress/flate"
 
 	"github.com/hookorder/hookorder/internal/release/graph"
@@ -31,21 +32,24 @@ func crowdsRecord(release []*manifest.Object, copied []*graph.Node) bool {
 
 // exceeds reports whether the objects, compressed, take more than so many bytes.
 func exceeds(objects []*manifest.Object, room int) bool {
-	texts, plainSize := make([]string, len(objects)), 0
-	for i, o := range objects {
-		texts[i], _ = o.YAML() // an object that cannot be written fails the run later
-		plainSize += len(texts[i])
-	}
-	if plainSize <= room {
-		return false
-	}
+	var plain bytes.Buffer
 	var packed byteCount
-	packer, _ := flate.NewWriter(&packed, flate.DefaultCompression) // the level is valid
-	for _, text := range texts {
-		_, _ = packer.Write([]byte(text))
+	var packer *flate.Writer // made only once the plain text is too large, which it seldom is
+	for _, o := range objects {
+		text, _ := o.YAML() // an object that cannot be written fails the run later
+		plain.WriteString(text)
+		if packer == nil && plain.Len() > room {
+			packer, _ = flate.NewWriter(&packed, flate.DefaultCompression) // the level is valid
+		}
+		if packer != nil {
+			_, _ = plain.WriteTo(packer)
+		}
 		if int(packed) > room {
 			return true
 		}
+	}
+	if packer == nil {
+		return false
 	}
 	_ = packer.Close()
 	return int(packed) > room

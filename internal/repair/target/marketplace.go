@@ -19,6 +19,7 @@ import (
 var Marketplace = Target{
 	Name:      "marketplace",
 	Installer: installer.Marketplace,
+	Edits:     true,
 	Piped:     true,
 	Timeline:  func(t *timeline.Helm) (timeline.Timeline, error) { return timeline.NewStages(t) },
 	Passes:    func(o Options) []edit.Pass { return []edit.Pass{o.nameForMarketplace, assignStages, sortStages} },

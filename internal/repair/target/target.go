@@ -24,6 +24,8 @@ type Target struct {
 	Piped bool
 	// Scoped is set if it can bring forward more than hooks need.
 	Scoped bool
+	// Edits is set if it may edit or copy every object, which costs more than sorting them.
+	Edits bool
 	// Empty is written for a release that has no objects and no comments.
 	Empty string
 }

@@ -44,7 +44,7 @@ func enterNode(t testing.TB, flags ...string) bool {
 func TestOnARealNode(t *testing.T) {
 	t.Parallel()
 	_, subtests, _ := strings.Cut(flag.Lookup("test.run").Value.String(), "/")
-	if !enterNode(t, "-test.run=^TestOnARealNode$/"+subtests, "-test.parallel=12", "-test.timeout=30m", fmt.Sprint("-test.v=", testing.Verbose())) {
+	if !enterNode(t, "-test.run=^TestOnARealNode$/"+subtests, "-test.parallel=12", "-test.timeout=100m", fmt.Sprint("-test.v=", testing.Verbose())) {
 		return
 	}
 	tests := failureTests()

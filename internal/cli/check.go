@@ -181,13 +181,13 @@ func liveNotices(ctx context.Context, in *inputs, s settings, stored helm.Releas
 		return nil
 	}
 	s.LogLines = new(0)
-	accounts, err := examine(ctx, s, command, []string{stored.Name}, false)
+	diagnoses, err := examine(ctx, s, command, []string{stored.Name}, false)
 	if err != nil {
 		return nil
 	}
-	line := accounts[0].Headline()
-	if causes := accounts[0].Causes; len(causes) > 0 {
-		line += ", and " + causes[0].Headline() + ": " + causes[0].Detail[0]
+	line := diagnoses[0].Headline()
+	if causes := diagnoses[0].Causes; len(causes) > 0 {
+		line += ", and " + causes[0].Headline() + ": " + causes[0].Detail[0].Text
 	}
 	return []string{line, "For the whole account: hookorder why " + stored.Name + " " + command.Place(stored.Namespace)}
 }

@@ -8,6 +8,7 @@ import (
 
 	"golang.org/x/term"
 
+	"github.com/hookorder/hookorder/internal/live/event"
 	"github.com/hookorder/hookorder/internal/live/standin"
 	"github.com/hookorder/hookorder/internal/report"
 )
@@ -23,10 +24,16 @@ type console struct {
 func (a *app) console() standin.Console {
 	c := &console{stderr: a.stderr}
 	out := standin.Console{Stdout: a.stdout, Stderr: through{c, a.stderr}}
-	out.Say = func(lines ...string) { _, _ = io.WriteString(out.Stderr, message(lines)) }
-	if isTerminal(a.stderr) && os.Getenv("TERM") != "dumb" {
-		if out.Progress = c.progress; isTerminal(a.stdout) {
-			out.Stdout = through{c, a.stdout}
+	showsProgress := isTerminal(a.stderr) && os.Getenv("TERM") != "dumb"
+	if showsProgress && isTerminal(a.stdout) {
+		out.Stdout = through{c, a.stdout}
+	}
+	out.Tell = func(e event.Event) {
+		if progress, is := e.(event.Progress); is && showsProgress {
+			c.progress(report.Progress(progress))
+		}
+		for _, lines := range report.Messages(e) {
+			_, _ = io.WriteString(out.Stderr, message(lines))
 		}
 	}
 	return out

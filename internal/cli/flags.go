@@ -7,13 +7,13 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/hookorder/hookorder/internal/engine"
-	"github.com/hookorder/hookorder/internal/live/explain"
+	"github.com/hookorder/hookorder/internal/live/observe"
 	"github.com/hookorder/hookorder/internal/release/check"
 	"github.com/hookorder/hookorder/internal/repair/target"
 )
 
 func (a *app) logLinesFlag(cmd *cobra.Command) {
-	a.flags.LogLines = cmd.Flags().Int("log-lines", explain.DefaultLogLines, "how many `lines` of a container's log to show; 0 for none")
+	a.flags.LogLines = cmd.Flags().Int("log-lines", observe.DefaultLogLines, "how many `lines` of a container's log to show; 0 for none")
 }
 
 // deployFlags adds the flags that only `hookorder helm` has.

@@ -55,7 +55,7 @@ post-renderer. It says what your own Helm would do otherwise.`,
 				plan.Since(previous)
 			}
 			if s.Format == "mermaid" { // a picture has no place for this
-				a.console().Say(append([]string{"this is the plan for " + plan.Installer}, plan.Differences...)...)
+				a.alert(message(append([]string{"this is the plan for " + plan.Installer}, plan.Differences...)))
 			}
 			return write(plan, a.stdout)
 		},

@@ -11,7 +11,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/hookorder/hookorder/internal/engine"
-	"github.com/hookorder/hookorder/internal/live/explain"
+	"github.com/hookorder/hookorder/internal/live/observe"
 	"github.com/hookorder/hookorder/internal/live/rescue"
 	"github.com/hookorder/hookorder/internal/release/check"
 	"github.com/hookorder/hookorder/internal/repair/fix"
@@ -170,7 +170,7 @@ func (r releaseSettings) validate() error {
 
 func (s settings) logLines() int {
 	if s.LogLines == nil {
-		return explain.DefaultLogLines
+		return observe.DefaultLogLines
 	}
 	return *s.LogLines
 }

@@ -28,7 +28,7 @@ It cannot see plain Helm, so make sure that none is.`,
 				return err
 			}
 			command := clusterCommand(cmd, s)
-			if err = standin.Unlock(interruptible(cmd.Context()), kube.Connect(command), command, args[0], a.console().Say); errors.Is(err, journal.ErrAtWork) {
+			if err = standin.Unlock(interruptible(cmd.Context()), kube.Connect(command), command, args[0], a.console().Tell); errors.Is(err, journal.ErrAtWork) {
 				return failure{err}
 			}
 			return err

@@ -11,9 +11,10 @@ import (
 
 	"github.com/hookorder/hookorder/internal/engine"
 	"github.com/hookorder/hookorder/internal/host/helm"
-	"github.com/hookorder/hookorder/internal/live/explain"
+	"github.com/hookorder/hookorder/internal/live/diagnose"
 	"github.com/hookorder/hookorder/internal/live/kube"
 	"github.com/hookorder/hookorder/internal/live/mask"
+	"github.com/hookorder/hookorder/internal/live/observe"
 	"github.com/hookorder/hookorder/internal/live/record"
 	"github.com/hookorder/hookorder/internal/report"
 )
@@ -40,21 +41,21 @@ The exit status is 0 if each release is deployed and its workloads are ready,
 		ValidArgsFunction: a.completeReleases,
 		RunE: func(cmd *cobra.Command, globs []string) error {
 			s, err := a.settings(cmd)
-			write, formatErr := choose(s.Format, formats, report.Accounts.Text, report.Accounts.JSON)
+			write, formatErr := choose(s.Format, formats, report.Diagnoses.Text, report.Diagnoses.JSON)
 			if err = errors.Join(err, formatErr); err != nil {
 				return err
 			} else if len(globs) == 0 && !everywhere {
 				return errors.New("why needs the name of a release, a glob such as '*', or -A")
 			}
-			accounts, err := examine(cmd.Context(), s, clusterCommand(cmd, s), globs, everywhere)
+			diagnoses, err := examine(cmd.Context(), s, clusterCommand(cmd, s), globs, everywhere)
 			if err != nil {
 				return err
-			} else if err := write(accounts, a.stdout); err != nil {
-				return fmt.Errorf("writing the account: %w", err)
+			} else if err := write(diagnoses, a.stdout); err != nil {
+				return fmt.Errorf("writing the diagnosis: %w", err)
 			}
-			for _, verdict := range []explain.Health{explain.Unhealthy, explain.Unknown} {
-				if slices.ContainsFunc(accounts, func(a explain.Account) bool { return a.Health == verdict }) {
-					return map[explain.Health]exitStatus{explain.Unhealthy: exitFailed, explain.Unknown: exitBadInput}[verdict]
+			for _, verdict := range []diagnose.Health{diagnose.Unhealthy, diagnose.Unknown} {
+				if slices.ContainsFunc(diagnoses, func(a diagnose.Diagnosis) bool { return a.Health == verdict }) {
+					return map[diagnose.Health]exitStatus{diagnose.Unhealthy: exitFailed, diagnose.Unknown: exitBadInput}[verdict]
 				}
 			}
 			return nil
@@ -112,8 +113,8 @@ func (s settings) liveOptions(name, namespace string) engine.Options {
 	return s.statedOptions()
 }
 
-// examine gives the account of each release that a glob matches.
-func examine(ctx context.Context, s settings, command helm.Command, globs []string, everywhere bool) (report.Accounts, error) {
+// examine diagnoses each release that a glob matches.
+func examine(ctx context.Context, s settings, command helm.Command, globs []string, everywhere bool) (report.Diagnoses, error) {
 	cluster := kube.Connect(command)
 	namespace, where := cluster.Namespace, "in the namespace "+cluster.Namespace+": name another with -n, or pass -A"
 	if everywhere {
@@ -139,17 +140,20 @@ func examine(ctx context.Context, s settings, command helm.Command, globs []stri
 			return nil, fmt.Errorf("%q matches no release %s. A failed install under --atomic leaves none", glob, where)
 		}
 	}
-	var accounts report.Accounts
-	var examiner *explain.Examiner
+	var diagnoses report.Diagnoses
+	var examiner *diagnose.Examiner
 	for i, h := range histories {
 		if i == 0 || h.Namespace != histories[i-1].Namespace { // which lets go of the last one's pods
-			examiner = explain.NewExaminer(ctx, explain.Setting{Cluster: cluster.Reader(), Mask: &mask.Mask{}, Options: s.liveOptions, Command: command, LogLines: s.logLines()})
+			examiner = diagnose.NewExaminer(ctx, diagnose.Setting{
+				Setting: observe.Setting{Cluster: cluster.Reader(), Mask: &mask.Mask{}, Command: command, LogLines: s.logLines()},
+				Options: s.liveOptions,
+			})
 		}
 		if histories[i] = (&record.History{Namespace: h.Namespace}); slices.ContainsFunc(globs, func(glob string) bool { return matches(glob)(h) }) {
-			accounts = append(accounts, examiner.Examine(h))
+			diagnoses = append(diagnoses, examiner.Examine(h))
 		}
 	}
-	return accounts, nil
+	return diagnoses, nil
 }
 
 func (a *app) completeReleases(cmd *cobra.Command, _ []string, _ string) ([]string, cobra.ShellCompDirective) {

@@ -4,20 +4,20 @@ import (
 	"io"
 	"strings"
 
-	"github.com/hookorder/hookorder/internal/live/explain"
+	"github.com/hookorder/hookorder/internal/live/diagnose"
 )
 
-// Accounts are what `why` has found.
-type Accounts []explain.Account
+// Diagnoses are what `why` has found.
+type Diagnoses []diagnose.Diagnosis
 
 // Text writes a line for each release, and below it the details of any trouble.
-func (accounts Accounts) Text(w io.Writer) error {
+func (all Diagnoses) Text(w io.Writer) error {
 	var out strings.Builder
-	for _, account := range accounts {
-		out.WriteString(Plain(account.Headline()) + "\n")
-		for _, message := range account.Messages() {
+	for _, d := range all {
+		out.WriteString(Plain(d.Headline()) + "\n")
+		for _, message := range Messages(d.Summary) {
 			for i, line := range message {
-				out.WriteString(strings.Repeat("  ", 1+min(i, len(account.Causes), 1)) + Plain(line) + "\n")
+				out.WriteString(strings.Repeat("  ", 1+min(i, len(d.Causes), 1)) + Plain(line) + "\n")
 			}
 		}
 	}
@@ -26,9 +26,9 @@ func (accounts Accounts) Text(w io.Writer) error {
 }
 
 // JSON writes them for programs.
-func (accounts Accounts) JSON(w io.Writer) error {
+func (all Diagnoses) JSON(w io.Writer) error {
 	return writeJSON(w, struct {
-		Version  int      `json:"version"`
-		Releases Accounts `json:"releases"`
-	}{1, accounts})
+		Version  int       `json:"version"`
+		Releases Diagnoses `json:"releases"`
+	}{1, all})
 }

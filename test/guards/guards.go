@@ -3,7 +3,7 @@ package main
 const (
 	live      = "internal/live/"
 	rescues   = "./internal/live/rescue"
-	explainer = "./internal/live/explain"
+	explainer = "./internal/live/diagnose"
 	leases    = "./internal/live/journal"
 	patcher   = "./internal/repair/patch"
 	model     = "./test/model"
@@ -20,8 +20,8 @@ var guards = []guard{
 	{"no undo of a Namespace or CRD", live + "rescue/take_back.go", "n.Class() == graph.Foundations || ", "", rescues},
 	{"no undo of a claim", live + "rescue/take_back.go", "n.IsStorage() || ", "", rescues},
 	{"no undo if the record cannot be read", live + "rescue/take_back.go", "case o.Doubt != nil:", "case false:", rescues},
-	{"an unreadable record is a doubt", live + "standin/attempt.go", "r.History == nil {\n		return nil, nil, errUnreadable", "r.History == nil {\n		return nil, nil, nil", "./internal/live/standin"},
-	{"another run's record is a doubt", live + "standin/attempt.go", "case !d.made(revision) || lostRace(d.stderr.String()):", "case false:", "./internal/live/standin"},
+	{"an unreadable record is a doubt", live + "standin/records.go", "r.History == nil {\n		return nil, nil, errUnreadable", "r.History == nil {\n		return nil, nil, nil", "./internal/live/standin"},
+	{"another run's record is a doubt", live + "standin/records.go", "case !a.made(revision) || lostRace(a.stderr.String()):", "case false:", "./internal/live/standin"},
 	{"undo goes by UID", live + "journal/objects.go", "live.GetUID() == e.UID ||", "true ||", rescues},
 	{"ownership: the namespace", live + "rescue/ownership.go", " && annotations[copies.NamespaceAnnotation] == r.Namespace", "", rescues},
 	{"ownership: the label", live + "rescue/ownership.go", "live.GetLabels()[copies.ManagerLabel] == copies.Manager &&", "true &&", rescues},
@@ -33,11 +33,11 @@ var guards = []guard{
 	{"a running Job is waited for", live + "rescue/stuck_hook.go", "case job.running() && patient:", "case false:", rescues},
 	{"a mounted claim stops the upgrade", live + "rescue/lasting_claim.go", "live[i] != nil && user != nil", "live[i] == nil && user != nil", rescues},
 	{"model: its own revision is not left pending", live + "rescue/pending_release.go", "revision != nil && revision.Info.Status.IsPending()", "false", model},
-	{"fail-fast: only this revision's pods", live + "explain/pod.go", "pod.CreationTimestamp.Time.Before(x.since())", "false", explainer},
-	{"fail-fast: nothing else is starting", live + "explain/patience.go", "(progressed || starting())", "(progressed || false && starting())", explainer},
-	{"fail-fast: it has crashed again", live + "explain/patience.go", "Patience && crashedAgain", "Patience && (crashedAgain || true)", explainer},
-	{"no log if a Secret cannot be read", live + "explain/log.go", "} else if readErr != nil && key.Type == graph.Secret {", "} else if false {", explainer},
-	{"a log is masked", live + "explain/log.go", "tailOf(x.hideLog(text),", "tailOf(text,", explainer},
+	{"fail-fast: only this revision's pods", live + "explain/explain.go", "if l.isEarlier(pod) {", "if false {", explainer},
+	{"fail-fast: nothing else is starting", live + "diagnose/patience.go", "(progressed || starting())", "(progressed || false && starting())", explainer},
+	{"fail-fast: it has crashed again", live + "diagnose/patience.go", "Patience && crashedAgain", "Patience && (crashedAgain || true)", explainer},
+	{"no log if a Secret cannot be read", live + "observe/reveal.go", "} else if readErr != nil && key.Type == graph.Secret {", "} else if false {", explainer},
+	{"a log is masked", live + "observe/log.go", "tailOf(o.Mask.HideLog(text),", "tailOf(text,", explainer},
 	{"a live run keeps its Lease", live + "journal/seize.go", "live == nil || live.GetResourceVersion() != s.Holder.Lease.GetResourceVersion():", "live == nil:", leases},
 	{"a dry run writes nothing", live + "journal/journal.go", "j.DryRun && !a.isRemark()", "false", leases},
 
@@ -58,19 +58,19 @@ var guards = []guard{
 	{"no post-delete copy beside its original", live + "rescue/post_delete.go", "len(live.GetFinalizers()) > 0 ||", "", rescues},
 	{"no database without its Secret", live + "rescue/selection.go", "server.Obstacle = r.lackOf(ctx, server.Objects)", "", rescues},
 	{"a failed revision stays failed", live + "rescue/wait_deadlock.go", "return []record.Entry{r.History.Last()}", "return nil", rescues},
-	{"a Job that has failed and gone", live + "rescue/workloads.go", "case seen.failed[n.Key]:", "case false:", rescues},
+	{"a Job that has failed and gone", live + "rescue/workloads.go", "case w.failed[n.Key]:", "case false:", rescues},
 	{"unlock stops in doubt", live + "rescue/pending_release.go", "case r.LockDoubt != nil:", "case false:", rescues},
 	{"doubt stops a takeover", live + "journal/seize.go", "if s.Takeover {", "if false {", leases},
 	{"a slow holder gets longer", live + "journal/seize.go", "patience += (slowWrites * l.latency).Truncate(time.Second)", "", leases},
 	{"a late answer is no proof", live + "journal/lease.go", "held, false, asked", "held, false, time.Now()", leases},
 	{"and renews all the same", live + "journal/heartbeat.go", "max(briefly, 2*l.latency)", "briefly", leases},
-	{"--atomic stays with Helm", live + "standin/ending.go", "		d.FailFast = 0\n", "", "./internal/live/standin"},
-	{"no signal reaches the rollback", live + "standin/ending.go", "command.Sheltered = true", "", "./internal/live/standin"},
-	{"fail-fast: only what Helm waits for", live + "explain/patience.go", " || !w.holdsHelmUp(c.subject)", "", explainer},
-	{"fail-fast: nothing is at work", live + "explain/patience.go", "len(w.atWork) > 0", "false", explainer},
-	{"fail-fast: nor has just turned ready", live + "explain/patience.go", "(progressed || starting())", "(progressed && false || starting())", explainer},
+	{"--atomic stays with Helm", live + "standin/takeover.go", "		t.patience = 0\n", "", "./internal/live/standin"},
+	{"no signal reaches the rollback", live + "standin/takeover.go", "command.Sheltered = true", "", "./internal/live/standin"},
+	{"fail-fast: only what Helm waits for", live + "diagnose/patience.go", " || !w.holdsHelmUp(c.Awaited)", "", explainer},
+	{"fail-fast: nothing is at work", live + "diagnose/patience.go", "len(w.atWork) > 0", "false", explainer},
+	{"fail-fast: nor has just turned ready", live + "diagnose/patience.go", "(progressed || starting())", "(progressed && false || starting())", explainer},
 	{"fail-fast: the quota is still full", live + "explain/quota.go", "if !full ||", "if false && !full ||", explainer},
-	{"a Secret is read again for each log", live + "explain/log.go", "if x.readSecretsOf(c.pod) != nil {", "if false {", explainer},
+	{"a Secret is read again for each log", live + "observe/log.go", "if o.readSecretsOf(c.Pod) != nil {", "if false {", explainer},
 	{"a hook gains no event", "internal/repair/target/hooks.go", "					m.moveAhead(need)\n				}", "					m.moveAhead(need)\n				} else if !t.Ordinary(need.Node) {\nscript.Quietly(edit.Annotate{Object: need.Node.Object, Key: hooks.EventAnnotation, Value: hooks.Join(timeline.Union(m.hook(need.Node).Events, []hooks.Event{event})...)})}", "./postrender"},
 	{"copies leave room in the record", "internal/repair/target/helm4.go", "c.options.Scope != ScopeAll && crowdsRecord", "false && crowdsRecord", "./postrender"},
 	{"a patch is proved", "internal/repair/patch/patch.go", "cmp.Or(p.differs(), ", "cmp.Or(", patcher},

@@ -27,6 +27,7 @@ import (
 	"github.com/hookorder/hookorder/internal/live/rescue"
 	"github.com/hookorder/hookorder/internal/live/standin"
 	"github.com/hookorder/hookorder/internal/repair/fix"
+	"github.com/hookorder/hookorder/internal/report"
 	"github.com/hookorder/hookorder/test/fakeapi"
 )
 
@@ -125,7 +126,7 @@ func (p *play) run() (result Result) {
 	defer cancel()
 	p.began, p.cancel, p.Server.Fault, p.Wrote = time.Now(), cancel, p.fault, p.judge
 	model, command := helm3{p.cluster, p.chart, func() error { return p.point(1) }}, helm.Parse("", p.Args("rel", "dials"))
-	say := func(lines ...string) { fmt.Fprintln(p, strings.Join(lines, "\n  ")) }
+	tell := report.AsText(func(lines report.Message) { fmt.Fprintln(p, strings.Join(lines, "\n  ")) })
 	status, before := 0, len(p.Writes())
 	p.Server.Delay = p.Delay
 	p.noteHistory()
@@ -133,7 +134,7 @@ func (p *play) run() (result Result) {
 	case p.Plain:
 		status, _ = model.Run(command, standin.Call{Stderr: p})
 	case p.Verb == "unlock":
-		status = map[bool]int{true: 1}[standin.Unlock(ctx, p.Cluster(), command, "rel", say) != nil]
+		status = map[bool]int{true: 1}[standin.Unlock(ctx, p.Cluster(), command, "rel", tell) != nil]
 	default:
 		fixes, err := fix.Parse(p.Fixes, slices.Concat(rescue.Fixes(), fix.All()))
 		if err != nil {
@@ -143,7 +144,7 @@ func (p *play) run() (result Result) {
 			Options: engine.Options{Fixes: fixes},
 			Render:  func(_ engine.Options, manifests []byte) ([]byte, error) { return manifests, nil },
 			Check:   func(engine.Options, string) error { return nil },
-			Console: standin.Console{Stdout: io.Discard, Stderr: p, Say: say},
+			Console: standin.Console{Stdout: io.Discard, Stderr: p, Tell: tell},
 		}.Deploy(ctx, command, standin.World{Helm: model, Cluster: p.Cluster()})
 	}
 	for _, r := range p.history() {

@@ -8,30 +8,89 @@ import (
 	"github.com/hookorder/hookorder/internal/live/kube"
 )
 
-// claim returns why a claim has no volume. One that only waits for its first pod has no cause.
-func (x *examiner) claim(live *kube.Object) []Cause {
-	claim := kube.As[core.PersistentVolumeClaim](live)
-	lead, class := kube.RefOf(live).String(), kube.Text(live, "spec", "storageClassName")
-	unbound := func(format string, args ...any) []Cause {
-		return []Cause{{Reason: Claim, key: class, Detail: []string{lead + fmt.Sprintf(format, args...)}, outlook: mayPass, related: []string{lead}}}
+var _ = register(&Kind{
+	Reason: "unbound-claim",
+	Says:   cannotStart,
+	Rank:   lacksSomething,
+	Rules:  []string{"late-dependency", "lasting-hook"},
+	InPod: func(l *look, pod *core.Pod) []Cause {
+		return l.inClaimsOf(pod, l.unbound)
+	},
+	InObject: func(l *look, live *kube.Object) []Cause {
+		if l.awaited.Type != kube.Claim {
+			return nil
+		}
+		return l.unbound(live)
+	},
+})
+
+// inClaimsOf examines the claims of a pod that has no node, up to the first with a cause.
+func (l *look) inClaimsOf(pod *core.Pod, examine func(claim *kube.Object) []Cause) []Cause {
+	if _, unscheduled := schedulersWords(pod); !unscheduled {
+		return nil
 	}
+	for _, name := range claimsOf(pod) {
+		claim, _ := l.Get(kube.Claim.Named(pod.Namespace, name))
+		if claim == nil {
+			continue
+		}
+		if causes := examine(claim); len(causes) > 0 {
+			return causes
+		}
+	}
+	return nil
+}
+
+func claimsOf(pod *core.Pod) []string {
+	var names []string
+	for _, volume := range pod.Spec.Volumes {
+		if volume.PersistentVolumeClaim != nil {
+			names = append(names, volume.PersistentVolumeClaim.ClaimName)
+		} else if volume.Ephemeral != nil {
+			names = append(names, pod.Name+"-"+volume.Name)
+		}
+	}
+	return names
+}
+
+// ofClaim starts a cause with the name of a claim.
+func ofClaim(claim *kube.Object, format string, args ...any) Cause {
+	name := kube.RefOf(claim).String()
+	found := cause("%s %s", name, fmt.Sprintf(format, args...))
+	found.Key, found.Related = classOf(claim), []string{name}
+	return found
+}
+
+func classOf(claim *kube.Object) string { return kube.Text(claim, "spec", "storageClassName") }
+
+// unbound returns why a claim has no volume. One that only waits for its first pod has no cause.
+func (l *look) unbound(live *kube.Object) []Cause {
+	claim, class := kube.As[core.PersistentVolumeClaim](live), classOf(live)
 	switch {
 	case claim.DeletionTimestamp != nil:
-		return unbound(" is being deleted, and goes with its data once no pod mounts it")
+		return one(ofClaim(live, "is being deleted, and goes with its data once no pod mounts it"))
 	case claim.Status.Phase == core.ClaimBound:
 		return nil
 	case claim.Spec.VolumeName != "":
-		return unbound(" is not bound to its volume %s%s", claim.Spec.VolumeName, colon(x.warning(live, "FailedBinding", "VolumeMismatch", "ClaimLost")))
+		why := colon(l.warning(live, "FailedBinding", "VolumeMismatch", "ClaimLost"))
+		return one(ofClaim(live, "is not bound to its volume %s%s", claim.Spec.VolumeName, why))
 	case class == "":
-		return unbound(" has no volume: it names no StorageClass, the cluster has no default one, and no free volume fits")
+		return one(ofClaim(live, "has no volume: it names no StorageClass, the cluster has no default one, and no free volume fits"))
 	}
-	stored, err := x.fetch(kube.StorageClass.Named("", class))
-	if stored == nil && err == nil {
-		return unbound(" has no volume: its StorageClass %s does not exist", class)
-	} else if e := x.warning(live, "ProvisioningFailed"); e != nil {
-		return unbound(" has no volume of StorageClass %s: %s", class, e.Message)
-	} else if stored == nil || kube.Text(stored, "volumeBindingMode") == "WaitForFirstConsumer" {
+	stored, err := l.fetch(kube.StorageClass.Named("", class))
+	failure := l.warning(live, "ProvisioningFailed")
+	switch {
+	case stored == nil && err == nil:
+		return one(ofClaim(live, "has no volume: its StorageClass %s does not exist", class))
+	case failure != nil:
+		return one(ofClaim(live, "has no volume of StorageClass %s: %s", class, failure.Message))
+	case stored == nil || bindsLate(stored):
 		return nil
 	}
-	return unbound(" has no volume yet: it waits for %s, the provisioner of StorageClass %s", kube.Text(stored, "provisioner"), class)
+	return one(ofClaim(live, "has no volume yet: it waits for %s, the provisioner of StorageClass %s", kube.Text(stored, "provisioner"), class))
+}
+
+// bindsLate reports whether a class gives a claim its volume only once a pod uses it.
+func bindsLate(class *kube.Object) bool {
+	return kube.Text(class, "volumeBindingMode") == "WaitForFirstConsumer"
 }

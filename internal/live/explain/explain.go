@@ -1,144 +1,185 @@
-// Package explain gets from a release that is in trouble to the cause of it. One explainer
-// serves the running deploy, `hookorder why` and `check --live`. It only reads.
+// Package explain gets from objects that an installer waits for to the causes of their trouble.
+// It is a pure function of a [Snapshot]: it does no I/O, and knows nothing of Helm's records.
 //
-// A subject is something that Helm waits for. There is a file for each kind of link in the
-// chain from a subject to its cause: workloads, pods, claims, Secrets and webhooks.
+// Each kind of cause is a [Kind] in a file of its own.
 package explain
 
 import (
-	"fmt"
 	"slices"
-	"strings"
+	"time"
+
+	core "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/hookorder/hookorder/hooks"
-	"github.com/hookorder/hookorder/internal/engine"
 	"github.com/hookorder/hookorder/internal/host/helm"
 	"github.com/hookorder/hookorder/internal/live/kube"
-	"github.com/hookorder/hookorder/internal/live/mask"
+	"github.com/hookorder/hookorder/internal/release/graph"
+	"github.com/hookorder/hookorder/internal/release/timeline"
 )
 
-// A Reason is a kind of cause.
-type Reason string
-
-// The reasons.
-const (
-	Address       Reason = "no-address"   // a load balancer has none
-	CannotStart   Reason = "cannot-start" // the kubelet or the runtime refuses a container
-	Claim         Reason = "unbound-claim"
-	Evicted       Reason = "evicted" // or rejected by its node
-	Exited        Reason = "exited"
-	Failed        Reason = "failed"  // a Job has, and its pods no longer tell why
-	Image         Reason = "image"   // cannot be pulled
-	Missing       Reason = "missing" // a Secret, ConfigMap or key
-	Mount         Reason = "mount"   // a volume or the pod's network cannot be set up
-	Probe         Reason = "probe"
-	Refused       Reason = "refused" // by the API server, a quota or a webhook
-	Running       Reason = "running" // a hook or an init container has not ended
-	Unready       Reason = "unready" // by its own status
-	Unschedulable Reason = "unschedulable"
-)
-
-// A Cause is the end of the chain from one subject. It holds no Secret's value.
-type Cause struct {
-	Object string      `json:"object"`         // the subject, as Kind/name
-	Hook   hooks.Event `json:"hook,omitempty"` // if the subject is one
-	Reason Reason      `json:"reason"`
-	// Detail is a few lines, the first of which is the cause itself.
-	Detail []string `json:"detail"`
-	// Pods is how many of the subject's pods have this cause.
-	Pods int      `json:"pods,omitempty"`
-	Log  []string `json:"log,omitempty"`
-
-	// key is the same for one cause, whichever pod has it and however often.
-	key     string
-	subject *subject
-	// failed is set once the subject will not try again.
-	failed  bool
-	outlook outlook
-	// container is where the log is, if there is one.
-	container *container
-	// related are other objects of the release that have a part in it.
-	related []string
-}
-
-// An outlook tells whether a cause can go away without a person.
-type outlook int
-
-const (
-	mayPass outlook = iota
-	// needsOthers is for a crash or a missing Secret, which another part of the release may cure once it has started.
-	needsOthers
-	needsPerson
-)
-
-// Subject returns the object in trouble.
-func (c Cause) Subject() kube.Ref { return c.subject.ref }
-
-// Headline says which object is in which kind of trouble.
-func (c Cause) Headline() string {
-	title := c.Object
-	if c.Hook != "" {
-		title += " (" + string(c.Hook) + " hook)"
-	}
-	switch {
-	case c.failed:
-		title += " failed"
-	case c.Reason == Running && c.Hook != "":
-		title += " is still running"
-	case c.Reason == Exited && c.subject.awaitsEnd():
-		title += " has failed, and is tried again"
-	case slices.Contains([]Reason{Exited, Probe, Running, Address, Unready}, c.Reason):
-		title += " is not ready"
-	case c.Reason == Refused && c.subject.ref.Type == kube.Kind{}:
-		title += " was refused"
-	default:
-		title += " cannot start"
-	}
-	if c.Pods > 1 && !c.subject.awaitsEnd() {
-		title += fmt.Sprintf(" (%d pods)", c.Pods)
-	}
-	return title
-}
-
-// Lines returns the cause as a message.
-func (c Cause) Lines() []string {
-	lines := append([]string{c.Headline()}, c.Detail...)
-	for _, line := range c.Log {
-		lines = append(lines, "| "+line)
-	}
-	return lines
-}
-
-// A Setting is what an explainer is given.
-type Setting struct {
-	Cluster *kube.Reader
-	// Mask gains the values of each Secret that the explainer comes across.
-	Mask *mask.Mask
-	// Options returns those with which `check` judges a release.
-	Options func(release, namespace string) engine.Options
+// A Question is what an installer waits for.
+type Question struct {
+	// Chart is the objects of the revision.
+	Chart   *timeline.Helm
+	Awaited []Awaited
+	// Since is from when on a pod or a hook's Job is this revision's, by the cluster's clock.
+	Since time.Time
 	// Command has the flags with which the user reaches the cluster.
-	Command  helm.Command
-	LogLines int
+	Command helm.Command
 }
 
-// DefaultLogLines is how much of a log is shown unless the user says otherwise.
-const DefaultLogLines = 20
-
-func times(n int) string {
-	switch n {
-	case 1:
-		return ""
-	case 2:
-		return ", twice"
-	}
-	return fmt.Sprintf(", %d times", n)
+// An Awaited is an object of the chart.
+type Awaited struct {
+	kube.Ref
+	Node *graph.Node
+	Hook hooks.Event // at which it runs, or "" for an ordinary object
 }
 
-// some words the first few of many names.
-func some(names []string) string {
-	const most = 3
-	if len(names) > most {
-		return fmt.Sprintf("%s and %d more", strings.Join(names[:most], ", "), len(names)-most)
+// Await returns an object as one that is waited for.
+func Await(n *graph.Node, hook hooks.Event) Awaited {
+	kind := kube.Kind{APIVersion: n.Get("apiVersion").Text(), Kind: n.Kind}
+	return Awaited{kind.Named(n.Key.Namespace, n.Name), n, hook}
+}
+
+// Ends reports whether the wait is for the object's end, and not for its being ready.
+func (a Awaited) Ends() bool { return a.Type == kube.Job || (a.Type == kube.Pod && a.Hook != "") }
+
+// A State is how one awaited object is doing.
+type State struct {
+	Awaited
+	// Absent is set if the cluster does not have it. Unknown is set if that could not be read.
+	Absent, Unknown, Ready bool
+	// Lacks is what the object's own status says is still missing.
+	Lacks  string
+	Causes []Cause
+}
+
+// Waiting reports whether the object is there, and not ready.
+func (s State) Waiting() bool { return !s.Ready && !s.Absent && !s.Unknown }
+
+// Explain returns the state of each awaited object. If it has asked the snapshot for more than that has, the answer is a draft.
+func Explain(snapshot *Snapshot, q Question) []State {
+	states := make([]State, len(q.Awaited))
+	for i, awaited := range q.Awaited {
+		states[i] = (&look{snapshot, q, awaited}).state()
 	}
-	return strings.Join(names, ", ")
+	return states
+}
+
+// A look is the examination of one awaited object.
+type look struct {
+	*Snapshot
+	Question
+	awaited Awaited
+}
+
+func (l *look) state() State {
+	state := State{Awaited: l.awaited}
+	live, err := l.Get(l.awaited.Ref)
+	ofEarlierRun := live != nil && l.awaited.Hook != "" && l.isEarlier(live)
+	if live == nil || ofEarlierRun {
+		state.Absent, state.Unknown = err == nil, err != nil
+		return state
+	}
+	state.Lacks = l.lacks(live)
+	state.Ready = state.Lacks == ""
+	if state.Ready {
+		return state
+	}
+	state.Causes = append(l.inPods(l.currentPods(live)), l.inObject(live, false)...)
+	if len(state.Causes) == 0 {
+		state.Causes = l.inObject(live, true)
+	}
+	state.Causes = l.ended(live, state.Causes)
+	return state
+}
+
+func (l *look) isEarlier(o metav1.Object) bool { return o.GetCreationTimestamp().Time.Before(l.Since) }
+
+// inObject asks each kind that looks at the object itself: those that are a last resort, or the others.
+func (l *look) inObject(live *kube.Object, lastResort bool) []Cause {
+	var causes []Cause
+	for _, kind := range kinds {
+		if kind.InObject != nil && kind.LastResort == lastResort {
+			causes = append(causes, l.stamp(kind, kind.InObject(l, live))...)
+		}
+	}
+	return causes
+}
+
+// inPods returns the causes of some pods, each once, with a count of the pods that have it.
+func (l *look) inPods(pods []*core.Pod) []Cause {
+	var merged []Cause
+	for _, pod := range pods {
+		if pod.DeletionTimestamp != nil || pod.Status.Phase == core.PodSucceeded {
+			continue
+		}
+		for _, c := range l.inPod(pod) {
+			c.Pod, c.Pods = pod, 1
+			if l.isEarlier(pod) { // this revision may be about to cure it
+				c.Passes = ByItself
+			}
+			merged = merge(merged, c)
+		}
+	}
+	for i, c := range merged {
+		if c.Kind.Crash {
+			merged[i].Detail[0].Text += l.tries(c)
+		}
+	}
+	return merged
+}
+
+// inPod returns those causes of a pod that rank first.
+func (l *look) inPod(pod *core.Pod) []Cause {
+	var causes []Cause
+	containers := containersOf(pod)
+	for _, kind := range kinds {
+		if len(causes) > 0 && kind.Rank > causes[0].Kind.Rank {
+			break
+		}
+		if kind.InPod != nil {
+			causes = append(causes, l.stamp(kind, kind.InPod(l, pod))...)
+		}
+		for _, c := range containers {
+			if kind.InContainer != nil {
+				causes = append(causes, l.stamp(kind, kind.InContainer(l, c))...)
+			}
+		}
+	}
+	return causes
+}
+
+// stamp completes what a kind has found. One that it has taken from other kinds is complete already.
+func (l *look) stamp(kind *Kind, found []Cause) []Cause {
+	for i, c := range found {
+		if c.Kind == nil {
+			c.Kind, c.Awaited = kind, l.awaited
+			c.Key = l.awaited.String() + " " + kind.Reason + " " + c.Key
+			found[i] = c
+		}
+	}
+	return found
+}
+
+// merge adds a pod's cause to those of others. The pod that stands for all is this revision's, and has been at it longest.
+func merge(known []Cause, c Cause) []Cause {
+	i := slices.IndexFunc(known, func(other Cause) bool { return other.Key == c.Key })
+	if i < 0 {
+		return append(known, c)
+	}
+	pods := known[i].Pods + 1
+	if c.Passes > known[i].Passes || c.Container.outlasts(known[i].Container) {
+		known[i] = c
+	}
+	known[i].Pods = pods
+	return known
+}
+
+// Unexplained is the cause for an object that is waiting, and for which no kind has found one.
+func Unexplained(s State) Cause {
+	c := cause("%s, and nothing that can be seen tells why", s.Lacks)
+	c.Kind, c.Awaited = unready, s.Awaited
+	return c
 }

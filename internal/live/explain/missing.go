@@ -1,129 +1,140 @@
 package explain
 
 import (
-	"cmp"
-	"fmt"
 	"regexp"
-	"slices"
 	"strings"
 	"sync"
 
+	core "k8s.io/api/core/v1"
+
 	"github.com/hookorder/hookorder/hooks"
-	"github.com/hookorder/hookorder/internal/live/journal"
 	"github.com/hookorder/hookorder/internal/live/kube"
-	"github.com/hookorder/hookorder/internal/live/record"
 	"github.com/hookorder/hookorder/internal/release/graph"
 )
 
-// This file gets from an object that a pod lacks to where it should have come from.
+// This is for a pod that lacks a Secret, a ConfigMap, a key or a claim. It tells where that should have come from.
+var _ = register(&Kind{
+	Reason: "missing",
+	Says:   cannotStart,
+	Rank:   lacksSomething,
+	Rules:  []string{"late-dependency", "missing-key", "stale-config", "wait-deadlock", "lasting-hook"},
+	InContainer: func(l *look, c *Container) []Cause {
+		message, _ := c.waitsFor(configErrors...)
+		return l.missingIn(message)
+	},
+	InPod: func(l *look, pod *core.Pod) []Cause {
+		if e := l.setUpWarning(pod); e != nil {
+			return l.missingIn(e.Message)
+		}
+		message, _ := schedulersWords(pod)
+		name := quoted(message, "persistentvolumeclaim")
+		if name == "" || !l.isAbsent(kube.Claim.Named(pod.Namespace, name)) {
+			return nil
+		}
+		return l.missing(kube.Claim.Kind, name, "")
+	},
+})
 
 var missingKey = sync.OnceValue(func() *regexp.Regexp {
 	return regexp.MustCompile(`couldn't find key (\S+) in (Secret|ConfigMap) [^/\s]+/(\S+)`)
 })
 
 // missingIn reads the kubelet's words for a Secret, a ConfigMap or a key that is not there.
-func (x *examiner) missingIn(s *subject, message string) (Cause, bool) {
+func (l *look) missingIn(message string) []Cause {
 	if match := missingKey().FindStringSubmatch(message); match != nil {
-		return x.missing(s, match[2], match[3], match[1]), true
+		return l.missing(match[2], match[3], match[1])
 	}
 	for _, kind := range []string{"Secret", "ConfigMap"} {
 		if name := quoted(message, strings.ToLower(kind)); name != "" {
-			return x.missing(s, kind, name, ""), true
+			return l.missing(kind, name, "")
 		}
 	}
-	return Cause{}, false
+	return nil
 }
 
-func (x *examiner) missing(s *subject, kind, name, key string) Cause {
-	what, origin := kind+"/"+name, x.whence(s, kind, name)
-	c := Cause{Reason: Missing, key: what + key, Detail: append([]string{what + " does not exist"}, origin.lines...), outlook: origin.outlook, related: []string{what}}
-	if live, _ := x.fetch(kube.Kind{APIVersion: "v1", Kind: kind}.Named(s.ref.Namespace, name)); live != nil && (key == "" || hasKey(live, key)) {
-		c.Detail, c.outlook = []string{what + " was missing. It is there now, and the pod starts at the kubelet's next try"}, mayPass
-	} else if key != "" {
-		if c.Detail[0] = fmt.Sprintf("%s has no key %s", what, key); origin.node != nil {
-			if _, has := origin.node.Data()[key]; !has {
-				c.Detail = []string{c.Detail[0], "The chart does not give it one."}
-			}
-		}
+// quoted returns NAME from `KIND "NAME" not found`, or "".
+func quoted(message, kind string) string {
+	_, rest, _ := strings.Cut(strings.Replace(message, kind+`s "`, kind+` "`, 1), kind+` "`)
+	if name, after, _ := strings.Cut(rest, `"`); strings.HasPrefix(after, " not found") {
+		return name
 	}
-	return c
+	return ""
 }
 
-func hasKey(live *kube.Object, name string) bool {
-	return slices.ContainsFunc(journal.KeysOf(live).Sorted(), func(key journal.Key) bool { return key.Name == name })
+func (l *look) missing(kind, name, key string) []Cause {
+	ref := kube.Kind{APIVersion: "v1", Kind: kind}.Named(l.awaited.Namespace, name)
+	live, _ := l.fetch(ref)
+	_, hasKey := kube.Data(live)[key]
+	origin := l.originOf(kind, name)
+	found := cause("%s does not exist", ref).andAll(origin.lines)
+	switch {
+	case live != nil && (key == "" || hasKey):
+		found = cause("%s was missing. It is there now, and the pod starts at the kubelet's next try", ref)
+		origin.passes = ByItself
+	case key != "" && origin.lacks(key):
+		found = cause("%s has no key %s", ref, key).and("The chart does not give it one.")
+	case key != "":
+		found = cause("%s has no key %s", ref, key).andAll(origin.lines)
+	}
+	found.Related = []string{ref.String()}
+	return one(found.keyed(ref.String()+key, origin.passes))
 }
 
+// An origin is who should have provided an object.
 type origin struct {
-	node    *graph.Node // the release's own, or nil
-	lines   []string
-	outlook outlook
+	node   *graph.Node // the release's own, or nil
+	lines  []string
+	passes Passing
 }
 
-// whence tells who should have provided an object.
-func (x *examiner) whence(s *subject, kind, name string) origin {
-	key := graph.Key{Type: graph.Type{Kind: kind}, Namespace: s.ref.Namespace, Name: name}
-	o := origin{outlook: needsOthers}
-	if twins := x.release.Find(key); len(twins) > 0 {
-		switch o.node = twins[0]; {
-		case !x.release.Ordinary(o.node):
-			o.lines = []string{"In the chart it is a " + hooks.Join(x.release.Hook(o.node).Events...) + " hook."}
-		case slices.Contains([]hooks.Event{hooks.PreInstall, hooks.PreUpgrade, hooks.PreRollback}, s.hook):
-			o.lines = []string{"The chart has it, and Helm applies that only after the hooks."}
-		case s.hook == hooks.PostDelete:
-			o.lines = []string{"The chart has it, and Helm has deleted that before this hook."}
-		}
-		return o
+func (o origin) lacks(key string) bool {
+	if o.node == nil {
+		return false
 	}
-	for _, ref := range s.node.Refs {
-		if ref.To.Key != key || len(ref.To.Refs) == 0 || ref.To.Refs[0].Relation != graph.Makes {
-			continue
-		}
-		maker := ref.To.Refs[0].From
-		live, err := x.fetch(record.RefOf(maker))
-		if o.lines = []string{"It is made from " + maker.String() + "."}; live != nil {
-			o.lines = append(o.lines, x.verdicts(maker, live)...)
-		} else if err == nil {
-			o.lines[0] = "It is made from " + maker.String() + ", which does not exist either."
-		}
-		if live != nil && !hasGivenUp(live) { // a certificate can take minutes
-			o.outlook = mayPass
-		}
-		return o
+	_, has := o.node.Data()[key]
+	return !has
+}
+
+func (l *look) originOf(kind, name string) origin {
+	key := graph.Key{Type: graph.Type{Kind: kind}, Namespace: l.awaited.Namespace, Name: name}
+	if twins := l.Chart.Find(key); len(twins) > 0 {
+		return origin{twins[0], l.timing(twins[0]), ByOthers}
 	}
-	if !key.BuiltIn() {
-		o.lines = []string{"The chart does not contain it: create it in the namespace " + key.Namespace + ", or correct the name."}
+	for _, ref := range l.awaited.Node.Refs {
+		if ref.To.Key == key && len(ref.To.Refs) > 0 && ref.To.Refs[0].Relation == graph.Makes {
+			return l.madeFrom(ref.To.Refs[0].From)
+		}
+	}
+	if key.BuiltIn() {
+		return origin{passes: ByOthers}
+	}
+	return origin{nil, []string{"The chart does not contain it: create it in the namespace " + key.Namespace + ", or correct the name."}, ByOthers}
+}
+
+// timing tells why an object of the chart is not there for the awaited one.
+func (l *look) timing(n *graph.Node) []string {
+	switch event := l.awaited.Hook; {
+	case !l.Chart.Ordinary(n):
+		return []string{"In the chart it is a " + hooks.Join(l.Chart.Hook(n).Events...) + " hook."}
+	case event == hooks.PreInstall, event == hooks.PreUpgrade, event == hooks.PreRollback:
+		return []string{"The chart has it, and Helm applies that only after the hooks."}
+	case event == hooks.PostDelete:
+		return []string{"The chart has it, and Helm has deleted that before this hook."}
+	}
+	return nil
+}
+
+func (l *look) madeFrom(maker *graph.Node) origin {
+	o := origin{lines: []string{"It is made from " + maker.String() + "."}, passes: ByOthers}
+	live, err := l.fetch(Await(maker, "").Ref)
+	if live == nil && err == nil {
+		o.lines[0] = "It is made from " + maker.String() + ", which does not exist either."
+	}
+	if live != nil {
+		o.lines = append(o.lines, l.verdicts(maker, live)...)
+	}
+	if live != nil && !HasGivenUp(live) { // a certificate can take minutes
+		o.passes = ByItself
 	}
 	return o
-}
-
-func hasGivenUp(maker *kube.Object) bool {
-	return kube.ConditionOf(maker, "Ready").Reason == "SecretSyncedError"
-}
-
-// verdicts returns what its controller says of a custom resource, and of the store or issuer that it names.
-func (x *examiner) verdicts(n *graph.Node, live *kube.Object) []string {
-	says := func(live *kube.Object) string {
-		ready := kube.ConditionOf(live, "Ready")
-		switch ready.Status {
-		case "":
-			return kube.RefOf(live).String() + ": " + cmp.Or(kube.Unready(live), "no controller has given it a status")
-		case "True":
-			return kube.RefOf(live).String() + " is ready"
-		}
-		// External Secrets keeps the provider's own error for the event.
-		return kube.RefOf(live).String() + " is not ready: " + cmp.Or(ready.Message, ready.Reason) + colon(x.warning(live, "UpdateFailed", "InvalidProviderConfig", "ValidationFailed"))
-	}
-	lines := []string{says(live)}
-	for _, ref := range n.Refs {
-		key := ref.To.Key
-		if ref.Relation != graph.Uses || key.Group != n.Group || kube.ConditionOf(live, "Ready").Status == "True" {
-			continue
-		}
-		if source, err := x.fetch(kube.Kind{APIVersion: live.GetAPIVersion(), Kind: key.Kind}.Named(key.Namespace, key.Name)); source == nil && err == nil {
-			lines = append(lines, key.String()+" does not exist")
-		} else if source != nil && kube.ConditionOf(source, "Ready").Status == "False" {
-			lines = append(lines, says(source))
-		}
-	}
-	return lines
 }

@@ -17,16 +17,17 @@ var quotaRefusal = sync.OnceValue(func() *regexp.Regexp {
 	return regexp.MustCompile(`exceeded quota: ([^,\s]+), requested: (\S+), used`)
 })
 
-// quotaOutlook tells whether a quota that has refused a pod may let the next one pass.
+// quotaPasses tells whether a quota that has refused a pod may let the next one pass.
 // A controller tries again only after a pause that grows, so its last refusal may be out of date.
-func (x *examiner) quotaOutlook(namespace, message string) outlook {
+func (l *look) quotaPasses(message string) Passing {
+	namespace := l.awaited.Namespace
 	match := quotaRefusal().FindStringSubmatch(message)
 	if match == nil {
-		return mayPass
+		return ByItself
 	}
-	live, _ := x.fetch(kube.Quota.Named(namespace, match[1]))
+	live, _ := l.fetch(kube.Quota.Named(namespace, match[1]))
 	if live == nil {
-		return mayPass
+		return ByItself
 	}
 	quota, full := kube.As[core.ResourceQuota](live).Status, false
 	for request := range strings.SplitSeq(match[2], ",") {
@@ -34,15 +35,15 @@ func (x *examiner) quotaOutlook(namespace, message string) outlook {
 		needed, _ := resource.ParseQuantity(amount)
 		limit, limited := quota.Hard[core.ResourceName(name)]
 		if limited && needed.Cmp(limit) > 0 {
-			return needsPerson
+			return ByPerson
 		}
 		needed.Add(quota.Used[core.ResourceName(name)])
 		full = full || (limited && needed.Cmp(limit) > 0)
 	}
 	// A pod of any release makes room once it has gone.
-	pods := x.list(kube.Query{Type: kube.Pod, Namespace: namespace, MetadataOnly: true})
+	pods, _ := l.list(kube.Query{Type: kube.Pod, Namespace: namespace, MetadataOnly: true})
 	if !full || slices.ContainsFunc(pods, func(pod *kube.Object) bool { return pod.GetDeletionTimestamp() != nil }) {
-		return mayPass
+		return ByItself
 	}
-	return needsOthers
+	return ByOthers
 }

@@ -12,12 +12,27 @@ import (
 	"k8s.io/apimachinery/pkg/labels"
 
 	"github.com/hookorder/hookorder/internal/live/kube"
-	"github.com/hookorder/hookorder/internal/live/record"
 	"github.com/hookorder/hookorder/internal/release/graph"
 	"github.com/hookorder/hookorder/internal/repair/copies"
 )
 
 // This file gets from a webhook's refusal to its release and its server.
+
+// refusedByWebhook is found in an installer's error, and not in the cluster.
+var refusedByWebhook = &Kind{Reason: "refused", Says: "was refused", Rank: blocked, Rules: []string{"late-dependency", "missing-reference", "early-webhook"}}
+
+// InError returns the cause of an installer's error about a release, if that names a webhook.
+func InError(snapshot *Snapshot, q Question, release, message string) []Cause {
+	l := &look{snapshot, q, Awaited{Ref: kube.Ref{Name: release}}}
+	lines, related := l.webhook(message)
+	if lines == nil {
+		return nil
+	}
+	return l.stamp(refusedByWebhook, one(Cause{Related: related}.andAll(lines)))
+}
+
+// isDenial tells a webhook's own no from its not being reached.
+func isDenial(message string) bool { return strings.Contains(message, "denied the request") }
 
 var webhookName = sync.OnceValue(func() *regexp.Regexp {
 	return regexp.MustCompile(`(?:failed calling|admission) webhook \\*"([^"\\]+)`)
@@ -36,19 +51,19 @@ type webhookConfiguration struct {
 }
 
 // webhook explains an error that names one, and returns its configuration if that is this release's.
-func (x *examiner) webhook(message string) (lines, related []string) {
+func (l *look) webhook(message string) (lines, related []string) {
 	match := webhookName().FindStringSubmatch(message)
 	if match == nil {
 		return nil, nil
 	}
 	owned := func(config, owner string, service kube.Ref) []string {
 		lines := []string{fmt.Sprintf("The webhook %s is part of %s, of %s.", match[1], config, owner)}
-		if service.Name != "" && !strings.Contains(message, "denied the request") {
-			lines = append(lines, x.server(service))
+		if service.Name != "" && !isDenial(message) {
+			lines = append(lines, l.server(service))
 		}
 		return lines
 	}
-	for _, n := range x.release.Nodes { // a hook has no owner in the cluster, and a rollback may have removed it
+	for _, n := range l.Chart.Nodes { // a hook has no owner in the cluster, and a rollback may have removed it
 		for _, webhook := range n.Get("webhooks").Items() {
 			if target := webhook.Get("clientConfig", "service"); n.IsWebhook() && webhook.Get("name").Text() == match[1] {
 				return owned(n.String(), "this release", kube.Service.Named(target.Get("namespace").Text(), target.Get("name").Text())), []string{n.String()}
@@ -56,13 +71,14 @@ func (x *examiner) webhook(message string) (lines, related []string) {
 		}
 	}
 	for _, kind := range []string{"ValidatingWebhookConfiguration", "MutatingWebhookConfiguration"} {
-		for _, config := range x.list(kube.Query{Type: kube.Kind{APIVersion: "admissionregistration.k8s.io/v1", Kind: kind}}) {
+		configs, _ := l.list(kube.Query{Type: kube.Kind{APIVersion: "admissionregistration.k8s.io/v1", Kind: kind}})
+		for _, config := range configs {
 			for _, webhook := range kube.As[webhookConfiguration](config).Webhooks {
 				if webhook.Name != match[1] {
 					continue
 				}
 				service := kube.Service.Named(webhook.ClientConfig.Service.Namespace, webhook.ClientConfig.Service.Name)
-				return owned(kube.RefOf(config).String(), x.ownerOf(config, service), service), nil
+				return owned(kube.RefOf(config).String(), l.ownerOf(config, service), service), nil
 			}
 		}
 	}
@@ -70,10 +86,10 @@ func (x *examiner) webhook(message string) (lines, related []string) {
 }
 
 // ownerOf names the release of a configuration or, since a hook or a controller may have made that, of its Service.
-func (x *examiner) ownerOf(config *kube.Object, service kube.Ref) string {
+func (l *look) ownerOf(config *kube.Object, service kube.Ref) string {
 	annotations := config.GetAnnotations()
 	if annotations[copies.ReleaseAnnotation] == "" && service.Name != "" {
-		if live, _ := x.fetch(service); live != nil {
+		if live, _ := l.fetch(service); live != nil {
 			annotations = live.GetAnnotations()
 		}
 	}
@@ -84,12 +100,12 @@ func (x *examiner) ownerOf(config *kube.Object, service kube.Ref) string {
 }
 
 // server tells how the pods behind a Service are doing.
-func (x *examiner) server(ref kube.Ref) string {
-	live, err := x.fetch(ref)
+func (l *look) server(ref kube.Ref) string {
+	live, err := l.fetch(ref)
 	switch {
 	case err != nil:
 		return fmt.Sprintf("Its server is behind %s in the namespace %s, which cannot be read.", ref, ref.Namespace)
-	case live == nil && record.Ordinary(x.release, graph.Key{Type: graph.Service, Namespace: ref.Namespace, Name: ref.Name}) != nil:
+	case live == nil && slices.ContainsFunc(l.Chart.Find(graph.Key{Type: graph.Service, Namespace: ref.Namespace, Name: ref.Name}), l.Chart.Ordinary):
 		return fmt.Sprintf("Its server is not ready: %s does not exist yet, or any more.", ref)
 	case live == nil:
 		return fmt.Sprintf("Its server is gone: there is no %s in the namespace %s.", ref, ref.Namespace)
@@ -98,8 +114,8 @@ func (x *examiner) server(ref kube.Ref) string {
 	if len(selector) == 0 {
 		return fmt.Sprintf("Its server is behind %s in the namespace %s, which selects no pods.", ref, ref.Namespace)
 	}
-	pods := x.list(kube.Query{Type: kube.Pod, Namespace: ref.Namespace, Labels: labels.Set(selector).String()})
-	if x.blind["Pods"] != nil {
+	pods, err := l.list(kube.Query{Type: kube.Pod, Namespace: ref.Namespace, Labels: labels.Set(selector).String()})
+	if err != nil {
 		return fmt.Sprintf("Its server is behind %s in the namespace %s, whose pods cannot be read.", ref, ref.Namespace)
 	} else if slices.ContainsFunc(pods, func(pod *kube.Object) bool { return kube.IsReady(kube.As[core.Pod](pod)) }) {
 		return fmt.Sprintf("Its server, behind %s, has a ready pod now. If that has only just started, try again.", ref)

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/hookorder/hookorder/internal/live/event"
 	"github.com/hookorder/hookorder/internal/live/kube"
 )
 
@@ -54,27 +55,33 @@ func (a Action) isRemark() bool {
 	return is
 }
 
-type remark struct {
-	lines []string
-	stops bool
-}
+type remark event.Notice
 
 // Say is the action that only tells the user something.
-func Say(lines ...string) Action { return Action{Op: remark{lines: lines}} }
+func Say(lines ...string) Action { return Action{Op: remark{event.Info, lines}} }
 
 // Sayf is [Say] for one line.
 func Sayf(format string, args ...any) Action { return Say(fmt.Sprintf(format, args...)) }
 
+// Note is [Say] for what may matter later.
+func Note(lines ...string) Action { return Action{Op: remark{event.Note, lines}} }
+
+// Warnf tells of something that may do harm.
+func Warnf(format string, args ...any) Action {
+	return Action{Op: remark{event.Warning, []string{fmt.Sprintf(format, args...)}}}
+}
+
 // Refuse is the action that ends the run.
-func Refuse(lines ...string) Action { return Action{Op: remark{lines, true}, Vital: true} }
+func Refuse(lines ...string) Action { return Action{Op: remark{event.Stop, lines}, Vital: true} }
 
 func (r remark) perform(_ context.Context, j *Journal) error {
-	if r.stops && !j.DryRun {
-		return Stop(r.lines)
-	} else if r.stops {
-		r.lines = append([]string{"would stop: " + r.lines[0]}, r.lines[1:]...)
+	if r.Level == event.Stop && !j.DryRun {
+		return Stop(r.Lines)
 	}
-	j.say(r.lines...)
+	if r.Level == event.Stop {
+		r.Lines = append([]string{"would stop: " + r.Lines[0]}, r.Lines[1:]...)
+	}
+	j.tell(event.Notice(r))
 	return nil
 }
 
@@ -108,7 +115,7 @@ func (w Wait) perform(ctx context.Context, j *Journal) error {
 		case j.IsLost():
 			return ErrLost
 		case pause == first && w.For != "":
-			j.say("waiting for " + w.For)
+			j.tell.Say("waiting for %s", w.For)
 		}
 		switch {
 		case time.Since(start) < left && kube.Sleep(bounded, pause):
@@ -118,7 +125,7 @@ func (w Wait) perform(ctx context.Context, j *Journal) error {
 		case w.Otherwise != nil:
 			return w.Otherwise
 		}
-		j.say(fmt.Sprintf("warning: gave up waiting for %s after %s; Helm goes on", cmp.Or(w.For, "the cluster"), w.Limit))
+		j.tell.Warn("gave up waiting for %s after %s; Helm goes on", cmp.Or(w.For, "the cluster"), w.Limit)
 		break
 	}
 	return nil

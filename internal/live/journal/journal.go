@@ -10,6 +10,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/hookorder/hookorder/internal/live/event"
 	"github.com/hookorder/hookorder/internal/live/kube"
 )
 
@@ -23,7 +24,7 @@ type Journal struct {
 	// DryRun has each write described, and none made.
 	DryRun bool
 
-	say    func(lines ...string)
+	tell   event.Sink
 	reader *kube.Reader
 	writer *kube.Writer
 	lease  *lease
@@ -34,10 +35,10 @@ type Journal struct {
 	entries []*Entry
 }
 
-// New starts a journal for a release. It tells the user of its writes through say.
-func New(cluster *kube.Cluster, release, run string, say func(lines ...string)) *Journal {
+// New starts a journal for a release.
+func New(cluster *kube.Cluster, release, run string, tell event.Sink) *Journal {
 	return &Journal{
-		Run: run, say: say, reader: cluster.Reader(), writer: cluster.Writer(),
+		Run: run, tell: tell, reader: cluster.Reader(), writer: cluster.Writer(),
 		lease: newLease(LeaseRef(cluster.Namespace, release)),
 	}
 }
@@ -60,7 +61,7 @@ func (j *Journal) Perform(ctx context.Context, actions ...Action) error {
 func (j *Journal) perform(ctx context.Context, a Action) error {
 	if j.DryRun && !a.isRemark() {
 		if a.Verb != (Verb{}) {
-			j.say("would " + a.Verb.Plain + " " + a.Text)
+			j.tell(event.Write{Verb: "would " + a.Verb.Plain, What: a.Text})
 		}
 		return nil
 	}
@@ -68,7 +69,7 @@ func (j *Journal) perform(ctx context.Context, a Action) error {
 	switch {
 	case errors.Is(err, errNothingToDo):
 	case err == nil && a.Verb != (Verb{}):
-		j.say(a.Verb.Past + " " + a.Text)
+		j.tell(event.Write{Verb: a.Verb.Past, What: a.Text})
 	case err == nil:
 	case ctx.Err() != nil:
 		return ErrInterrupted
@@ -77,7 +78,7 @@ func (j *Journal) perform(ctx context.Context, a Action) error {
 	case a.Vital:
 		return fmt.Errorf("cannot %s %s: %w", a.Verb.Plain, a.Text, err)
 	case a.Verb != (Verb{}):
-		j.say(fmt.Sprintf("warning: cannot %s %s: %v", a.Verb.Plain, a.Text, err))
+		j.tell.Warn("cannot %s %s: %v", a.Verb.Plain, a.Text, err)
 	}
 	return nil
 }

@@ -12,15 +12,17 @@ import (
 	"testing/synctest"
 	"time"
 
+	"github.com/hookorder/hookorder/internal/live/event"
 	"github.com/hookorder/hookorder/internal/live/journal"
 	"github.com/hookorder/hookorder/internal/live/kube"
+	"github.com/hookorder/hookorder/internal/report"
 	"github.com/hookorder/hookorder/test/fakeapi"
 )
 
 const lease = "Lease/hookorder.rel"
 
 func open(t *testing.T, server *fakeapi.Server, run string) *journal.Journal {
-	j := journal.New(server.Cluster(), "rel", run, func(lines ...string) { t.Log(lines) })
+	j := journal.New(server.Cluster(), "rel", run, func(e event.Event) { t.Log(e) })
 	t.Cleanup(func() { j.Unlock(context.Background()) })
 	return j
 }
@@ -53,7 +55,7 @@ func failing(status int, starts ...string) func(fakeapi.Request) (int, bool) {
 
 func TestADryRunDescribesAndWritesNothing(t *testing.T) {
 	server, said := fakeapi.New(""), ""
-	j := journal.New(server.Cluster(), "rel", "a", func(lines ...string) { said += lines[0] + "; " })
+	j := journal.New(server.Cluster(), "rel", "a", report.AsText(func(lines report.Message) { said += lines[0] + "; " }))
 	j.DryRun = true
 	lock(t, j)
 	if err := j.Perform(t.Context(), create(), journal.Refuse("no")); err != nil || said != "would create it; would stop: no; " || len(server.All("")) > 0 {
@@ -108,7 +110,7 @@ func TestOneRunTakesOverAndTheFrozenOneWritesNoMore(t *testing.T) {
 				return nil, errors.New("no answer")
 			}
 			return server.RoundTrip(r)
-		}), cut.Namespace), "rel", "first", func(...string) {})
+		}), cut.Namespace), "rel", "first", func(event.Event) {})
 		lock(t, first)
 		frozen.Store(true)
 		errs := make([]error, 2)
@@ -142,7 +144,7 @@ func TestAnAnswerThatIsReadAfterAFreezeProvesNothing(t *testing.T) {
 				server.Remove(lease) // by a run that has come and gone
 			}
 			return answer, err
-		}), "demo"), "rel", "first", func(...string) {})
+		}), "demo"), "rel", "first", func(event.Event) {})
 		lock(t, j)
 		freeze.Store(true)
 		time.Sleep(time.Minute)
@@ -186,7 +188,7 @@ func TestAHolderWhoseWritesAreSlowIsAlive(t *testing.T) {
 				}
 				return server.RoundTrip(r)
 			}), "demo")
-			first, second := journal.New(cluster, "rel", "first", func(...string) {}), journal.New(cluster, "rel", "second", func(...string) {})
+			first, second := journal.New(cluster, "rel", "first", func(event.Event) {}), journal.New(cluster, "rel", "second", func(event.Event) {})
 			lock(t, first)
 			slow.Store(true)
 			if err := seize(t.Context(), second); !errors.Is(err, journal.ErrAtWork) || first.IsLost() {

@@ -29,7 +29,7 @@ type Seize struct {
 func (s Seize) perform(ctx context.Context, j *Journal) error {
 	l, patience := j.lease, s.Patience
 	l.inTurn(ctx, func() { patience += (slowWrites * l.latency).Truncate(time.Second) })
-	j.say(fmt.Sprintf("another run has locked %s; waiting up to %s to see whether it is alive", l.release(), patience))
+	j.tell.Say("another run has locked %s; waiting up to %s to see whether it is alive", l.release(), patience)
 	for start := time.Now(); time.Since(start) < patience; {
 		if !kube.Sleep(ctx, renewInterval/2) {
 			return ErrInterrupted
@@ -88,6 +88,6 @@ func (s Seize) inDoubt(ctx context.Context, j *Journal, doubt error) error {
 		return fmt.Errorf("%w on %s, for all that can be told: %w", ErrAtWork, j.lease.release(), doubt)
 	}
 	j.lease.inTurn(ctx, func() { j.lease.passed = s.Holder.Lease.GetResourceVersion() })
-	j.say(fmt.Sprint("warning: going on without the lock: ", doubt))
+	j.tell.Warn("going on without the lock: %v", doubt)
 	return nil
 }

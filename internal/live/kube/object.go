@@ -1,6 +1,8 @@
 package kube
 
 import (
+	"encoding/base64"
+
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime"
 )
@@ -13,21 +15,22 @@ type Kind struct{ APIVersion, Kind string }
 
 // The kinds that hookorder asks for by itself.
 var (
-	Claim        = Kind{"v1", "PersistentVolumeClaim"}
-	ConfigMap    = Kind{"v1", "ConfigMap"}
-	Event        = Kind{"v1", "Event"}
-	Namespace    = Kind{"v1", "Namespace"}
-	Pod          = Kind{"v1", "Pod"}
-	Quota        = Kind{"v1", "ResourceQuota"}
-	Secret       = Kind{"v1", "Secret"}
-	Service      = Kind{"v1", "Service"}
-	Job          = Kind{"batch/v1", "Job"}
-	DaemonSet    = Kind{"apps/v1", "DaemonSet"}
-	Deployment   = Kind{"apps/v1", "Deployment"}
-	ReplicaSet   = Kind{"apps/v1", "ReplicaSet"}
-	StatefulSet  = Kind{"apps/v1", "StatefulSet"}
-	Lease        = Kind{"coordination.k8s.io/v1", "Lease"}
-	StorageClass = Kind{"storage.k8s.io/v1", "StorageClass"}
+	Claim          = Kind{"v1", "PersistentVolumeClaim"}
+	ConfigMap      = Kind{"v1", "ConfigMap"}
+	Event          = Kind{"v1", "Event"}
+	Namespace      = Kind{"v1", "Namespace"}
+	Pod            = Kind{"v1", "Pod"}
+	Quota          = Kind{"v1", "ResourceQuota"}
+	Secret         = Kind{"v1", "Secret"}
+	Service        = Kind{"v1", "Service"}
+	ServiceAccount = Kind{"v1", "ServiceAccount"}
+	Job            = Kind{"batch/v1", "Job"}
+	DaemonSet      = Kind{"apps/v1", "DaemonSet"}
+	Deployment     = Kind{"apps/v1", "Deployment"}
+	ReplicaSet     = Kind{"apps/v1", "ReplicaSet"}
+	StatefulSet    = Kind{"apps/v1", "StatefulSet"}
+	Lease          = Kind{"coordination.k8s.io/v1", "Lease"}
+	StorageClass   = Kind{"storage.k8s.io/v1", "StorageClass"}
 )
 
 // Named returns the reference to an object of the kind. The namespace does not matter for a cluster-wide kind.
@@ -67,4 +70,23 @@ func As[T any](o *Object) *T {
 func Text(o *Object, field ...string) string {
 	text, _, _ := unstructured.NestedString(o.Object, field...)
 	return text
+}
+
+// Data returns the entries of a Secret or ConfigMap, decoded. The object may be nil.
+func Data(o *Object) map[string]string {
+	data := map[string]string{}
+	if o == nil {
+		return data
+	}
+	for field, encoded := range map[string]bool{"data": RefOf(o).Type == Secret, "binaryData": true} {
+		entries, _, _ := unstructured.NestedStringMap(o.Object, field)
+		for key, value := range entries {
+			if encoded {
+				decoded, _ := base64.StdEncoding.DecodeString(value) // the API server has checked it
+				value = string(decoded)
+			}
+			data[key] = value
+		}
+	}
+	return data
 }

@@ -6,8 +6,8 @@ import (
 	"io"
 	"net/http"
 	"strconv"
-	"sync"
 
+	"golang.org/x/sync/errgroup"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/client-go/rest"
@@ -37,16 +37,16 @@ func (r *Reader) Get(ctx context.Context, ref Ref) (*Object, error) {
 // GetAll is [Reader.Get] for several objects, a few at a time.
 func (r *Reader) GetAll(ctx context.Context, refs []Ref) ([]*Object, []error) {
 	const atOnce = 8
-	objects, errs, slots := make([]*Object, len(refs)), make([]error, len(refs)), make(chan struct{}, atOnce)
-	var reads sync.WaitGroup
+	objects, errs := make([]*Object, len(refs)), make([]error, len(refs))
+	var reads errgroup.Group
+	reads.SetLimit(atOnce)
 	for i, ref := range refs {
-		slots <- struct{}{}
-		reads.Go(func() {
+		reads.Go(func() error {
 			objects[i], errs[i] = r.Get(ctx, ref)
-			<-slots
+			return nil
 		})
 	}
-	reads.Wait()
+	_ = reads.Wait() // each has its own error
 	return objects, errs
 }
 

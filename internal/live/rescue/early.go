@@ -16,49 +16,45 @@ import (
 )
 
 // EarlyCreation provides what the hooks need and Helm would create only after them. Helm then adopts it.
-var EarlyCreation = Rescue{
-	Name: "early-creation",
-	When: BeforeHooks,
-	Plan: func(ctx context.Context, r *Run) ([]journal.Action, error) {
-		if r.Helm.CannotAdopt && r.installs() {
-			return nil, nil
+func EarlyCreation(ctx context.Context, r *Run) ([]journal.Action, error) {
+	if r.Helm.CannotAdopt && r.installs() {
+		return nil, nil
+	}
+	p := &provider{Run: r, chosen: r.choose(ctx), users: r.users(ctx, r.Release)}
+	for _, warning := range p.chosen.warnings {
+		p.actions = append(p.actions, journal.Warnf("%s", warning))
+	}
+	nodes := inInstallOrder(p.chosen.objects, r.Release.Options)
+	live, errs := r.getAll(ctx, nodes)
+	for i, n := range nodes {
+		wanted, err := r.asHelmWould(n)
+		switch {
+		case errs[i] != nil:
+			p.giveUp(n, errs[i])
+		case err != nil:
+			p.giveUp(n, err)
+		case live[i] == nil:
+			p.create(n, wanted)
+		case r.Release.Ordinary(n) && r.installs() && r.owns(live[i]) && live[i].GetDeletionTimestamp() == nil:
+			p.refresh(ctx, n, wanted, live[i])
 		}
-		p := &provider{Run: r, chosen: r.choose(ctx), users: r.users(ctx, r.Release)}
-		for _, warning := range p.chosen.warnings {
-			p.actions = append(p.actions, journal.Say("warning: "+warning))
-		}
-		nodes := inInstallOrder(p.chosen.objects, r.Release.Options)
-		live, errs := r.getAll(ctx, nodes)
-		for i, n := range nodes {
-			wanted, err := r.asHelmWould(n)
-			switch {
-			case errs[i] != nil:
-				p.giveUp(n, errs[i])
-			case err != nil:
-				p.giveUp(n, err)
-			case live[i] == nil:
-				p.create(n, wanted)
-			case r.Release.Ordinary(n) && r.installs() && r.owns(live[i]) && live[i].GetDeletionTimestamp() == nil:
-				p.refresh(ctx, n, wanted, live[i])
+	}
+	p.correctRemnants()
+	if !journal.Writes(p.actions) {
+		return p.actions, nil
+	}
+	if twice := r.refusedTwice(ctx); twice != nil { // with anything to adopt, Helm would report that it cannot find the object
+		return []journal.Action{journal.Sayf("nothing is created early, since %s is rendered twice and Helm will refuse it", twice)}, nil
+	}
+	// If a hook could not start under plain Helm, no failure stops a deploy that would have worked, and going on would run it half provided.
+	if slices.ContainsFunc(p.actions, func(a journal.Action) bool { return a.Vital }) {
+		for i, a := range p.actions {
+			if _, creates := a.Op.(journal.Create); creates {
+				p.actions[i].Vital = true
 			}
 		}
-		p.correctRemnants()
-		if !journal.Writes(p.actions) {
-			return p.actions, nil
-		}
-		if twice := r.refusedTwice(ctx); twice != nil { // with anything to adopt, Helm would report that it cannot find the object
-			return []journal.Action{journal.Sayf("nothing is created early, since %s is rendered twice and Helm will refuse it", twice)}, nil
-		}
-		// If a hook could not start under plain Helm, no failure stops a deploy that would have worked, and going on would run it half provided.
-		if slices.ContainsFunc(p.actions, func(a journal.Action) bool { return a.Vital }) {
-			for i, a := range p.actions {
-				if _, creates := a.Op.(journal.Create); creates {
-					p.actions[i].Vital = true
-				}
-			}
-		}
-		return slices.Concat(r.ownNamespace(ctx), r.deleteHungHooks(ctx), p.actions, p.secretWaits(), p.waits, p.outlook(ctx)), nil
-	},
+	}
+	return slices.Concat(r.ownNamespace(ctx), r.deleteHungHooks(ctx), p.actions, p.secretWaits(), p.waits, p.outlook(ctx)), nil
 }
 
 // refusedTwice returns an object that Helm will fail to create a second time, or nil.
@@ -108,20 +104,20 @@ func (p *provider) giveUp(n *graph.Node, err error) {
 	if text := fmt.Sprintf("cannot create %s: %v", p.early(n), err); p.chosen.blocking[n] && p.Event == hooks.PreInstall {
 		p.actions = append(p.actions, journal.Refuse(text))
 	} else {
-		p.actions = append(p.actions, journal.Say("warning: "+text))
+		p.actions = append(p.actions, journal.Warnf("%s", text))
 	}
 }
 
 func (p *provider) create(n *graph.Node, wanted *kube.Object) {
 	if !p.Release.Ordinary(n) && n.Class() == graph.Config && p.Random != nil && p.Random(n) { // Helm 3 has its own rendering, and the pod would get another
-		p.actions = append(p.actions, journal.Sayf(
-			"warning: %s is a hook with random content, so it cannot be created early: give it a weight below that of %s", n, p.chosen.causes[n]))
+		p.actions = append(p.actions, journal.Warnf(
+			"%s is a hook with random content, so it cannot be created early: give it a weight below that of %s", n, p.chosen.causes[n]))
 		return
 	}
 	p.actions = append(p.actions, journal.Action{
 		Op: journal.Create{Object: wanted, Mark: journal.Mark{Revision: p.Revision}}, Verb: journal.Creates, Text: p.early(n), Vital: p.chosen.blocking[n],
 	})
-	p.adopted, p.created = append(p.adopted, n.Key), append(p.created, n)
+	p.created = append(p.created, n)
 	p.await(n)
 }
 

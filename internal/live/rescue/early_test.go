@@ -194,7 +194,7 @@ func TestWhatARetryDropsIsNamed(t *testing.T) {
 			}
 			s.record(1, failed, inPreInstall, secret)
 			s.begin("install --replace", c.chart)
-			s.act(rescue.Remnants)
+			s.act(findRemnants)
 			s.expect(s.act(rescue.NameRemnants), "", c.said)
 		})
 	}
@@ -207,7 +207,7 @@ func TestARetryDoesNotOverwriteWhatTheUserPutInARemnant(t *testing.T) {
 			s.Edit("Secret/s", "a", "bWluZQ==")
 			s.record(1, failed, inPreInstall, secret)
 			s.begin(line, secret)
-			if s.act(rescue.Remnants); strings.Contains(s.said, "STOP: Helm would overwrite the key a") != stops {
+			if s.act(findRemnants); strings.Contains(s.said, "STOP: Helm would overwrite the key a") != stops {
 				s.Errorf("said %q", s.said)
 			}
 		})
@@ -223,7 +223,7 @@ func TestARetryCorrectsOnlyARemnantThatNobodyHasEdited(t *testing.T) {
 			}
 			s.record(1, failed, inPreInstall, secret)
 			s.begin("install --replace", "Secret/s data: {a: bmV3}")
-			s.act(rescue.Remnants)
+			s.act(findRemnants)
 			s.expect(s.act(rescue.EarlyCreation), want, "")
 		})
 	}
@@ -240,7 +240,7 @@ func TestARetryMayBindAnotherRole(t *testing.T) {
 			s.live(strings.Replace(before, "/b ", `/b [ours, hookorder/early: '{"revision": 1, "created": true}'] `, 1))
 			s.record(1, failed, c.ended, before)
 			s.begin("upgrade", c.chart)
-			s.act(rescue.Remnants)
+			s.act(findRemnants)
 			s.expect(s.act(rescue.EarlyCreation), c.want, "")
 		})
 	}

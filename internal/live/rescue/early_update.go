@@ -19,9 +19,6 @@ import (
 // refresh brings an object of the release up to date, as far as nothing can be lost by it.
 func (p *provider) refresh(ctx context.Context, n *graph.Node, wanted, live *kube.Object) {
 	mark, proven := p.neverApplied(ctx, n, live)
-	if proven {
-		p.adopted = append(p.adopted, n.Key)
-	}
 	switch ours := proven && journal.OtherWriter(live) == ""; {
 	case ours && bindsAnotherRole(wanted, live):
 		p.retractBinding(n, live)
@@ -37,7 +34,7 @@ func (p *provider) refresh(ctx context.Context, n *graph.Node, wanted, live *kub
 // correctRemnants does the same for what a failed attempt has left and no hook of this run needs.
 // Plain Helm would create those objects, and could not change them in every way.
 func (p *provider) correctRemnants() {
-	for _, left := range p.remnants {
+	for _, left := range p.Remnants {
 		n := record.Ordinary(p.Release, left.node.Key)
 		ours := left.unapplied && journal.OtherWriter(left.live) == ""
 		if n == nil || !ours || p.Event == hooks.PreDelete || p.chosen.causes[n] != nil {
@@ -140,7 +137,7 @@ func (p *provider) staleNotice(n *graph.Node, stale journal.Keys, live *kube.Obj
 	} else if unapplied {
 		why = "a pod has started with it, so " + why
 	}
-	return journal.Say(
-		fmt.Sprintf("note: %s gets the old value of %s of %s: %s", p.chosen.causes[n], journal.Names(stale.Sorted()), n, why),
+	return journal.Note(
+		fmt.Sprintf("%s gets the old value of %s of %s: %s", p.chosen.causes[n], journal.Names(stale.Sorted()), n, why),
 		fmt.Sprintf("If the hook needs the new value, set it first with `kubectl edit %s %s --field-manager helm`.", n, p.Command.KubectlPlace(n.Key.Namespace)))
 }

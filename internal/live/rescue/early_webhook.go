@@ -28,18 +28,14 @@ func (r *Run) addWebhookServers(ctx context.Context, chosen *selection) {
 }
 
 // WebhookAdvice ends a refusal by the release's own webhook with the flag that helps.
-var WebhookAdvice = Rescue{
-	Name: "webhook-advice",
-	When: AtTheEnd,
-	Plan: func(_ context.Context, r *Run) ([]journal.Action, error) {
-		if !r.Outcome.Failed || r.Release == nil || r.Asked(FixEarlyWebhook) {
-			return nil, nil
-		}
-		for _, webhook := range r.Release.EarlyWebhooks() {
-			if name := webhook.Config.Get(slices.Concat(webhook.Field, []string{"name"})...).Text(); strings.Contains(r.Outcome.Stderr, `failed calling webhook "`+name) {
-				return []journal.Action{journal.Sayf("To start %s before %s is created, run `hookorder --fix early-webhook helm ...`", webhook.Server, webhook.Guarded)}, nil
-			}
-		}
+func WebhookAdvice(_ context.Context, r *Run) ([]journal.Action, error) {
+	if !r.Outcome.Failed || r.Release == nil || r.Asked(FixEarlyWebhook) {
 		return nil, nil
-	},
+	}
+	for _, webhook := range r.Release.EarlyWebhooks() {
+		if name := webhook.Config.Get(slices.Concat(webhook.Field, []string{"name"})...).Text(); strings.Contains(r.Outcome.Stderr, `failed calling webhook "`+name) {
+			return []journal.Action{journal.Sayf("To start %s before %s is created, run `hookorder --fix early-webhook helm ...`", webhook.Server, webhook.Guarded)}, nil
+		}
+	}
+	return nil, nil
 }

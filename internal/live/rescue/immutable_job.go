@@ -17,36 +17,32 @@ import (
 )
 
 // ImmutableJob warns before a Job runs again under another name, which the post-renderer gives it for --fix immutable-job.
-var ImmutableJob = Rescue{
-	Name: fix.ImmutableJob.Name,
-	When: BeforeHooks,
-	Plan: func(ctx context.Context, r *Run) ([]journal.Action, error) {
-		jobs := ordinaryJobs(r.Release)
-		for _, job := range jobs {
-			// Helm 3 has kept its hooks from the post-renderer.
-			if name := timeline.ChartName(job); name != job.Name && r.installs() && r.Release.ReferrerOfJob(name, job) != nil {
-				return []journal.Action{journal.Refuse(fmt.Sprintf("--fix immutable-job would rename Job/%s, to which %s refers: leave the flag out", name, r.Release.ReferrerOfJob(name, job)))}, nil
-			}
+func ImmutableJob(ctx context.Context, r *Run) ([]journal.Action, error) {
+	jobs := ordinaryJobs(r.Release)
+	for _, job := range jobs {
+		// Helm 3 has kept its hooks from the post-renderer.
+		if name := timeline.ChartName(job); name != job.Name && r.installs() && r.Release.ReferrerOfJob(name, job) != nil {
+			return []journal.Action{journal.Refuse(fmt.Sprintf("--fix immutable-job would rename Job/%s, to which %s refers: leave the flag out", name, r.Release.ReferrerOfJob(name, job)))}, nil
 		}
-		if len(jobs) == 0 || r.History.Latest(release.StatusDeployed).Version == 0 || r.Event == hooks.PreDelete {
-			return nil, nil
+	}
+	if len(jobs) == 0 || r.History.Latest(release.StatusDeployed).Version == 0 || r.Event == hooks.PreDelete {
+		return nil, nil
+	}
+	var actions []journal.Action
+	for _, old := range r.deployedJobs(ctx) {
+		i := slices.IndexFunc(jobs, func(n *graph.Node) bool {
+			return timeline.ChartName(n) == timeline.ChartName(old) && n.Key.Namespace == old.Key.Namespace
+		})
+		if i < 0 || jobs[i].Name == old.Name {
+			continue
 		}
-		var actions []journal.Action
-		for _, old := range r.deployedJobs(ctx) {
-			i := slices.IndexFunc(jobs, func(n *graph.Node) bool {
-				return timeline.ChartName(n) == timeline.ChartName(old) && n.Key.Namespace == old.Key.Namespace
-			})
-			if i < 0 || jobs[i].Name == old.Name {
-				continue
-			}
-			state := "has finished"
-			if job, _ := r.job(ctx, record.RefOf(old)); job != nil && job.Status.Active > 0 {
-				state = "is still active, and Helm deletes it"
-			}
-			actions = append(actions, journal.Sayf("warning: %s %s. It runs again, as %s", old, state, jobs[i]))
+		state := "has finished"
+		if job, _ := r.job(ctx, record.RefOf(old)); job != nil && job.Status.Active > 0 {
+			state = "is still active, and Helm deletes it"
 		}
-		return actions, nil
-	},
+		actions = append(actions, journal.Warnf("%s %s. It runs again, as %s", old, state, jobs[i]))
+	}
+	return actions, nil
 }
 
 func ordinaryJobs(t *timeline.Helm) []*graph.Node {
@@ -63,18 +59,14 @@ func (r *Run) deployedJobs(ctx context.Context) []*graph.Node {
 }
 
 // ImmutableJobAdvice ends an upgrade that Kubernetes has refused for an ordinary Job.
-var ImmutableJobAdvice = Rescue{
-	Name: "immutable-job-advice",
-	When: AtTheEnd,
-	Plan: func(_ context.Context, r *Run) ([]journal.Action, error) {
-		if r.Release == nil || r.Asked(fix.ImmutableJob) || !strings.Contains(r.Outcome.Stderr, "field is immutable") {
-			return nil, nil
-		}
-		for _, job := range ordinaryJobs(r.Release) {
-			if strings.Contains(r.Outcome.Stderr, `Job.batch "`+job.Name+`"`) {
-				return []journal.Action{journal.Sayf("%s cannot be changed. To run the new one under another name, use `hookorder --fix immutable-job helm ...` from now on", job)}, nil
-			}
-		}
+func ImmutableJobAdvice(_ context.Context, r *Run) ([]journal.Action, error) {
+	if r.Release == nil || r.Asked(fix.ImmutableJob) || !strings.Contains(r.Outcome.Stderr, "field is immutable") {
 		return nil, nil
-	},
+	}
+	for _, job := range ordinaryJobs(r.Release) {
+		if strings.Contains(r.Outcome.Stderr, `Job.batch "`+job.Name+`"`) {
+			return []journal.Action{journal.Sayf("%s cannot be changed. To run the new one under another name, use `hookorder --fix immutable-job helm ...` from now on", job)}, nil
+		}
+	}
+	return nil, nil
 }

@@ -7,14 +7,10 @@ import (
 )
 
 // Lock takes the Lease of a run that has died, and stops if that run is alive.
-var Lock = Rescue{
-	Name: "lock",
-	When: BeforeHelm,
-	Plan: func(_ context.Context, r *Run) ([]journal.Action, error) {
-		// Helm is about to refuse a pending release. The Lease stays as it is, since a takeover needs what it says.
-		if r.Holder == nil || r.installs() && r.History != nil && r.History.Last().Status.IsPending() {
-			return nil, nil
-		}
-		return []journal.Action{{Op: journal.Seize{Holder: r.Holder, Patience: journal.Abandoned}, Vital: true}}, nil
-	},
+func Lock(_ context.Context, r *Run) ([]journal.Action, error) {
+	// Helm is about to refuse a pending release. The Lease stays as it is, since a takeover needs what it says.
+	if r.Holder == nil || r.installs() && r.History != nil && r.History.Last().Status.IsPending() {
+		return nil, nil
+	}
+	return []journal.Action{{Op: journal.Seize{Holder: r.Holder, Patience: journal.Abandoned}, Vital: true}}, nil
 }

@@ -26,29 +26,35 @@ var FixPendingRelease = &fix.Fix{
 }
 
 // PendingRelease marks failed, before an install or upgrade, the revision that a dead run has left pending.
-var PendingRelease = Rescue{
-	Name: FixPendingRelease.Name,
-	When: BeforeHelm,
-	Plan: func(ctx context.Context, r *Run) ([]journal.Action, error) {
-		if !r.Asked(FixPendingRelease) || !r.installs() || r.History == nil || !r.History.Last().Status.IsPending() {
-			return nil, nil
-		}
-		pending, err := r.History.Load(ctx, r.History.Last().Version)
-		if err = cmp.Or(r.Store.Changeable(), err); err != nil {
-			return nil, fmt.Errorf("cannot take over the pending release %s: %w", r.Name, err)
-		} else if r.LockDoubt != nil {
-			return []journal.Action{journal.Refuse(since(pending)+", and it cannot be told whether its run is alive", r.LockDoubt.Error())}, nil
-		} else if r.Holder == nil || !r.Holder.Made(pending) {
-			return []journal.Action{journal.Refuse(
-				since(pending)+", and no Lease of hookorder names that revision, so it cannot tell whether its Helm is alive",
-				"If no Helm is at work on it any more, run "+r.Typed("hookorder unlock")+", and try again.")}, nil
-		}
-		r.tookOver = true
-		return []journal.Action{
-			{Op: journal.Seize{Holder: r.Holder, Patience: takeoverPatience, Takeover: true, Made: pending}, Vital: true},
-			r.markFailed(pending, "the run that made it had died", true),
-		}, nil
-	},
+func PendingRelease(ctx context.Context, r *Run) ([]journal.Action, error) {
+	if !r.Asked(FixPendingRelease) || !r.installs() || r.History == nil || !r.History.Last().Status.IsPending() {
+		return nil, nil
+	}
+	pending, err := r.History.Load(ctx, r.History.Last().Version)
+	if err = cmp.Or(r.Store.Changeable(), err); err != nil {
+		return nil, fmt.Errorf("cannot take over the pending release %s: %w", r.Name, err)
+	} else if r.LockDoubt != nil {
+		return []journal.Action{journal.Refuse(since(pending)+", and it cannot be told whether its run is alive", r.LockDoubt.Error())}, nil
+	} else if r.Holder == nil || !r.Holder.Made(pending) {
+		return []journal.Action{journal.Refuse(
+			since(pending)+", and no Lease of hookorder names that revision, so it cannot tell whether its Helm is alive",
+			"If no Helm is at work on it any more, run "+r.Typed("hookorder unlock")+", and try again.")}, nil
+	}
+	return []journal.Action{
+		{Op: journal.Seize{Holder: r.Holder, Patience: takeoverPatience, Takeover: true, Made: pending}, Vital: true},
+		r.markFailed(pending, runHadDied, true),
+	}, nil
+}
+
+const runHadDied = "the run that made it had died"
+
+// tookOver reports whether this run follows one that has died.
+func (r *Run) tookOver(ctx context.Context) bool {
+	if r.Holder == nil {
+		return false
+	}
+	last, err := r.History.Load(ctx, r.History.Last().Version)
+	return err == nil && last.Info.Description == record.MarkedFailed+runHadDied
 }
 
 func since(pending *record.Revision) string {
@@ -87,69 +93,58 @@ func (r *Run) amend(revision *record.Revision, edit func(*record.Revision) (*kub
 }
 
 // OwnPending marks failed the revision that this run's Helm has left pending, as it does at a hangup, and at any signal during a rollback.
-var OwnPending = Rescue{
-	Name: "own-pending",
-	When: AfterHelm,
-	Plan: func(_ context.Context, r *Run) ([]journal.Action, error) {
-		var actions []journal.Action
-		for _, revision := range []*record.Revision{r.Outcome.Own, r.Outcome.Later} {
-			if revision != nil && revision.Info.Status.IsPending() {
-				actions = append(actions, r.markFailed(revision, "its Helm has ended", false))
-			}
+func OwnPending(_ context.Context, r *Run) ([]journal.Action, error) {
+	var actions []journal.Action
+	for _, revision := range []*record.Revision{r.Outcome.Own, r.Outcome.Later} {
+		if revision != nil && revision.Info.Status.IsPending() {
+			actions = append(actions, r.markFailed(revision, "its Helm has ended", false))
 		}
-		return actions, nil
-	},
+	}
+	return actions, nil
 }
 
 // PendingAdvice tells the way out of a revision that another run has left pending.
-var PendingAdvice = Rescue{
-	Name: "pending-advice",
-	When: AtTheEnd,
-	Plan: func(ctx context.Context, r *Run) ([]journal.Action, error) {
-		if !r.Outcome.Failed || !r.Outcome.Ran || !r.installs() || r.History == nil || !r.History.Last().Status.IsPending() {
-			return nil, nil
-		}
-		pending, err := r.History.Load(ctx, r.History.Last().Version)
-		if err != nil {
-			return nil, err
-		}
-		return []journal.Action{journal.Say(since(pending),
-			"If no Helm is at work on it any more, run "+r.Typed("hookorder unlock")+", and try again. That deletes nothing.",
-			"With `hookorder --fix pending-release helm ...`, a run takes over by itself from a run of hookorder that has died.")}, nil
-	},
+func PendingAdvice(ctx context.Context, r *Run) ([]journal.Action, error) {
+	if !r.Outcome.Failed || !r.Outcome.Ran || !r.installs() || r.History == nil || !r.History.Last().Status.IsPending() {
+		return nil, nil
+	}
+	pending, err := r.History.Load(ctx, r.History.Last().Version)
+	if err != nil {
+		return nil, err
+	}
+	return []journal.Action{journal.Say(since(pending),
+		"If no Helm is at work on it any more, run "+r.Typed("hookorder unlock")+", and try again. That deletes nothing.",
+		"With `hookorder --fix pending-release helm ...`, a run takes over by itself from a run of hookorder that has died.")}, nil
 }
 
 // Unlock is `hookorder unlock`. The user vouches that no Helm is at work, so it needs no Lease to name the revision.
-var Unlock = Rescue{
-	Name: "unlock",
-	Plan: func(ctx context.Context, r *Run) ([]journal.Action, error) {
-		pending, err := r.History.Load(ctx, r.History.Last().Version)
-		if err != nil {
-			return nil, err
+func Unlock(ctx context.Context, r *Run) ([]journal.Action, error) {
+	pending, err := r.History.Load(ctx, r.History.Last().Version)
+	if err != nil {
+		return nil, err
+	}
+	var actions []journal.Action
+	switch {
+	case r.Holder != nil:
+		seize := journal.Seize{Holder: r.Holder, Patience: journal.Abandoned, Takeover: true}
+		actions = append(actions, journal.Action{Op: seize, Vital: true})
+	case apierrors.IsForbidden(r.LockDoubt): // which no later try would change
+		actions = append(actions, journal.Warnf("you may not read Leases, so a run of hookorder that is at work cannot be seen"))
+	case r.LockDoubt != nil:
+		return nil, fmt.Errorf("%w on %s, for all that can be told: %w", journal.ErrAtWork, r.Name, r.LockDoubt)
+	}
+	actions = append(actions, r.markFailed(pending, "it was unlocked", true))
+	if hook := pending.Current(); hook != nil && hook.Kind == kube.Job.Kind {
+		if job, _ := r.job(ctx, hookRef(pending, hook)); job != nil && job.running() {
+			actions = append(actions, journal.Warnf("Job/%s, a hook of that revision, is still running. The next deploy deletes it, unless that has `--fix stuck-hook`, which waits", hook.Name))
 		}
-		var actions []journal.Action
-		switch {
-		case r.Holder != nil:
-			seize := journal.Seize{Holder: r.Holder, Patience: journal.Abandoned, Takeover: true}
-			actions = append(actions, journal.Action{Op: seize, Vital: true})
-		case apierrors.IsForbidden(r.LockDoubt): // which no later try would change
-			actions = append(actions, journal.Say("warning: you may not read Leases, so a run of hookorder that is at work cannot be seen"))
-		case r.LockDoubt != nil:
-			return nil, fmt.Errorf("%w on %s, for all that can be told: %w", journal.ErrAtWork, r.Name, r.LockDoubt)
-		}
-		actions = append(actions, r.markFailed(pending, "it was unlocked", true))
-		if hook := pending.Current(); hook != nil && hook.Kind == kube.Job.Kind {
-			if job, _ := r.job(ctx, hookRef(pending, hook)); job != nil && job.running() {
-				actions = append(actions, journal.Sayf("warning: Job/%s, a hook of that revision, is still running. The next deploy deletes it, unless that has `--fix stuck-hook`, which waits", hook.Name))
-			}
-		}
-		next := "Run your upgrade again. Do not roll back first: that deletes what the revision has created, claims included."
-		switch pending.Info.Status {
-		case release.StatusPendingInstall:
-			next = "Run your install again, as `hookorder helm install --replace`. `upgrade --install` works too, but skips the install hooks."
-		case release.StatusPendingRollback:
-			next = "Run your rollback again, with the revision's number, or upgrade."
-		}
-		return append(actions, journal.Say(next)), nil
-	},
+	}
+	next := "Run your upgrade again. Do not roll back first: that deletes what the revision has created, claims included."
+	switch pending.Info.Status {
+	case release.StatusPendingInstall:
+		next = "Run your install again, as `hookorder helm install --replace`. `upgrade --install` works too, but skips the install hooks."
+	case release.StatusPendingRollback:
+		next = "Run your rollback again, with the revision's number, or upgrade."
+	}
+	return append(actions, journal.Say(next)), nil
 }

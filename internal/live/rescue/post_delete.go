@@ -22,26 +22,22 @@ const addedHook = "hookorder/post-delete-copies.yaml"
 
 // PostDelete gives post-delete hooks temporary copies of what uninstall deletes before them. Helm 3 lets
 // no post-renderer add a hook, but runs those of the stored record. So they are added to that.
-var PostDelete = Rescue{
-	Name: "post-delete",
-	When: BeforeHooks,
-	Plan: func(ctx context.Context, r *Run) ([]journal.Action, error) {
-		if r.Event != hooks.PreDelete || r.Command.On("no-hooks") || len(r.Release.HooksAt(hooks.PostDelete)) == 0 {
-			return nil, nil
-		}
-		stored, err := r.History.Load(ctx, r.Revision)
-		if err != nil {
-			return nil, err
-		}
-		var added []*release.Hook
-		if slices.ContainsFunc(r.Release.Needs(timeline.Phase(hooks.PostDelete), nil), func(need timeline.Need) bool { return need.Late }) {
-			added = copiesFor(stored)
-		}
-		collides := func(hook *release.Hook) bool { return r.collides(ctx, stored, hook) }
-		added = slices.DeleteFunc(added, collides)
-		dropped := slices.DeleteFunc(slices.Clone(stored.Hooks), func(hook *release.Hook) bool { return !collides(hook) })
-		return slices.Concat(r.dropCopies(stored, dropped), r.addCopies(stored, added)), nil
-	},
+func PostDelete(ctx context.Context, r *Run) ([]journal.Action, error) {
+	if r.Event != hooks.PreDelete || r.Command.On("no-hooks") || len(r.Release.HooksAt(hooks.PostDelete)) == 0 {
+		return nil, nil
+	}
+	stored, err := r.History.Load(ctx, r.Revision)
+	if err != nil {
+		return nil, err
+	}
+	var added []*release.Hook
+	if slices.ContainsFunc(r.Release.Needs(timeline.Phase(hooks.PostDelete), nil), func(need timeline.Need) bool { return need.Late }) {
+		added = copiesFor(stored)
+	}
+	collides := func(hook *release.Hook) bool { return r.collides(ctx, stored, hook) }
+	added = slices.DeleteFunc(added, collides)
+	dropped := slices.DeleteFunc(slices.Clone(stored.Hooks), func(hook *release.Hook) bool { return !collides(hook) })
+	return slices.Concat(r.dropCopies(stored, dropped), r.addCopies(stored, added)), nil
 }
 
 // collides reports whether a hook is a post-delete copy whose original may outlast its deletion:
@@ -117,17 +113,13 @@ func copiesFor(stored *record.Revision) (added []*release.Hook) {
 }
 
 // RestoreRecord takes those copies out of a record that has outlasted the uninstall.
-var RestoreRecord = Rescue{
-	Name: "restore-record",
-	When: AfterHelm,
-	Plan: func(ctx context.Context, r *Run) ([]journal.Action, error) {
-		if r.Event != hooks.PreDelete || r.Release == nil || !r.Outcome.Failed && !r.Command.On("keep-history") {
-			return nil, nil
-		}
-		stored, _ := r.Store.Load(ctx, r.Namespace, r.Name, r.Revision)
-		if stored == nil || !slices.ContainsFunc(stored.Hooks, isAdded) {
-			return nil, nil
-		}
-		return []journal.Action{{Op: r.amend(stored, func(now *record.Revision) (*kube.Object, error) { return now.WithHooks(isAdded) })}}, nil
-	},
+func RestoreRecord(ctx context.Context, r *Run) ([]journal.Action, error) {
+	if r.Event != hooks.PreDelete || r.Release == nil || !r.Outcome.Failed && !r.Command.On("keep-history") {
+		return nil, nil
+	}
+	stored, _ := r.Store.Load(ctx, r.Namespace, r.Name, r.Revision)
+	if stored == nil || !slices.ContainsFunc(stored.Hooks, isAdded) {
+		return nil, nil
+	}
+	return []journal.Action{{Op: r.amend(stored, func(now *record.Revision) (*kube.Object, error) { return now.WithHooks(isAdded) })}}, nil
 }

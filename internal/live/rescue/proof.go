@@ -43,6 +43,16 @@ func (r *Run) neverApplied(ctx context.Context, n *graph.Node, live *kube.Object
 	return journal.Mark{Revision: 1, Created: true}, early && !r.everApplied(ctx, n.Key, "")
 }
 
+// Adopts reports whether Helm is about to adopt an object, where alone it would have created it.
+func (r *Run) Adopts(ctx context.Context, n *graph.Node) bool {
+	live, _ := r.Cluster.Get(ctx, record.RefOf(n))
+	if live == nil || !r.owns(live) {
+		return false
+	}
+	mark, proven := r.neverApplied(ctx, n, live)
+	return proven || (mark.Created && mark.Revision == r.Revision)
+}
+
 // madeByFirstAttempt is for what was created early in the format that had no mark. It reports whether an object came to be
 // between Helm's stamping the first install, before it rendered, and its storing that, and whether all attempts have stopped.
 func (r *Run) madeByFirstAttempt(ctx context.Context, n *graph.Node, live *kube.Object) bool {

@@ -144,10 +144,10 @@ func TestAFailedWaitLeavesTheEarlierRevisionAsItWas(t *testing.T) {
 			s.live(chart)
 			s.record(1, status, "", chart)
 			s.begin("upgrade --wait", chart)
-			s.run.WaitsItself = true
+			wait := rescue.NewWait(s.run)
 			s.record(1, release.StatusSuperseded, "", chart)
 			s.record(2, release.StatusDeployed, "", chart)
-			s.act(rescue.WaitDeadlock)
+			s.act(waitsWith(wait))
 			if got := s.Get(fakeapi.RecordName("rel", 1)).GetLabels()["status"]; got != status.String() || !strings.Contains(s.said, "timed out") {
 				s.Errorf("it is %s after %q", got, s.said)
 			}
@@ -161,12 +161,12 @@ func TestAJobThatHasDeletedItselfCountsAsItEnded(t *testing.T) {
 			const job = "Job/j spec: {backoffLimit: 0, completions: 1}"
 			s.live(job + ", status: " + status)
 			s.begin("install --wait --wait-for-jobs", job)
-			s.run.WaitsItself = true
+			wait := rescue.NewWait(s.run)
 			hooksRun, end := context.WithTimeout(s.Context(), time.Minute)
 			defer end()
-			s.run.WatchWorkloads(hooksRun, s.record(1, release.StatusDeployed, "", job))
+			wait.Watch(hooksRun, s.record(1, release.StatusDeployed, "", job))
 			s.Remove("Job/j")
-			if s.act(rescue.WaitDeadlock); s.said != said {
+			if s.act(waitsWith(wait)); s.said != said {
 				s.Errorf("said %q", s.said)
 			}
 		})

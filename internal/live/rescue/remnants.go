@@ -14,8 +14,8 @@ import (
 	"github.com/hookorder/hookorder/internal/release/graph"
 )
 
-// A remnant is what an earlier attempt has written early, or left as a lasting copy.
-type remnant struct {
+// A Remnant is what an earlier attempt has written early, or left as a lasting copy.
+type Remnant struct {
 	node *graph.Node // as that attempt had it
 	live *kube.Object
 	// unapplied is set if there is proof that Helm has never applied it.
@@ -23,23 +23,18 @@ type remnant struct {
 	mark      journal.Mark // that it should keep
 }
 
-// Remnants finds what the failed attempts before this one have left, while their records are there.
-// It stops a command that would overwrite what somebody has since put in one of those objects.
-var Remnants = Rescue{
-	Name: "remnants",
-	When: BeforeHooks,
-	Plan: func(ctx context.Context, r *Run) ([]journal.Action, error) {
-		r.remnants = r.findRemnants(ctx)
-		for _, left := range r.remnants {
-			if keys := r.overwrittenKeys(ctx, left); len(keys) > 0 {
-				return []journal.Action{r.refuseToOverwrite(left, keys)}, nil
-			}
+// KeepEdits stops a command that would overwrite what somebody has put in a remnant.
+func KeepEdits(ctx context.Context, r *Run) ([]journal.Action, error) {
+	for _, left := range r.Remnants {
+		if keys := r.overwrittenKeys(ctx, left); len(keys) > 0 {
+			return []journal.Action{r.refuseToOverwrite(left, keys)}, nil
 		}
-		return nil, nil
-	},
+	}
+	return nil, nil
 }
 
-func (r *Run) findRemnants(ctx context.Context) []remnant {
+// FindRemnants returns what the failed attempts before this one have left, while their records are there.
+func (r *Run) FindRemnants(ctx context.Context) []Remnant {
 	var nodes []*graph.Node
 	seen := map[graph.Key]bool{}
 	for _, e := range slices.Backward(r.History.Entries) {
@@ -60,21 +55,21 @@ func (r *Run) findRemnants(ctx context.Context) []remnant {
 			}
 		}
 	}
-	var found []remnant
+	var found []Remnant
 	all, _ := r.getAll(ctx, nodes)
 	for i, live := range all {
 		if live == nil || !r.owns(live) || (journal.MarkOf(live).Revision == 0 && !isLastingCopy(live)) {
 			continue
 		}
 		mark, unapplied := r.neverApplied(ctx, nodes[i], live)
-		found = append(found, remnant{nodes[i], live, unapplied, mark})
+		found = append(found, Remnant{nodes[i], live, unapplied, mark})
 	}
 	return found
 }
 
 // overwrittenKeys returns the keys that somebody else has set in a remnant, and that Helm is about to change
 // only because hookorder marked the object as the release's. Without that mark, Helm would refuse to start.
-func (r *Run) overwrittenKeys(ctx context.Context, left remnant) []journal.Key {
+func (r *Run) overwrittenKeys(ctx context.Context, left Remnant) []journal.Key {
 	n := record.Ordinary(r.Release, left.node.Key)
 	if n == nil || !left.unapplied || !r.installs() || r.Command.On("take-ownership") || r.upgradesFrom(ctx, n.Key) {
 		return nil
@@ -102,7 +97,7 @@ func (r *Run) upgradesFrom(ctx context.Context, object graph.Key) bool {
 	return err != nil || has(revision, object, "")
 }
 
-func (r *Run) refuseToOverwrite(left remnant, keys []journal.Key) journal.Action {
+func (r *Run) refuseToOverwrite(left Remnant, keys []journal.Key) journal.Action {
 	return journal.Refuse(
 		fmt.Sprintf("Helm would overwrite %s of %s, which %s has set since a failed attempt created it early",
 			journal.Names(keys), left.node, journal.OtherWriter(left.live)),
@@ -113,29 +108,25 @@ func (r *Run) refuseToOverwrite(left remnant, keys []journal.Key) journal.Action
 // NameRemnants names, once a command has succeeded, the remnants that the release no longer has. Helm
 // compares only two revisions, and under --replace none, so it overlooks what a retry has renamed or
 // dropped. They are not deleted: the user may have come to rely on one, as with an existingSecret.
-var NameRemnants = Rescue{
-	Name: "name-remnants",
-	When: AfterHelm,
-	Plan: func(ctx context.Context, r *Run) ([]journal.Action, error) {
-		if r.Outcome.Failed {
-			return nil, nil
+func NameRemnants(ctx context.Context, r *Run) ([]journal.Action, error) {
+	if r.Outcome.Failed {
+		return nil, nil
+	}
+	var actions []journal.Action
+	for _, left := range r.Remnants {
+		live, _ := r.Cluster.Get(ctx, kube.RefOf(left.live))
+		if live == nil || live.GetUID() != left.live.GetUID() || live.GetDeletionTimestamp() != nil {
+			continue
 		}
-		var actions []journal.Action
-		for _, left := range r.remnants {
-			live, _ := r.Cluster.Get(ctx, kube.RefOf(left.live))
-			if live == nil || live.GetUID() != left.live.GetUID() || live.GetDeletionTimestamp() != nil {
-				continue
-			}
-			inRelease := r.Event != hooks.PreDelete && len(r.Release.Find(left.node.Key)) > 0
-			switch {
-			case left.unapplied && !inRelease:
-				actions = append(actions, r.nameRemnant(left.node, live))
-			case journal.MarkOf(live).Revision > 0:
-				actions = append(actions, journal.Action{Op: journal.Unmark{Live: live}})
-			}
+		inRelease := r.Event != hooks.PreDelete && len(r.Release.Find(left.node.Key)) > 0
+		switch {
+		case left.unapplied && !inRelease:
+			actions = append(actions, r.nameRemnant(left.node, live))
+		case journal.MarkOf(live).Revision > 0:
+			actions = append(actions, journal.Action{Op: journal.Unmark{Live: live}})
 		}
-		return actions, nil
-	},
+	}
+	return actions, nil
 }
 
 func (r *Run) nameRemnant(n *graph.Node, live *kube.Object) journal.Action {

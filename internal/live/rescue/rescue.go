@@ -23,25 +23,8 @@ import (
 	"github.com/hookorder/hookorder/internal/repair/fix"
 )
 
-// A Moment is when a rescue runs.
-type Moment int
-
-// The moments.
-const (
-	BeforeHelm     Moment = iota
-	BeforeHooks           // the objects are known, and Helm has changed nothing yet
-	AfterSuccess          // of Helm, which need not be the end of the wait
-	AfterEndedWait        // hookorder, and not Helm, has given up on the workloads
-	AfterHelm
-	AtTheEnd // after the explainer's summary, for the last word
-)
-
 // A Rescue is one kind of help.
-type Rescue struct {
-	Name string
-	When Moment
-	Plan func(context.Context, *Run) ([]journal.Action, error)
-}
+type Rescue func(context.Context, *Run) ([]journal.Action, error)
 
 // Fixes lists those that act in the cluster. Each stands in the file of its rescue.
 func Fixes() []*fix.Fix {
@@ -71,39 +54,21 @@ type Run struct {
 
 	// Release is what Helm is about to install, restore or uninstall. It is nil until that is known.
 	Release *timeline.Helm
+	// Remnants are what failed attempts have left.
+	Remnants []Remnant
 	// Random reports whether a hook comes out differently at each rendering.
 	Random func(*graph.Node) bool
 
 	// Written and Outcome are set once Helm has ended.
 	Written []journal.Entry
 	Outcome Outcome
-
-	// WaitsItself is set if Helm runs without --wait, so that its last hooks start at once, and [WaitDeadlock] waits afterwards.
-	WaitsItself bool
-
-	remnants  []remnant
-	adopted   []graph.Key
-	leftovers []*graph.Node
-	tookOver  bool // from a run that had died
-	workloads workloads
-}
-
-// Adopted returns the objects that Helm is about to adopt, where alone it would have created them.
-func (r *Run) Adopted() []graph.Key {
-	keys := slices.Clone(r.adopted)
-	for _, remnant := range r.remnants {
-		if remnant.unapplied {
-			keys = append(keys, remnant.node.Key)
-		}
-	}
-	return keys
 }
 
 // An Outcome is how Helm ended.
 type Outcome struct {
 	// Ran is set unless the run has stopped before it started Helm.
 	Ran, Failed bool
-	// MayBeDeadlock is set if a workload's containers run or crash, and it has not turned ready.
+	// MayBeDeadlock is set if Helm has waited for a workload whose containers run or crash.
 	MayBeDeadlock bool
 	// Stderr is the end of what it wrote there.
 	Stderr string

@@ -1,6 +1,7 @@
 package rescue_test
 
 import (
+	"context"
 	"slices"
 	"strings"
 	"testing"
@@ -18,6 +19,7 @@ import (
 	"github.com/hookorder/hookorder/internal/live/rescue"
 	"github.com/hookorder/hookorder/internal/release/graph"
 	"github.com/hookorder/hookorder/internal/repair/fix"
+	"github.com/hookorder/hookorder/internal/report"
 	"github.com/hookorder/hookorder/test/fakeapi"
 	"github.com/hookorder/hookorder/test/fixture"
 )
@@ -89,7 +91,7 @@ func (s *scene) begin(line, objects string, fixes ...string) {
 	}
 	time.Sleep(time.Minute)
 	cluster, command := s.Cluster(), helm.Parse("helm", strings.Fields(line))
-	s.journal = journal.New(cluster, "rel", "this-run", func(lines ...string) { s.said += strings.Join(lines, "\n") + "\n" })
+	s.journal = journal.New(cluster, "rel", "this-run", report.AsText(func(lines report.Message) { s.said += strings.Join(lines, "\n") + "\n" }))
 	s.run = &rescue.Run{
 		Command: command, Helm: helm.Abilities{Major: 3}, Name: "rel", Namespace: "demo", Fixes: requests, Ignores: func(string, *graph.Node) bool { return slices.Contains(fixes, "ignore") },
 		Cluster: cluster.Reader(), Store: record.NewStore(cluster.Reader(), command),
@@ -109,7 +111,7 @@ func (s *scene) begin(line, objects string, fixes ...string) {
 func (s *scene) act(r rescue.Rescue) string {
 	before := len(s.Writes())
 	s.run.Written = s.journal.Entries()
-	actions, err := r.Plan(s.Context(), s.run)
+	actions, err := r(s.Context(), s.run)
 	if err == nil {
 		err = s.journal.Perform(s.Context(), actions...)
 	}
@@ -117,6 +119,17 @@ func (s *scene) act(r rescue.Rescue) string {
 		s.said += "STOP: " + err.Error() + "\n"
 	}
 	return strings.Join(slices.Compact(s.Writes()[before:]), ", ")
+}
+
+// findRemnants is the rescue KeepEdits, after the search that a deploy makes for it.
+func findRemnants(ctx context.Context, r *rescue.Run) ([]journal.Action, error) {
+	r.Remnants = r.FindRemnants(ctx)
+	return rescue.KeepEdits(ctx, r)
+}
+
+// waitsWith returns a wait as a rescue.
+func waitsWith(wait *rescue.Wait) rescue.Rescue {
+	return func(ctx context.Context, _ *rescue.Run) ([]journal.Action, error) { return wait.Plan(ctx) }
 }
 
 func (s *scene) expect(got, want, said string) {

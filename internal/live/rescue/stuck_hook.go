@@ -29,39 +29,35 @@ var FixStuckHook = &fix.Fix{
 
 // StuckHook deals with the hook Jobs that an earlier run has left. Helm deletes one in the middle of its work if
 // it has the policy before-hook-creation. If not, Helm 3 stops at it, and Helm 4 may take its old result for this run's.
-var StuckHook = Rescue{
-	Name: FixStuckHook.Name,
-	When: BeforeHooks,
-	Plan: func(ctx context.Context, r *Run) ([]journal.Action, error) {
-		jobs := slices.DeleteFunc(r.hooksOfRun(), func(n *graph.Node) bool { return !n.Is(graph.Job) || n.Name == "" })
-		live, _ := r.getAll(ctx, jobs)
-		var waits, actions []journal.Action
-		r.leftovers = nil
-		for i, n := range jobs {
-			replaced := r.Release.Hook(n).Deletes(hooks.BeforeCreation)
-			if live[i] == nil || replaced && kube.As[batch.Job](live[i]).Status.Active == 0 {
-				continue
-			}
-			job, err := r.job(ctx, record.RefOf(n))
-			if job == nil {
-				continue
-			}
-			patient := r.Asked(FixStuckHook) || r.tookOver
-			switch {
-			case replaced && err == nil && job.isInitializing() && !r.tookOver: // it waits for something, which this run may cure
-			case err != nil && patient && job.Status.Active > 0:
-				return nil, fmt.Errorf("cannot tell whether %s is still running: %w", n, err)
-			case job.running() && patient:
-				waits = append(waits, r.awaitEnd(n))
-			case job.running() && replaced:
-				actions = append(actions, journal.Sayf("warning: %s is still running from an earlier run, and Helm is about to delete it. %s waits for it instead", n, useStuckHook))
-			}
-			if !replaced {
-				actions = append(actions, r.removeLeftover(ctx, n, job)...)
-			}
+func StuckHook(ctx context.Context, r *Run) ([]journal.Action, error) {
+	jobs := slices.DeleteFunc(r.hooksOfRun(), func(n *graph.Node) bool { return !n.Is(graph.Job) || n.Name == "" })
+	live, _ := r.getAll(ctx, jobs)
+	var waits, actions []journal.Action
+	tookOver := r.tookOver(ctx)
+	for i, n := range jobs {
+		replaced := r.Release.Hook(n).Deletes(hooks.BeforeCreation)
+		if live[i] == nil || replaced && kube.As[batch.Job](live[i]).Status.Active == 0 {
+			continue
 		}
-		return append(waits, actions...), nil
-	},
+		job, err := r.job(ctx, record.RefOf(n))
+		if job == nil {
+			continue
+		}
+		patient := r.Asked(FixStuckHook) || tookOver
+		switch {
+		case replaced && err == nil && job.isInitializing() && !tookOver: // it waits for something, which this run may cure
+		case err != nil && patient && job.Status.Active > 0:
+			return nil, fmt.Errorf("cannot tell whether %s is still running: %w", n, err)
+		case job.running() && patient:
+			waits = append(waits, r.awaitEnd(n))
+		case job.running() && replaced:
+			actions = append(actions, journal.Warnf("%s is still running from an earlier run, and Helm is about to delete it. %s waits for it instead", n, useStuckHook))
+		}
+		if !replaced {
+			actions = append(actions, r.removeLeftover(ctx, n, job)...)
+		}
+	}
+	return append(waits, actions...), nil
 }
 
 // hooksOfRun returns the hooks that the command will run.
@@ -98,10 +94,9 @@ func (r *Run) awaitEnd(n *graph.Node) journal.Action {
 func (r *Run) removeLeftover(ctx context.Context, n *graph.Node, job *liveJob) []journal.Action {
 	switch {
 	case !r.Asked(FixStuckHook):
-		r.leftovers = append(r.leftovers, n)
-		return []journal.Action{journal.Sayf("warning: %s is left from an earlier run. Helm will stop at it, or take its old result for a new one. %s removes it first", n, useStuckHook)}
+		return []journal.Action{journal.Warnf("%s is left from an earlier run. Helm will stop at it, or take its old result for a new one. %s removes it first", n, useStuckHook)}
 	case !r.recordsShow(ctx, job):
-		return []journal.Action{journal.Sayf("warning: %s is in the way, and no record shows that it is this release's. If it is: %s", n, r.deleteCommand(n))}
+		return []journal.Action{journal.Warnf("%s is in the way, and no record shows that it is this release's. If it is: %s", n, r.deleteCommand(n))}
 	}
 	// A pod that has not started has no log to keep, and must not start later.
 	return []journal.Action{
@@ -123,22 +118,18 @@ func (j *liveJob) hasUnstartedPod() bool {
 }
 
 // HookAdvice ends a failure at a hook Job that was left, or is still running, with the flag that helps.
-var HookAdvice = Rescue{
-	Name: "hook-advice",
-	When: AtTheEnd,
-	Plan: func(ctx context.Context, r *Run) ([]journal.Action, error) {
-		own := r.Outcome.Own
-		if own == nil || own.Current() == nil || own.Current().Kind != kube.Job.Kind || own.Succeeded(own.Current()) {
-			return nil, nil
-		}
-		name := own.Current().Name
-		if slices.ContainsFunc(r.leftovers, func(n *graph.Node) bool { return n.Name == name }) {
-			return []journal.Action{journal.Sayf("Helm has stopped at Job/%s, which an earlier run left. To remove that first, run %s", name, useStuckHook)}, nil
-		} else if job, _ := r.job(ctx, hookRef(own, own.Current())); job != nil && job.DeletionTimestamp == nil && job.running() {
-			return []journal.Action{journal.Say(
-				fmt.Sprintf("Job/%s is still running, though Helm has stopped waiting for it. A retry deletes it in the middle of its work", name),
-				"Retry with a longer --timeout, as "+useStuckHook+", which first waits for it to end.")}, nil
-		}
+func HookAdvice(ctx context.Context, r *Run) ([]journal.Action, error) {
+	own := r.Outcome.Own
+	if own == nil || own.Current() == nil || own.Current().Kind != kube.Job.Kind || own.Succeeded(own.Current()) {
 		return nil, nil
-	},
+	}
+	name := own.Current().Name
+	if job, _ := r.job(ctx, hookRef(own, own.Current())); job != nil && job.CreationTimestamp.Time.Before(own.Created) && !r.Asked(FixStuckHook) {
+		return []journal.Action{journal.Sayf("Helm has stopped at Job/%s, which an earlier run left. To remove that first, run %s", name, useStuckHook)}, nil
+	} else if job != nil && job.DeletionTimestamp == nil && job.running() {
+		return []journal.Action{journal.Say(
+			fmt.Sprintf("Job/%s is still running, though Helm has stopped waiting for it. A retry deletes it in the middle of its work", name),
+			"Retry with a longer --timeout, as "+useStuckHook+", which first waits for it to end.")}, nil
+	}
+	return nil, nil
 }

@@ -17,32 +17,28 @@ import (
 
 // TakeBack settles this run's early writes. It removes the hooks that they stood in for. Of the rest
 // it takes back what a failure has left to nobody, and unmarks what Helm has taken over.
-var TakeBack = Rescue{
-	Name: "take-back",
-	When: AfterHelm,
-	Plan: func(ctx context.Context, r *Run) ([]journal.Action, error) {
-		if len(r.Written) == 0 {
-			return nil, nil
+func TakeBack(ctx context.Context, r *Run) ([]journal.Action, error) {
+	if len(r.Written) == 0 {
+		return nil, nil
+	}
+	refs := make([]kube.Ref, len(r.Written))
+	for i, e := range r.Written {
+		refs[i] = e.Ref
+	}
+	live, errs := r.Cluster.GetAll(ctx, refs)
+	u := undoer{Run: r, users: r.users(ctx, r.Release), left: map[string][]string{}}
+	for i, e := range slices.Backward(r.Written) {
+		switch n := r.nodeOf(e.Ref); {
+		case errs[i] != nil:
+			u.leave(n.String(), "it cannot be read")
+		case !e.Wrote(live[i]) || live[i].GetDeletionTimestamp() != nil:
+		case !r.Release.Ordinary(n):
+			u.settleStandIn(e, n, live[i])
+		default:
+			u.settle(e, n, live[i])
 		}
-		refs := make([]kube.Ref, len(r.Written))
-		for i, e := range r.Written {
-			refs[i] = e.Ref
-		}
-		live, errs := r.Cluster.GetAll(ctx, refs)
-		u := undoer{Run: r, users: r.users(ctx, r.Release), left: map[string][]string{}}
-		for i, e := range slices.Backward(r.Written) {
-			switch n := r.nodeOf(e.Ref); {
-			case errs[i] != nil:
-				u.leave(n.String(), "it cannot be read")
-			case !e.Wrote(live[i]) || live[i].GetDeletionTimestamp() != nil:
-			case !r.Release.Ordinary(n):
-				u.settleStandIn(e, n, live[i])
-			default:
-				u.settle(e, n, live[i])
-			}
-		}
-		return u.done(), nil
-	},
+	}
+	return u.done(), nil
 }
 
 // An undoer collects what is taken back, and what stays for which reason.

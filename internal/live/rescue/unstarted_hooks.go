@@ -17,15 +17,11 @@ import (
 
 // UnstartedHooks removes, with the uninstall of a failed install, the Jobs on which that hung. They have
 // no logs to lose, and would start as soon as a later install made what they wait for.
-var UnstartedHooks = Rescue{
-	Name: "unstarted-hooks",
-	When: AfterHelm,
-	Plan: func(ctx context.Context, r *Run) ([]journal.Action, error) {
-		if r.Event != hooks.PreDelete || r.Outcome.Failed || len(r.Written) == 0 {
-			return nil, nil
-		}
-		return r.deleteUnstarted(ctx, hooks.PreInstall, hooks.Succeeded), nil
-	},
+func UnstartedHooks(ctx context.Context, r *Run) ([]journal.Action, error) {
+	if r.Event != hooks.PreDelete || r.Outcome.Failed || len(r.Written) == 0 {
+		return nil, nil
+	}
+	return r.deleteUnstarted(ctx, hooks.PreInstall, hooks.Succeeded), nil
 }
 
 // deleteHungHooks removes the Jobs on which an earlier run hung, and which Helm is about to replace.

@@ -16,7 +16,7 @@ import (
 	"github.com/hookorder/hookorder/internal/repair/fix"
 )
 
-// FixWaitDeadlock turns [WaitDeadlock] on.
+// FixWaitDeadlock has hookorder wait in Helm's place, so that the last hooks start at once.
 var FixWaitDeadlock = &fix.Fix{
 	Name:      "wait-deadlock",
 	Help:      "run the post-install hooks first, and then wait for the workloads",
@@ -24,41 +24,34 @@ var FixWaitDeadlock = &fix.Fix{
 	Cures:     "wait-deadlock",
 }
 
-// WaitDeadlock waits for the workloads in Helm's place. Helm has by then recorded the revision as deployed. For as long as
+// Plan waits for the workloads in Helm's place. Helm has by then recorded the revision as deployed. For as long as
 // the wait lasts, the records are put back to what they are while Helm waits, so that a kill leaves what it would under Helm.
-var WaitDeadlock = Rescue{
-	Name: FixWaitDeadlock.Name,
-	When: AfterSuccess,
-	Plan: func(ctx context.Context, r *Run) ([]journal.Action, error) {
-		if !r.WaitsItself {
-			return nil, nil
+func (w *Wait) Plan(ctx context.Context) ([]journal.Action, error) {
+	own, err := w.Store.Load(ctx, w.Namespace, w.Name, w.Revision)
+	if err != nil {
+		return nil, err
+	}
+	awaited, err := w.awaited(own)
+	if err != nil {
+		return nil, err
+	}
+	if w.judge(ctx, awaited) == ready.Ready {
+		return nil, nil
+	}
+	pending := map[hooks.Event]release.Status{
+		hooks.PreInstall: release.StatusPendingInstall, hooks.PreUpgrade: release.StatusPendingUpgrade, hooks.PreRollback: release.StatusPendingRollback,
+	}[w.Event]
+	before := []journal.Action{w.restate(own, pending, "hookorder waits")}
+	var after []journal.Action
+	for _, e := range w.superseded() {
+		if old, err := w.History.Load(ctx, e.Version); err == nil {
+			before = append(before, w.restate(old, e.Status, old.Info.Description))
+			after = append(after, w.restate(old, release.StatusSuperseded, old.Info.Description))
 		}
-		own, err := r.Store.Load(ctx, r.Namespace, r.Name, r.Revision)
-		if err != nil {
-			return nil, err
-		}
-		awaited, err := r.awaited(own)
-		if err != nil {
-			return nil, err
-		}
-		if r.judge(ctx, awaited) == ready.Ready {
-			return nil, nil
-		}
-		pending := map[hooks.Event]release.Status{
-			hooks.PreInstall: release.StatusPendingInstall, hooks.PreUpgrade: release.StatusPendingUpgrade, hooks.PreRollback: release.StatusPendingRollback,
-		}[r.Event]
-		before := []journal.Action{r.restate(own, pending, "hookorder waits")}
-		var after []journal.Action
-		for _, e := range r.superseded() {
-			if old, err := r.History.Load(ctx, e.Version); err == nil {
-				before = append(before, r.restate(old, e.Status, old.Info.Description))
-				after = append(after, r.restate(old, release.StatusSuperseded, old.Info.Description))
-			}
-		}
-		after = append(after, r.restate(own, release.StatusDeployed, own.Info.Description))
-		after[len(after)-1].Vital = true
-		return slices.Concat(before, []journal.Action{r.awaitWorkloads(awaited)}, after), nil
-	},
+	}
+	after = append(after, w.restate(own, release.StatusDeployed, own.Info.Description))
+	after[len(after)-1].Vital = true
+	return slices.Concat(before, []journal.Action{w.awaitWorkloads(awaited)}, after), nil
 }
 
 // superseded returns the revisions that Helm marks so only once its wait has ended, as they were before.
@@ -81,7 +74,7 @@ func (r *Run) restate(revision *record.Revision, status release.Status, descript
 	})}
 }
 
-// GiveUp returns the action that records the failure of the wait of [WaitDeadlock], in the words that Helm would.
+// GiveUp returns the action that records the failure of a [Wait], in the words that Helm would.
 func (r *Run) GiveUp(own *record.Revision, why error) journal.Action {
 	command := map[hooks.Event]string{hooks.PreInstall: "Release", hooks.PreUpgrade: "Upgrade", hooks.PreRollback: "Release"}[r.Event]
 	return journal.Action{Verb: journal.Marks, Text: fmt.Sprintf("revision %d of %s as failed", own.Version, r.Name), Op: r.amend(own, func(now *record.Revision) (*kube.Object, error) {
@@ -90,46 +83,38 @@ func (r *Run) GiveUp(own *record.Revision, why error) journal.Action {
 }
 
 // CleanUp does for --cleanup-on-fail what Helm would have done at its own timeout, when hookorder has ended the wait.
-var CleanUp = Rescue{
-	Name: "clean-up",
-	When: AfterEndedWait,
-	Plan: func(ctx context.Context, r *Run) ([]journal.Action, error) {
-		own := r.Outcome.Own
-		if own == nil || r.Event != hooks.PreUpgrade || !r.Command.On("cleanup-on-fail") {
-			return nil, nil
+func CleanUp(ctx context.Context, r *Run) ([]journal.Action, error) {
+	own := r.Outcome.Own
+	if own == nil || r.Event != hooks.PreUpgrade || !r.Command.On("cleanup-on-fail") {
+		return nil, nil
+	}
+	t, err := own.Timeline()
+	if err != nil {
+		return nil, err
+	}
+	nodes := slices.DeleteFunc(slices.Clone(t.Nodes), func(n *graph.Node) bool {
+		return !t.Ordinary(n) || n.Name == "" || r.everApplied(ctx, n.Key, "") ||
+			slices.ContainsFunc(r.Written, func(e journal.Entry) bool { return e.Ref == record.RefOf(n) }) // which is for TakeBack
+	})
+	live, _ := r.getAll(ctx, nodes)
+	var actions []journal.Action
+	for i, o := range slices.Backward(live) {
+		if o != nil && r.owns(o) && !o.GetCreationTimestamp().Time.Before(own.Created) && !own.Created.IsZero() && journal.MarkOf(o).Revision == 0 {
+			actions = append(actions, journal.Action{Op: journal.Delete{Live: o}, Verb: journal.Deletes, Text: nodes[i].String() + ", as --cleanup-on-fail asks"})
 		}
-		t, err := own.Timeline()
-		if err != nil {
-			return nil, err
-		}
-		nodes := slices.DeleteFunc(slices.Clone(t.Nodes), func(n *graph.Node) bool {
-			return !t.Ordinary(n) || n.Name == "" || r.everApplied(ctx, n.Key, "") ||
-				slices.ContainsFunc(r.Written, func(e journal.Entry) bool { return e.Ref == record.RefOf(n) }) // which is for TakeBack
-		})
-		live, _ := r.getAll(ctx, nodes)
-		var actions []journal.Action
-		for i, o := range slices.Backward(live) {
-			if o != nil && r.owns(o) && !o.GetCreationTimestamp().Time.Before(own.Created) && !own.Created.IsZero() && journal.MarkOf(o).Revision == 0 {
-				actions = append(actions, journal.Action{Op: journal.Delete{Live: o}, Verb: journal.Deletes, Text: nodes[i].String() + ", as --cleanup-on-fail asks"})
-			}
-		}
-		return actions, nil
-	},
+	}
+	return actions, nil
 }
 
 // DeadlockAdvice ends a wait that has timed out before a hook that might have ended it.
-var DeadlockAdvice = Rescue{
-	Name: "deadlock-advice",
-	When: AtTheEnd,
-	Plan: func(_ context.Context, r *Run) ([]journal.Action, error) {
-		if r.WaitsItself || r.Release == nil || !r.Outcome.MayBeDeadlock {
-			return nil, nil
-		}
-		for _, n := range r.hooksOfRun() {
-			if n.Awaited() && !r.Release.Hook(n).RunsAt(r.Event) {
-				return []journal.Action{journal.Sayf("Helm has not started %s, as it does only once the workloads are ready. If they wait for it, run `hookorder --fix wait-deadlock helm ...`", n)}, nil
-			}
-		}
+func DeadlockAdvice(_ context.Context, r *Run) ([]journal.Action, error) {
+	if r.Release == nil || !r.Outcome.MayBeDeadlock {
 		return nil, nil
-	},
+	}
+	for _, n := range r.hooksOfRun() {
+		if n.Awaited() && !r.Release.Hook(n).RunsAt(r.Event) {
+			return []journal.Action{journal.Sayf("Helm has not started %s, as it does only once the workloads are ready. If they wait for it, run `hookorder --fix wait-deadlock helm ...`", n)}, nil
+		}
+	}
+	return nil, nil
 }

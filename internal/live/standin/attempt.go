@@ -1,174 +1,135 @@
 package standin
 
 import (
+	"bytes"
 	"context"
 	"errors"
-	"fmt"
-	"slices"
+	"io"
+	"os"
 	"strings"
 	"sync"
 	"sync/atomic"
+	"syscall"
 	"time"
 
-	"helm.sh/helm/v3/pkg/release"
-
 	"github.com/hookorder/hookorder/hooks"
-	"github.com/hookorder/hookorder/internal/host/helm"
-	"github.com/hookorder/hookorder/internal/live/kube"
-	"github.com/hookorder/hookorder/internal/live/record"
+	"github.com/hookorder/hookorder/internal/live/diagnose"
+	"github.com/hookorder/hookorder/internal/live/event"
+	"github.com/hookorder/hookorder/internal/live/journal"
 	"github.com/hookorder/hookorder/internal/live/rescue"
-	"github.com/hookorder/hookorder/internal/release/timeline"
 )
 
-// An attempt tells the records of this run's Helm from those of any other. Helm stamps
-// each by this machine's clock: an install before it renders, and an upgrade just after.
+// An attempt is one run of Helm that changes the cluster, with all that attends it.
 type attempt struct {
-	// unreadable is why the records could not be read at the start.
-	unreadable error
-	started    time.Time
+	run      *rescue.Run
+	journal  *journal.Journal
+	takeover *takeover
+	watch    *diagnose.Watch
+
+	started time.Time
 	// released is when Helm was let go on to its hooks, or nil if it has not been.
 	released atomic.Pointer[time.Time]
 	// unheld is set if Helm has no post-renderer to wait for.
 	unheld bool
+
+	// waiting ends when the wait does. If hookorder has ended it, the cause is a [gaveUp].
+	waiting context.Context
+	endWait context.CancelCauseFunc
+
+	stderr tail
+	// announcement is Helm's stdout, if that says "deployed" before hookorder has waited.
+	announcement bytes.Buffer
+
+	attending  context.Context
+	dismiss    context.CancelFunc
+	attendants sync.WaitGroup
 }
 
-func (a *attempt) start(unheld bool) {
-	if a.started, a.unheld = time.Now(), unheld; unheld {
-		a.released.Store(&a.started)
+func (d *deploy) startAttempt(ctx context.Context, takeover *takeover) *attempt {
+	r := d.rescuer.run
+	a := &attempt{run: r, journal: d.rescuer.journal, takeover: takeover}
+	a.waiting, a.endWait = context.WithCancelCause(ctx)
+	a.attending, a.dismiss = context.WithCancel(context.WithoutCancel(ctx))
+	a.watch = diagnose.NewWatch(d.diagnosis(), diagnose.Deploy{
+		Event: r.Event, NoHooks: d.user.On("no-hooks"), Waits: d.user.Waits(), Rules: r.WaitRules(),
+		Patience: takeover.patience, Previous: diagnose.Before(a.attending, r.History, r.Revision), Tell: d.tell,
+	})
+	return a
+}
+
+// begin starts the attendants, and returns the call with Helm's output passing through the attempt.
+func (a *attempt) begin(ctx context.Context, call Call) Call {
+	a.started, a.unheld = time.Now(), call.Render == nil
+	if a.unheld {
+		a.release(ctx)
+	}
+	a.attendants.Go(func() { a.follow(a.attending) })
+	a.attendants.Go(func() { a.takeover.failFast(a) })
+	call.Stderr = io.MultiWriter(&a.stderr, call.Stderr)
+	if a.takeover.wait != nil {
+		call.Stdout = &a.announcement
+	} else if a.takeover.patience > 0 { // at our signal Helm says that it was cancelled, even under -o json
+		call.Stdout = muted{call.Stdout, a.wasGivenUp}
+	}
+	return call
+}
+
+// release lets Helm go on to its hooks. The attempt may be nil.
+func (a *attempt) release(ctx context.Context) {
+	if a != nil {
+		a.journal.Name(ctx, a.run.Revision, "")
+		a.released.Store(new(time.Now()))
 	}
 }
 
-// made reports whether a record is the work of this run's Helm.
-func (d *deploy) made(r *record.Revision) bool {
-	released, at := d.released.Load(), r.Info.LastDeployed.Time
-	switch {
-	case released == nil || d.run.History == nil:
-		return false
-	case d.run.Event == hooks.PreDelete:
-		return r.Version == d.run.Revision
-	case r.Version == d.run.Revision+1:
-		return d.user.Atomic() && d.run.Event == hooks.PreUpgrade && at.After(*released)
-	case r.Version != d.run.Revision:
-		return false
-	case d.run.Event == hooks.PreInstall && !d.unheld:
-		return at.After(d.started) && !at.After(*released)
-	default:
-		return at.After(*released)
-	}
-}
-
-// lostRace reports whether Helm has failed because another had recorded that revision first.
-func lostRace(stderr string) bool {
-	return strings.Contains(stderr, "release: already exists") || strings.Contains(stderr, "another operation (install/upgrade/rollback) is in progress")
-}
-
-// follow writes into the Lease which record is this run's, as soon as there is one, and shows it to the explainer.
-func (d *deploy) follow(ctx context.Context) {
-	r := d.run
-	var newest atomic.Int64
-	changed := make(chan struct{}, 1)
-	var follower sync.WaitGroup
-	defer follower.Wait()
-	follower.Go(func() {
-		r.Store.Follow(ctx, r.Namespace, r.Name, func(version int) {
-			if version >= r.Revision && int64(version) >= newest.Load() {
-				newest.Store(int64(version))
-				select {
-				case changed <- struct{}{}:
-				default:
+// relay returns the signals for Helm: the user's, and ours.
+func (a *attempt) relay(users <-chan os.Signal) (<-chan os.Signal, context.CancelFunc) {
+	ctx, stop := context.WithCancel(a.attending)
+	signals, lost, waitEnded := make(chan os.Signal), a.journal.Lost(), a.waiting.Done()
+	a.attendants.Go(func() {
+		for {
+			var signal os.Signal
+			select {
+			case <-ctx.Done():
+				return
+			case signal = <-users:
+			case <-lost: // SIGTERM could start a rollback
+				signal, lost = os.Kill, nil
+			case <-waitEnded:
+				signal, waitEnded = syscall.SIGTERM, nil
+				if !a.wasGivenUp() { // the user's own signal is on its way
+					continue
 				}
 			}
-		})
+			select {
+			case <-ctx.Done():
+			case signals <- signal:
+			}
+		}
 	})
-	var previous *record.Revision
-	var watchWorkloads sync.Once
-	for named := 0; ; {
-		select {
-		case <-ctx.Done():
-			return
-		case <-changed:
-		}
-		revision := d.loadPatiently(ctx, int(newest.Load()))
-		if revision == nil || !d.made(revision) {
-			continue
-		}
-		if revision.Version != named {
-			named = revision.Version
-			d.journal.Name(ctx, named, revision.UID)
-		}
-		if revision.Version != r.Revision || revision.Info.Status == release.StatusDeployed { // which need not end the wait
-			continue
-		}
-		d.watch.Show(revision)
-		if r.WaitsItself && d.isPastObjects(previous, revision) {
-			watchWorkloads.Do(func() { follower.Go(func() { r.WatchWorkloads(ctx, revision) }) })
-		}
-		previous = revision
-	}
+	return signals, stop
 }
 
-// loadPatiently returns a record, or nil if it is gone. Helm may not write it again until its wait has ended.
-func (d *deploy) loadPatiently(ctx context.Context, version int) *record.Revision {
-	for {
-		revision, err := d.run.Store.Load(ctx, d.run.Namespace, d.run.Name, version)
-		if err == nil {
-			return revision
-		} else if errors.Is(err, helm.ErrNoRelease) || !kube.Sleep(ctx, 2*time.Second) {
-			return nil
-		}
+func (a *attempt) wasGivenUp() bool { return errors.As(context.Cause(a.waiting), new(gaveUp)) }
+
+// explain finds out how Helm has ended and, before the clean-up changes anything, why. It returns nil if there is nothing to tell.
+func (a *attempt) explain(ctx context.Context, status int) *event.Summary {
+	defer a.watch.Close()
+	a.journal.Confirm(context.WithoutCancel(ctx))
+	ctx, cancel := journal.Linger(ctx)
+	defer cancel()
+	o := a.outcome(ctx, status)
+	a.run.Outcome = o
+	if !o.Failed || a.released.Load() == nil || o.Doubt != nil { // Helm has said it all, or the trouble is another run's
+		return nil
 	}
+	failure := o.Stderr[max(0, strings.LastIndex("\n"+o.Stderr, "\nError: ")):]
+	undone := o.Later != nil || (o.Own == nil && a.run.Event == hooks.PreInstall)
+	return new(a.watch.Conclude(ctx, diagnose.Ending{Error: failure, Revision: o.Own, Undone: undone}))
 }
 
-// isPastObjects reports whether Helm has applied the objects, as two states of its record show. before may be nil.
-func (d *deploy) isPastObjects(before, now *record.Revision) bool {
-	current := now.Current()
-	if current == nil || !record.RunsAt(current, timeline.After(d.run.Event)) {
-		return false
-	}
-	// A hook of both events is at its second once it has been started again.
-	return !record.RunsAt(current, d.run.Event) || (before != nil && slices.ContainsFunc(before.Hooks, func(hook *release.Hook) bool {
-		return hook.Manifest == current.Manifest && before.Ran(hook) && !hook.LastRun.StartedAt.Equal(current.LastRun.StartedAt)
-	}))
-}
-
-var errUnreadable = errors.New("the release's records cannot be read")
-
-// outcome finds out what Helm has recorded.
-func (d *deploy) outcome(ctx context.Context, status int) rescue.Outcome {
-	r := d.run
-	o := rescue.Outcome{Ran: !d.started.IsZero(), Failed: status != 0, Stderr: d.stderr.String()}
-	if !o.Failed || !o.Ran || r.Event == hooks.PreDelete {
-		return o
-	}
-	o.Own, o.Later, o.Doubt = d.recorded(ctx, r.Store)
-	if errors.Is(o.Doubt, errUnreadable) && d.undoesItself { // that job has been taken from Helm, and must be finished
-		o.Own, o.Later, o.Doubt = d.recorded(ctx, r.Store.ThroughHelm())
-	}
-	return o
-}
-
-// recorded returns the revision that this run's Helm has stored, and any rollback after it.
-func (d *deploy) recorded(ctx context.Context, store record.Store) (own, later *record.Revision, doubt error) {
-	r := d.run
-	after, err := store.History(ctx, r.Namespace, r.Name)
-	if err != nil || r.History == nil {
-		return nil, nil, errUnreadable
-	}
-	for _, e := range after.Entries {
-		if e.Version < r.Revision {
-			continue
-		}
-		revision, err := after.Load(ctx, e.Version)
-		switch {
-		case err != nil:
-			return nil, nil, errUnreadable
-		case !d.made(revision) || lostRace(d.stderr.String()):
-			return nil, nil, fmt.Errorf("another run has recorded revision %d", e.Version)
-		case e.Version == r.Revision:
-			own = revision
-		default:
-			later = revision
-		}
-	}
-	return own, later, nil
+func (a *attempt) close() {
+	a.endWait(nil)
+	a.dismiss()
+	a.attendants.Wait()
 }

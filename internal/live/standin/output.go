@@ -3,7 +3,6 @@ package standin
 import (
 	"io"
 	"sync"
-	"sync/atomic"
 )
 
 // A tail keeps the end of what is written to it.
@@ -27,14 +26,14 @@ func (t *tail) String() string {
 	return string(t.text)
 }
 
-// A muted writer drops what is written once a flag is set.
+// A muted writer drops what is written while a condition holds.
 type muted struct {
-	to   io.Writer
-	from *atomic.Bool
+	to    io.Writer
+	while func() bool
 }
 
 func (m muted) Write(p []byte) (int, error) {
-	if m.from.Load() {
+	if m.while() {
 		return len(p), nil
 	}
 	return m.to.Write(p)

@@ -18,27 +18,27 @@ import (
 // and nothing in the result shows what was lost. So the chart is rendered once more without one.
 
 // lookAhead makes that rendering, before Helm starts. It needs no cluster, and so costs little.
-func (d *deploy) lookAhead(ctx context.Context) {
-	user := d.user
-	if d.Helm.Abilities().Major < 4 || !user.Renders() || user.Verb() == "diff" || user.Value("post-renderer") != "" || d.Helm.Relays() != nil {
+func (r *renderer) lookAhead(ctx context.Context) {
+	user := r.user
+	if r.world.Helm.Abilities().Major < 4 || !user.Renders() || user.Verb() == "diff" || user.Value("post-renderer") != "" || r.world.Helm.Relays() != nil {
 		return
 	}
 	var err error
-	if d.plain, err = d.renderPlain(ctx, user, "client"); err != nil {
-		d.bare = user.Verb() == "template" // it fails, and only plain Helm's --debug shows where
-	} else if obstacle := d.plain.Obstacle(); obstacle != "" {
-		d.bare = true
-		d.say("warning: nothing is repaired: " + obstacle)
+	if r.plain, err = r.renderPlain(ctx, user, "client"); err != nil {
+		r.bare = user.Verb() == "template" // it fails, and only plain Helm's --debug shows where
+	} else if obstacle := r.plain.Obstacle(); obstacle != "" {
+		r.bare = true
+		r.tell.Warn("nothing is repaired: %s", obstacle)
 	} else { // for a post-renderer, Helm 4 drops a template that has only comments, and then cannot find it
-		d.bare = slices.ContainsFunc(user.Values("show-only"), func(glob string) bool { return !d.plain.HasObjectIn(glob) })
+		r.bare = slices.ContainsFunc(user.Values("show-only"), func(glob string) bool { return !r.plain.HasObjectIn(glob) })
 	}
 }
 
-func (d *deploy) renderPlain(ctx context.Context, command helm.Command, mode string) (*restore.Plain, error) {
+func (r *renderer) renderPlain(ctx context.Context, command helm.Command, mode string) (*restore.Plain, error) {
 	if command = command.Without("post-renderer", "post-renderer-args", "hide-secret"); command.Verb() != "template" {
 		command = command.Without("dry-run").With("dry-run", mode).With("disable-openapi-validation", "true")
 	}
-	rendered, err := d.Helm.Preview(ctx, command, nil)
+	rendered, err := r.world.Helm.Preview(ctx, command, nil)
 	if err != nil {
 		return nil, err
 	}
@@ -46,29 +46,29 @@ func (d *deploy) renderPlain(ctx context.Context, command helm.Command, mode str
 	if err != nil {
 		return nil, err
 	}
-	plain.Printed = d.user.Verb() == "template"
+	plain.Printed = r.user.Verb() == "template"
 	return plain, nil
 }
 
 // restore undoes Helm 4's rewriting. If the user has a post-renderer of their own, plain Helm rewrites too.
-func (d *deploy) restore(ctx context.Context, told helm.Command, manifests []byte) ([]byte, error) {
-	if d.Helm.Abilities().Major < 4 || d.user.Value("post-renderer") != "" || len(told.Words()) == 0 || told.ReadsOnce() {
+func (r *renderer) restore(ctx context.Context, told helm.Command, manifests []byte) ([]byte, error) {
+	if r.world.Helm.Abilities().Major < 4 || r.user.Value("post-renderer") != "" || len(told.Words()) == 0 || told.ReadsOnce() {
 		return manifests, nil
 	}
 	given, err := manifest.Read(bytes.NewReader(manifests))
 	if err != nil {
 		return manifests, nil //nolint:nilerr // the repair reports it
 	}
-	if d.plain == nil || told.Verb() != "template" && !d.plain.Covers(given) { // the chart looks at the cluster
-		if plain, err := d.renderPlain(ctx, told, "server"); err == nil {
-			d.plain = plain
-		} else if d.plain == nil {
+	if r.plain == nil || told.Verb() != "template" && !r.plain.Covers(given) { // the chart looks at the cluster
+		if plain, err := r.renderPlain(ctx, told, "server"); err == nil {
+			r.plain = plain
+		} else if r.plain == nil {
 			return manifests, restore.Vet(given)
 		} else {
-			d.plain.Blind = true
+			r.plain.Blind = true
 		}
 	}
-	if err := d.plain.Into(given, d.installed(ctx)); err != nil {
+	if err := r.plain.Into(given, r.installed(ctx)); err != nil {
 		return nil, err
 	}
 	pieces, err := given.Text()
@@ -76,14 +76,15 @@ func (d *deploy) restore(ctx context.Context, told helm.Command, manifests []byt
 }
 
 // installed tells the objects that the deployed revision has as ordinary documents of the same template.
-func (d *deploy) installed(ctx context.Context) func(*manifest.Object) bool {
+func (r *renderer) installed(ctx context.Context) func(*manifest.Object) bool {
 	name := func(o *manifest.Object) [2]string { return [2]string{o.Source, o.String()} }
 	deployed := sync.OnceValue(func() map[[2]string]bool {
 		has := map[[2]string]bool{}
-		if d.run == nil || d.run.History == nil {
+		if r.rescuer == nil || r.rescuer.unreadable != nil {
 			return has
 		}
-		if revision, err := d.run.History.Load(ctx, d.run.History.Latest(release.StatusDeployed).Version); err == nil {
+		history := r.rescuer.run.History
+		if revision, err := history.Load(ctx, history.Latest(release.StatusDeployed).Version); err == nil {
 			if stream, err := manifest.Read(strings.NewReader(revision.Manifest)); err == nil {
 				for _, o := range stream.Objects {
 					has[name(o)] = true

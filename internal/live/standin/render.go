@@ -1,21 +1,22 @@
 package standin
 
 import (
+	"bytes"
 	"cmp"
 	"context"
 	"errors"
-	"fmt"
 	"slices"
 	"strings"
 	"sync"
-	"time"
 
 	"helm.sh/helm/v3/pkg/release"
 
 	"github.com/hookorder/hookorder/internal/engine"
 	"github.com/hookorder/hookorder/internal/host/helm"
 	"github.com/hookorder/hookorder/internal/host/relay"
+	"github.com/hookorder/hookorder/internal/live/event"
 	"github.com/hookorder/hookorder/internal/live/journal"
+	"github.com/hookorder/hookorder/internal/live/mask"
 	"github.com/hookorder/hookorder/internal/live/record"
 	"github.com/hookorder/hookorder/internal/live/rescue"
 	"github.com/hookorder/hookorder/internal/release/graph"
@@ -26,8 +27,16 @@ import (
 	"github.com/hookorder/hookorder/internal/repair/target"
 )
 
-// A rendering is what the post-renderer of a deploy knows beforehand.
-type rendering struct {
+// A renderer is the post-renderer of a deploy.
+type renderer struct {
+	settings StandIn
+	world    World
+	// user is the command as the user gave it, and command what Helm is given.
+	user, command helm.Command
+	mask          *mask.Mask
+	tell          event.Sink
+	rescuer       *rescuer // or nil
+
 	// plain is Helm 4's rendering with no post-renderer, or nil.
 	plain *restore.Plain
 	// bare is set if Helm is to run with no post-renderer of ours.
@@ -36,69 +45,69 @@ type rendering struct {
 	hooks func() (helm.Release, error)
 }
 
-// postRenderer returns the handler that Helm calls just before it records the release and runs the hooks, or nil for none.
-func (d *deploy) postRenderer(ctx context.Context) relay.Handler {
-	if !d.command.Renders() || d.bare {
-		return nil
-	} else if err := d.Helm.Relays(); err != nil {
-		d.sayf("warning: nothing is repaired: %v", err)
-		return nil
-	}
-	if d.run != nil && d.run.Helm.Major == 3 {
-		// While Helm renders, so does its dry run, unless that has to wait for the chart's dependencies.
-		if d.hooks = sync.OnceValues(func() (helm.Release, error) { return d.dryRun(ctx, nil) }); !d.command.On("dependency-update") {
-			go d.hooks() //nolint:errcheck // the post-renderer gets the result
-		}
-	}
-	return func(request relay.Request) ([]byte, error) {
-		out, err := d.postRender(ctx, request)
-		if err != nil { // Helm 4 would not show it
-			d.sayError(err)
-			return nil, errStopped
-		}
-		if d.run != nil && !d.journal.DryRun {
-			d.journal.Name(ctx, d.run.Revision, "")
-		}
-		d.released.Store(new(time.Now()))
-		return out, nil
-	}
+// A rendering is what Helm is about to install. The rescues work from these very bytes: a second one would have other random passwords.
+type rendering struct {
+	manifests []byte
+	// given is their objects, and whole has Helm 3's hooks too. That is nil if nothing can be done in the cluster.
+	given, whole *timeline.Helm
+	// isRandom reports whether a hook of Helm 3 comes out differently each time. It may be nil.
+	isRandom func(*graph.Node) bool
 }
 
-func (d *deploy) postRender(ctx context.Context, request relay.Request) ([]byte, error) {
-	told := d.command
+// start reports whether Helm is to have a post-renderer for a command, and prepares for its call.
+func (r *renderer) start(ctx context.Context, command helm.Command) bool {
+	if !command.Renders() || r.bare {
+		return false
+	}
+	if err := r.world.Helm.Relays(); err != nil {
+		r.tell.Warn("nothing is repaired: %v", err)
+		return false
+	}
+	r.command = command
+	r.hooks = sync.OnceValues(func() (helm.Release, error) { return r.dryRun(ctx, nil) })
+	// While Helm 3 renders, so does its dry run, unless that has to wait for the chart's dependencies.
+	if r.rescuer != nil && r.world.Helm.Abilities().Major == 3 && !command.On("dependency-update") {
+		go r.hooks() //nolint:errcheck // the post-renderer gets the result
+	}
+	return true
+}
+
+func (r *renderer) render(ctx context.Context, request relay.Request) (rendering, error) {
+	told := r.command
 	if told.Verb() == "diff" { // whose own flags we do not know; it runs `helm template`
 		told = helm.Parse(told.Program, request.Args)
 	}
-	options, fallback := d.options(told)
-	given, err := d.restore(ctx, told, request.Input)
+	options, fallback := r.options(told)
+	given, err := r.restore(ctx, told, request.Input)
 	if err != nil {
-		return nil, err
+		return rendering{}, err
 	}
-	manifests, err := d.Render(options, given)
+	manifests, err := r.settings.Render(options, given)
 	if errors.As(err, new(*manifest.Error)) && !options.Renames() {
-		d.sayf("warning: nothing is repaired: %v", err) // Helm may make more of it, or has the words for it
-		return given, nil
-	} else if err != nil {
-		return nil, err
+		r.tell.Warn("nothing is repaired: %v", err) // Helm may make more of it, or has the words for it
+		return rendering{manifests: given}, nil
 	}
-	if fallback != "" && !d.command.DryRun() {
-		d.sayf("%s, so nothing is created early: hookorder runs only as a post-renderer", fallback)
+	if err == nil && fallback != "" && !r.command.DryRun() {
+		r.tell.Say("%s, so nothing is created early: hookorder runs only as a post-renderer", fallback)
 	}
-	if d.run != nil {
-		if manifests, err = d.beforeHooks(ctx, options, manifests); err != nil {
-			return nil, err
-		}
+	if err != nil || r.rescuer == nil {
+		return rendering{manifests: manifests}, err
 	}
-	if d.plain != nil && strings.Contains(string(manifests), "kind: List") { // Helm 4 splits a List again if it is the only document
-		manifests = append(manifests, "\n---\n# end\n"...)
+	return r.survey(ctx, options, manifests)
+}
+
+// finish returns the manifests as the post-renderer's answer.
+func (r *renderer) finish(manifests []byte) []byte {
+	if r.plain != nil && bytes.Contains(manifests, []byte("kind: List")) { // Helm 4 splits a List again if it is the only document
+		return append(manifests, "\n---\n# end\n"...)
 	}
-	return manifests, nil
+	return manifests
 }
 
 // options returns those for the repair, and why nothing can be created early if that is so.
-func (d *deploy) options(told helm.Command) (options engine.Options, fallback string) {
-	options, abilities := d.Options, d.Helm.Abilities()
-	options.Route, options.Namespace = installer.StandIn, cmp.Or(options.Namespace, told.Value("namespace"), d.Cluster.Namespace)
+func (r *renderer) options(told helm.Command) (options engine.Options, fallback string) {
+	options, abilities := r.settings.Options, r.world.Helm.Abilities()
+	options.Route, options.Namespace = installer.StandIn, cmp.Or(options.Namespace, told.Value("namespace"), r.world.Cluster.Namespace)
 	options.Tell(told)
 	if abilities.Major > 3 { // an empty release does not show who rendered it
 		options.Fallback = target.Helm4.Name
@@ -118,141 +127,117 @@ func (d *deploy) options(told helm.Command) (options engine.Options, fallback st
 	return options, fallback
 }
 
-// beforeHooks has the rescues work from the bytes that Helm is about to install: a second
-// rendering would have other random passwords. It returns those bytes, as Helm must have them.
-func (d *deploy) beforeHooks(ctx context.Context, options engine.Options, manifests []byte) ([]byte, error) {
-	r, whole := d.run, string(manifests)
-	if r.History == nil {
-		d.sayf("warning: nothing is created early, since the release's records cannot be read: %v", d.unreadable)
-		return manifests, nil
+// survey reads the objects of the manifests, and adds Helm 3's hooks.
+func (r *renderer) survey(ctx context.Context, options engine.Options, manifests []byte) (rendering, error) {
+	rendered := rendering{manifests: manifests}
+	if err := r.rescuer.unreadable; err != nil {
+		r.tell.Warn("nothing is created early, since the release's records cannot be read: %v", err)
+		return rendered, nil
 	}
 	var err error
-	if r.Release, err = record.Survey(whole, options.Graph()); err != nil {
-		return nil, err
+	if rendered.given, err = record.Survey(string(manifests), options.Graph()); err != nil {
+		return rendered, err
 	}
-	d.mask.AddObjects(r.Release.Nodes)
-	given := r.Release
-	if r.Helm.Major == 3 {
-		planned, err := d.hooks()
-		if err != nil { // perhaps for a kind that Helm has only just installed from crds/
-			planned, err = d.dryRun(ctx, nil)
-		}
-		if err != nil {
-			return manifests, d.withoutDryRun(ctx, err)
-		}
-		whole += "\n" + planned.HookStream()
-		if r.Release, err = record.Survey(whole, options.Graph()); err != nil {
-			r.Release = given
-			d.sayf("warning: nothing is created early for the hooks: %v", err)
-		} else if err := d.Check(options, whole); err != nil {
-			return nil, err
-		}
-		d.mask.AddObjects(slices.DeleteFunc(slices.Clone(r.Release.Nodes), r.Release.Ordinary))
-		r.Random = d.randomHooks(ctx, planned)
+	r.mask.AddObjects(rendered.given.Nodes)
+	if r.world.Helm.Abilities().Major > 3 {
+		rendered.whole = rendered.given
+		return rendered, nil
 	}
-	actions, err := d.plan(ctx, rescue.BeforeHooks)
+	planned, err := r.hooks()
+	if err != nil { // perhaps for a kind that Helm has only just installed from crds/
+		planned, err = r.dryRun(ctx, nil)
+	}
 	if err != nil {
-		return nil, err
+		return rendered, r.withoutDryRun(ctx, err)
 	}
-	if journal.Writes(actions) && !d.journal.DryRun {
-		known, err := withoutUnknownKinds(given, manifests)
-		if err != nil {
-			return nil, err
-		} else if _, err := d.dryRun(ctx, known); err != nil {
-			return manifests, d.withoutDryRun(ctx, err)
-		} else if err := d.checkTurn(ctx); err != nil {
-			return nil, err
-		}
+	whole := string(manifests) + "\n" + planned.HookStream()
+	if rendered.whole, err = record.Survey(whole, options.Graph()); err != nil {
+		r.tell.Warn("nothing is created early for the hooks: %v", err)
+		rendered.whole = rendered.given
+		return rendered, nil
 	}
-	if err := d.journal.Perform(ctx, actions...); err != nil {
-		return nil, err
-	} else if ctx.Err() != nil {
-		return nil, journal.ErrInterrupted
-	}
-	return keepEmptyKeys(given, manifests, r.Adopted())
+	r.mask.AddObjects(slices.DeleteFunc(slices.Clone(rendered.whole.Nodes), rendered.whole.Ordinary))
+	rendered.isRandom = r.randomHooks(ctx, planned)
+	return rendered, r.settings.Check(options, whole)
 }
 
-// withoutDryRun lets Helm go on alone. It is about to meet the same fault.
-func (d *deploy) withoutDryRun(ctx context.Context, err error) error {
-	if ctx.Err() != nil {
-		return journal.ErrInterrupted
-	}
-	d.sayf("creating nothing early, since Helm's dry run fails: %v", err)
-	return nil
-}
-
-// sayTheirFailure shows what the user's own post-renderer has written, which may quote the manifests.
-func (d *deploy) sayTheirFailure(manifests []byte, failure error) {
-	if given, err := record.Survey(string(manifests), graph.Options{}); err == nil {
-		d.mask.AddObjects(given.Nodes)
-	}
-	d.say(strings.Split(d.mask.HideLog(failure.Error()), "\n")...)
-}
-
-// dryRun repeats the command with these manifests as the post-renderer's answer. That runs Helm's
-// validation and ownership check on them. With none it costs little, and still gives Helm 3's hooks.
-func (d *deploy) dryRun(ctx context.Context, manifests []byte) (helm.Release, error) {
-	mode := "true"
-	if d.run.Helm.DryRunsOnServer {
-		mode = "server"
-	}
-	command := d.command.Without("dry-run", "dependency-update", "hide-secret").With("dry-run", mode)
-	return d.Helm.Preview(ctx, command, func(relay.Request) ([]byte, error) { return manifests, nil })
-}
-
-// checkTurn fails if another run has recorded a revision since this one began.
-func (d *deploy) checkTurn(ctx context.Context) error {
-	r := d.run
-	if holder, _ := d.journal.Lock(ctx); holder != nil { // its namespace may have been missing at the start
-		return fmt.Errorf("another run is at work on %s: try again when it has ended", r.Name)
-	}
-	now, err := r.Store.History(ctx, r.Namespace, r.Name)
-	if err == nil && now.Last().Version >= r.Revision {
-		err = fmt.Errorf("another run has just recorded revision %d of %s: try again when it has ended", now.Last().Version, r.Name)
+// validate has Helm check the manifests as it is about to, before anything is written for them.
+func (r *renderer) validate(ctx context.Context, rendered rendering) error {
+	known, err := rendered.withoutUnknownKinds()
+	if err == nil {
+		_, err = r.dryRun(ctx, known)
 	}
 	return err
 }
 
+// withoutDryRun lets Helm go on alone. It is about to meet the same fault.
+func (r *renderer) withoutDryRun(ctx context.Context, err error) error {
+	if ctx.Err() != nil {
+		return journal.ErrInterrupted
+	}
+	r.tell.Say("creating nothing early, since Helm's dry run fails: %v", err)
+	return nil
+}
+
+// tellTheirFailure shows what the user's own post-renderer has written, which may quote the manifests.
+func (r *renderer) tellTheirFailure(manifests []byte, failure error) {
+	if given, err := record.Survey(string(manifests), graph.Options{}); err == nil {
+		r.mask.AddObjects(given.Nodes)
+	}
+	r.tell.Fail(errors.New(r.mask.HideLog(failure.Error())))
+}
+
+// dryRun repeats the command with these manifests as the post-renderer's answer. That runs Helm's
+// validation and ownership check on them. With none it costs little, and still gives Helm 3's hooks.
+func (r *renderer) dryRun(ctx context.Context, manifests []byte) (helm.Release, error) {
+	mode := "true"
+	if r.world.Helm.Abilities().DryRunsOnServer {
+		mode = "server"
+	}
+	command := r.command.Without("dry-run", "dependency-update", "hide-secret").With("dry-run", mode)
+	return r.world.Helm.Preview(ctx, command, func(relay.Request) ([]byte, error) { return manifests, nil })
+}
+
 // randomHooks tells the hooks that a second dry run renders differently. If that fails, none is known to be stable.
-func (d *deploy) randomHooks(ctx context.Context, first helm.Release) func(*graph.Node) bool {
+func (r *renderer) randomHooks(ctx context.Context, first helm.Release) func(*graph.Node) bool {
 	second := sync.OnceValue(func() helm.Release {
-		again, _ := d.dryRun(ctx, nil)
+		again, _ := r.dryRun(ctx, nil)
 		return again
 	})
 	return func(n *graph.Node) bool {
-		named := func(r helm.Release) []*release.Hook {
-			return slices.DeleteFunc(slices.Clone(r.Hooks), func(hook *release.Hook) bool { return hook.Kind != n.Kind || hook.Name != n.Name })
+		named := func(of helm.Release) []*release.Hook {
+			return slices.DeleteFunc(slices.Clone(of.Hooks), func(hook *release.Hook) bool { return hook.Kind != n.Kind || hook.Name != n.Name })
 		}
 		return !slices.EqualFunc(named(first), named(second()), func(a, b *release.Hook) bool { return a.Manifest == b.Manifest })
 	}
 }
 
 // withoutUnknownKinds takes out the ordinary resources whose CRD is among the manifests, on which a dry run would fail.
-func withoutUnknownKinds(t *timeline.Helm, manifests []byte) ([]byte, error) {
+func (r rendering) withoutUnknownKinds() ([]byte, error) {
 	unknown := map[*manifest.Object]bool{}
-	for _, n := range t.Nodes {
-		if _, defined := n.Definition(); defined && t.Ordinary(n) {
+	for _, n := range r.given.Nodes {
+		if _, defined := n.Definition(); defined && r.given.Ordinary(n) {
 			unknown[cmp.Or(n.List, n.Object)] = true
 		}
 	}
 	if len(unknown) == 0 {
-		return manifests, nil
+		return r.manifests, nil
 	}
-	return text(slices.DeleteFunc(slices.Clone(t.Documents), func(o *manifest.Object) bool { return unknown[o] }))
+	return text(slices.DeleteFunc(slices.Clone(r.given.Documents), func(o *manifest.Object) bool { return unknown[o] }))
 }
 
-// keepEmptyKeys has Helm leave a key with no value in what it adopts, as it would in what it creates.
-func keepEmptyKeys(t *timeline.Helm, manifests []byte, adopted []graph.Key) ([]byte, error) {
+// keepingEmptyKeys has Helm leave a key with no value in what it adopts, as it would in what it creates.
+func (r rendering) keepingEmptyKeys(ctx context.Context, run *rescue.Run) ([]byte, error) {
 	edited := false
-	for _, key := range adopted {
-		if n := record.Ordinary(t, key); n != nil && (n.Is(graph.Secret) || n.Is(graph.ConfigMap)) {
-			edited = restore.EmptyKeys(n.Object) || edited
+	for _, n := range r.given.Nodes {
+		if r.given.Ordinary(n) && (n.Is(graph.Secret) || n.Is(graph.ConfigMap)) {
+			edited = restore.EmptyKeys(n.Object, sync.OnceValue(func() bool { return run.Adopts(ctx, n) })) || edited
 		}
 	}
 	if !edited {
-		return manifests, nil
+		return r.manifests, nil
 	}
-	return text(t.Documents)
+	return text(r.given.Documents)
 }
 
 func text(objects []*manifest.Object) ([]byte, error) {

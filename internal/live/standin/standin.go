@@ -6,13 +6,13 @@ import (
 	"bytes"
 	"cmp"
 	"context"
-	"fmt"
 	"io"
 	"os"
 	"time"
 
 	"github.com/hookorder/hookorder/internal/engine"
 	"github.com/hookorder/hookorder/internal/host/helm"
+	"github.com/hookorder/hookorder/internal/live/event"
 	"github.com/hookorder/hookorder/internal/live/kube"
 	"github.com/hookorder/hookorder/internal/repair/target"
 )
@@ -36,12 +36,9 @@ type StandIn struct {
 	FailFast time.Duration
 }
 
-// A Console is where Helm's output and ours go. Its functions may be called concurrently.
+// A Console is where Helm's output and ours go. It may be used concurrently.
 type Console struct {
-	// Say writes one message, whose further lines are indented.
-	Say func(lines ...string)
-	// Progress replaces the line of progress, and "" removes it. It is nil unless there is a terminal.
-	Progress       func(string)
+	Tell           event.Sink
 	Stdout, Stderr io.Writer
 }
 
@@ -66,19 +63,17 @@ func (s StandIn) Run(command helm.Command) (int, error) {
 		return s.writeFiles(command)
 	case command.Renders():
 		if chosen.Piped {
-			s.sayf("warning: the target %s has no effect on helm %s", chosen.Name, verb)
+			s.Console.Tell.Warn("the target %s has no effect on helm %s", chosen.Name, verb)
 			s.Options.Target = ""
 		}
 		return s.attend(command)
 	case (verb == "rollback" || command.Uninstalls()) && (!command.DryRun() || command.Value("dry-run") == "server"):
 		return s.attend(command)
 	case verb == "secrets" && (words[1] == "install" || words[1] == "upgrade"):
-		s.sayf("warning: the plugin secrets runs Helm by itself, so hookorder repairs and explains nothing. Run `hookorder helm %s ... -f secrets://FILE` instead", words[1])
+		s.Console.Tell.Warn("the plugin secrets runs Helm by itself, so hookorder repairs and explains nothing. Run `hookorder helm %s ... -f secrets://FILE` instead", words[1])
 	}
 	return command.Become()
 }
-
-func (s StandIn) sayf(format string, args ...any) { s.Console.Say(fmt.Sprintf(format, args...)) }
 
 // writeFiles is for `helm template --output-dir`. Those files are for a tool such as kustomize, which refuses a copy that
 // has its original's name. helmfile patches them so, and then installs the result, which is the time for repairs.
@@ -93,14 +88,14 @@ func (s StandIn) writeFiles(command helm.Command) (int, error) {
 	} else if abilities.Major > 3 {
 		return s.attend(command)
 	}
-	s.sayf("warning: no fix is made: Helm 3 writes the files of --output-dir without a post-renderer. Leave that flag out, and save stdout")
+	s.Console.Tell.Warn("no fix is made: Helm 3 writes the files of --output-dir without a post-renderer. Leave that flag out, and save stdout")
 	return command.Become()
 }
 
 // pipe puts all that `helm template` prints through the target, hooks included.
 func (s StandIn) pipe(command helm.Command) (int, error) {
 	if command.Value("output-dir") != "" {
-		s.sayf("warning: the target %s has no effect with --output-dir", s.Options.Target)
+		s.Console.Tell.Warn("the target %s has no effect with --output-dir", s.Options.Target)
 		return command.Become()
 	}
 	_, signals := s.Signals()

@@ -17,6 +17,8 @@ import (
 	"github.com/hookorder/hookorder/internal/engine"
 	"github.com/hookorder/hookorder/internal/host/helm"
 	"github.com/hookorder/hookorder/internal/host/relay"
+	"github.com/hookorder/hookorder/internal/live/event"
+	"github.com/hookorder/hookorder/internal/report"
 	"github.com/hookorder/hookorder/test/fakeapi"
 	"github.com/hookorder/hookorder/test/fixture"
 )
@@ -68,7 +70,7 @@ func TestOnlyThisRunsOwnFailureIsUndone(t *testing.T) {
 			}
 			status, err := StandIn{
 				Render:  func(_ engine.Options, manifests []byte) ([]byte, error) { return manifests, nil },
-				Console: Console{Stderr: io.Discard, Say: func(lines ...string) { said += strings.Join(lines, "\n") + "\n" }},
+				Console: Console{Stderr: io.Discard, Tell: report.AsText(func(lines report.Message) { said += strings.Join(lines, "\n") + "\n" })},
 			}.Deploy(t.Context(), helm.Parse("", []string{"upgrade", "rel", "chart"}), World{Helm: scripted{func() { c.then(server) }}, Cluster: server.Cluster()})
 			writes := server.Writes()
 			if status != 1 || err != nil || !slices.Contains(writes, "apply ServiceAccount/a") || slices.Contains(writes, "delete ServiceAccount/a") != c.undone {
@@ -100,7 +102,7 @@ func failFast(t *testing.T, fault func(fakeapi.Request) (int, bool)) (commands [
 		fails := scripted{func() { server.Record(revision(2, release.StatusFailed, helmtime.Now())) }}
 		_, err := StandIn{
 			Render:  func(_ engine.Options, manifests []byte) ([]byte, error) { return manifests, nil },
-			Console: Console{Stderr: io.Discard, Say: func(...string) {}}, FailFast: time.Minute,
+			Console: Console{Stderr: io.Discard, Tell: func(event.Event) {}}, FailFast: time.Minute,
 		}.Deploy(t.Context(), helm.Parse("", strings.Fields("upgrade rel chart --atomic --recreate-pods")), World{Helm: recording{fails, &commands}, Cluster: server.Cluster()})
 		if err != nil {
 			t.Fatal(err)

@@ -6,6 +6,7 @@ import (
 	"fmt"
 
 	"github.com/hookorder/hookorder/internal/host/helm"
+	"github.com/hookorder/hookorder/internal/live/event"
 	"github.com/hookorder/hookorder/internal/live/journal"
 	"github.com/hookorder/hookorder/internal/live/kube"
 	"github.com/hookorder/hookorder/internal/live/record"
@@ -13,7 +14,7 @@ import (
 )
 
 // Unlock marks a release's pending revision failed. It changes nothing if there is none. command has the flags for the cluster.
-func Unlock(ctx context.Context, cluster *kube.Cluster, command helm.Command, name string, say func(...string)) error {
+func Unlock(ctx context.Context, cluster *kube.Cluster, command helm.Command, name string, tell event.Sink) error {
 	r := &rescue.Run{Command: command, Name: name, Namespace: cluster.Namespace, Cluster: cluster.Reader(), Store: record.NewStore(cluster.Reader(), command)}
 	err := r.Store.Changeable()
 	if err != nil {
@@ -29,17 +30,17 @@ func Unlock(ctx context.Context, cluster *kube.Cluster, command helm.Command, na
 	if err != nil {
 		return err
 	} else if !last.Info.Status.IsPending() {
-		say(fmt.Sprintf("%s is %s at revision %d, and not pending: there is nothing to unlock", name, last.Info.Status, last.Version))
+		tell.Say("%s is %s at revision %d, and not pending: there is nothing to unlock", name, last.Info.Status, last.Version)
 		return nil
 	}
-	j := journal.New(cluster, name, rand.Text(), say)
+	j := journal.New(cluster, name, rand.Text(), tell)
 	r.Holder, r.LockDoubt = j.Lock(ctx)
 	defer func() {
 		ctx, cancel := journal.Linger(ctx)
 		defer cancel()
 		j.Unlock(ctx)
 	}()
-	actions, err := rescue.Unlock.Plan(ctx, r)
+	actions, err := rescue.Unlock(ctx, r)
 	if err != nil {
 		return err
 	}

@@ -1,4 +1,4 @@
-package explain_test
+package diagnose_test
 
 import (
 	"cmp"
@@ -17,9 +17,11 @@ import (
 	"github.com/hookorder/hookorder/hooks"
 	"github.com/hookorder/hookorder/internal/engine"
 	"github.com/hookorder/hookorder/internal/host/helm"
-	"github.com/hookorder/hookorder/internal/live/explain"
+	"github.com/hookorder/hookorder/internal/live/diagnose"
 	"github.com/hookorder/hookorder/internal/live/mask"
+	"github.com/hookorder/hookorder/internal/live/observe"
 	"github.com/hookorder/hookorder/internal/live/record"
+	"github.com/hookorder/hookorder/internal/report"
 	"github.com/hookorder/hookorder/test/fakeapi"
 	"github.com/hookorder/hookorder/test/fixture"
 )
@@ -56,15 +58,18 @@ func (w *world) pod(name, spec, status string, age time.Duration) {
 	w.Put(pod)
 }
 
-func (w *world) setting() explain.Setting {
-	return explain.Setting{Options: func(string, string) engine.Options { return engine.Options{} }, Cluster: w.Cluster().Reader(), Mask: &mask.Mask{}, LogLines: 3}
+func (w *world) setting() diagnose.Setting {
+	return diagnose.Setting{
+		Options: func(string, string) engine.Options { return engine.Options{} },
+		Setting: observe.Setting{Cluster: w.Cluster().Reader(), Mask: &mask.Mask{}, LogLines: 3},
+	}
 }
 
-func (w *world) why(t *testing.T) (explain.Health, string) {
+func (w *world) why(t *testing.T) (diagnose.Health, string) {
 	history, _ := record.NewStore(w.Cluster().Reader(), helm.Command{}).History(t.Context(), "demo", "rel")
-	account := explain.NewExaminer(t.Context(), w.setting()).Examine(history)
+	account := diagnose.NewExaminer(t.Context(), w.setting()).Examine(history)
 	var text string
-	for _, message := range account.Messages() {
+	for _, message := range report.Messages(account.Summary) {
 		text += strings.Join(message, "\n") + "\n"
 	}
 	return account.Health, text
@@ -109,7 +114,7 @@ func TestTheCauseOfARecordedStatus(t *testing.T) {
 			if w.Log("web-0", c.log); c.refused != "" {
 				w.refuse(c.refused)
 			}
-			if health, text := w.why(t); health != explain.Unhealthy || !strings.Contains(text, c.want) || c.unwanted != "" && strings.Contains(text, c.unwanted) {
+			if health, text := w.why(t); health != diagnose.Unhealthy || !strings.Contains(text, c.want) || c.unwanted != "" && strings.Contains(text, c.unwanted) {
 				t.Errorf("%s: %s\n%.2000s", name, health, text)
 			}
 		})
@@ -119,18 +124,18 @@ func TestTheCauseOfARecordedStatus(t *testing.T) {
 func TestWhatCannotBeSeenIsNotCalledHealthy(t *testing.T) {
 	w := newWorld(release.StatusDeployed, web)
 	w.refuse("list StatefulSet")
-	if health, text := w.why(t); health != explain.Unknown {
+	if health, text := w.why(t); health != diagnose.Unknown {
 		t.Errorf("%s: %s", health, text)
 	}
 }
 
 // watch follows a deploy that waits for the workloads. It returns what has been said so far.
-func (w *world) watch(t *testing.T) (*explain.Watch, func() string) {
+func (w *world) watch(t *testing.T) (*diagnose.Watch, func() string) {
 	var mutex sync.Mutex
 	var said string
-	watch := explain.NewWatch(w.setting(), explain.Deploy{
+	watch := diagnose.NewWatch(w.setting(), diagnose.Deploy{
 		Event: hooks.PreInstall, Waits: true, Patience: 30 * time.Second, Previous: func() *record.Revision { return nil },
-		Say: func(lines ...string) { mutex.Lock(); said += strings.Join(lines, "\n") + "\n"; mutex.Unlock() },
+		Tell: report.AsText(func(m report.Message) { mutex.Lock(); said += strings.Join(m, "\n") + "\n"; mutex.Unlock() }),
 	})
 	t.Cleanup(watch.Close)
 	watch.Show(w.revision)
@@ -290,8 +295,8 @@ func TestASecretThatIsFilledInLaterIsMasked(t *testing.T) {
 		w.Log("web-0", "tried hunter-two")
 		w.pod("web-0", spec, fmt.Sprintf(crashing, 2), 0)
 		time.Sleep(15 * time.Second)
-		account := watch.Conclude(t.Context(), explain.Ending{Error: "timed out"})
-		if text := fmt.Sprint(account.Messages()); !strings.Contains(text, "tried ***") {
+		account := watch.Conclude(t.Context(), diagnose.Ending{Error: "timed out"})
+		if text := fmt.Sprint(report.Messages(account)); !strings.Contains(text, "tried ***") {
 			t.Error(text)
 		}
 	})
@@ -304,7 +309,7 @@ func TestAHookWithNoEventsIsExplained(t *testing.T) {
 		Name: "rel", Namespace: "demo", Version: 1, Info: &release.Info{Status: release.StatusPendingInstall},
 		Hooks: []*release.Hook{{Kind: "Job", Name: "j", Manifest: fixture.Expand("Job/j [hook: pre-install] pod: {}"), LastRun: started}},
 	})
-	if health, text := w.why(t); health != explain.Unhealthy || !strings.Contains(text, "Job/j") {
+	if health, text := w.why(t); health != diagnose.Unhealthy || !strings.Contains(text, "Job/j") {
 		t.Errorf("%s: %s", health, text)
 	}
 }

@@ -1,0 +1,292 @@
+package diagnose
+
+import (
+	"context"
+	"slices"
+	"strings"
+	"sync"
+	"time"
+
+	"helm.sh/helm/v3/pkg/release"
+
+	"github.com/hookorder/hookorder/hooks"
+	"github.com/hookorder/hookorder/internal/live/event"
+	"github.com/hookorder/hookorder/internal/live/explain"
+	"github.com/hookorder/hookorder/internal/live/kube"
+	"github.com/hookorder/hookorder/internal/live/observe"
+	"github.com/hookorder/hookorder/internal/live/ready"
+	"github.com/hookorder/hookorder/internal/live/record"
+	"github.com/hookorder/hookorder/internal/release/timeline"
+)
+
+// A Deploy tells a [Watch] what Helm has been asked for.
+type Deploy struct {
+	Event   hooks.Event // the first
+	NoHooks bool
+	// Waits is set if the workloads are waited for, by these rules.
+	Waits bool
+	Rules ready.Rules
+	// Patience is how long a cause that needs a person may last, or 0 for ever.
+	Patience time.Duration
+	// Previous returns the revision before this one, or nil.
+	Previous func() *record.Revision
+
+	Tell event.Sink
+}
+
+// A Watch follows a running deploy. Nothing that goes wrong in it ends the deploy.
+type Watch struct {
+	setting  Setting
+	deploy   Deploy
+	observer *observe.Observer
+	shown    chan *record.Revision
+	hopeless chan explain.Cause
+	stop     context.CancelFunc // ends the looking
+	close    context.CancelFunc // ends the observer's requests
+	running  sync.WaitGroup
+
+	// The rest belongs to the goroutine that looks, and after that to the summary.
+	x        *examination
+	began    time.Time
+	troubles []*trouble
+	teller   teller
+	atWork   map[work]bool // at the last look
+}
+
+// A trouble is the last that was known of an object that is not ready. It outlasts the object's pods.
+type trouble struct {
+	explain.State
+	at time.Time // of its causes
+}
+
+// NewWatch starts one. It reads nothing until it is shown a revision that has something to wait for.
+func NewWatch(setting Setting, deploy Deploy) *Watch {
+	observing, closeObserver := context.WithCancel(context.Background())
+	looking, stop := context.WithCancel(observing)
+	w := &Watch{
+		setting: setting, deploy: deploy, observer: observe.New(observing, setting.Setting),
+		shown: make(chan *record.Revision, 1), hopeless: make(chan explain.Cause, 1), stop: stop, close: closeObserver,
+		teller: teller{histories: map[string]*history{}, blindness: map[string]bool{}},
+	}
+	changed := w.observer.Follow()
+	w.running.Go(func() {
+		defer w.survive()
+		w.keepLooking(looking, changed)
+	})
+	return w
+}
+
+func (w *Watch) survive() {
+	if fault := recover(); fault != nil {
+		w.deploy.Tell.Warn("a fault in hookorder has ended its explanations, and nothing else: %v", fault)
+	}
+}
+
+// Show tells of the record as Helm has just written it. One goroutine may call it.
+func (w *Watch) Show(revision *record.Revision) {
+	select {
+	case <-w.shown:
+	default:
+	}
+	w.shown <- revision
+}
+
+// Hopeless gets a cause that has outlasted the patience.
+func (w *Watch) Hopeless() <-chan explain.Cause { return w.hopeless }
+
+// Close ends the watch and all its requests.
+func (w *Watch) Close() {
+	w.close()
+	w.running.Wait()
+	w.observer.Wait()
+}
+
+func (w *Watch) keepLooking(ctx context.Context, changed <-chan struct{}) {
+	defer w.deploy.Tell(event.Progress{})
+	const tick = 500 * time.Millisecond
+	for {
+		select {
+		case <-ctx.Done():
+			return
+		case revision := <-w.shown:
+			if !w.adopt(revision) {
+				return
+			}
+		case <-changed:
+		case <-time.After(tick):
+		}
+		if w.x == nil {
+			continue
+		}
+		start := time.Now()
+		w.tellProgress(w.look(false))
+		w.tellCauses()
+		w.judge()
+		kube.Sleep(ctx, min(max(20*time.Millisecond, 4*time.Since(start)), tick)) // however fast 500 pods change
+	}
+}
+
+// adopt takes a new state of the record, and reports whether Helm is still at its first command.
+// What it does after a failure, such as a rollback, would hide the cause.
+func (w *Watch) adopt(revision *record.Revision) bool {
+	if w.x == nil {
+		x, err := newExamination(w.setting, w.observer, revision, w.deploy.Previous)
+		if err != nil {
+			return false
+		}
+		w.x, w.began, w.observer.Concerns = x, time.Now(), concerns(x.chart)
+	}
+	if w.deploy.Event != hooks.PreDelete && revision.Info.Status == release.StatusUninstalling {
+		return false
+	}
+	before, now := w.x.revision.Current(), revision.Current()
+	if before != nil && now != nil && before.Name == now.Name && !before.LastRun.StartedAt.Equal(now.LastRun.StartedAt) {
+		w.x.afterObjects = true // it has run before them too
+	}
+	w.x.revision = revision
+	return revision.Info.Status.IsPending() || w.deploy.Event == hooks.PreDelete
+}
+
+// concerns reports whether an object may be one of the release's, or made by a controller for one: those have its name in theirs.
+func concerns(t *timeline.Helm) func(string) bool {
+	names := map[string]bool{}
+	for _, n := range t.Nodes {
+		names[n.Name] = true
+		for _, template := range n.Get("spec", "volumeClaimTemplates").Items() {
+			names[template.Get("metadata", "name").Text()+"-"+n.Name] = true
+		}
+		for _, ref := range n.Refs {
+			names[ref.To.Key.Name] = true
+		}
+	}
+	return func(name string) bool {
+		for !names[name] && strings.Contains(name, "-") {
+			name = name[:strings.LastIndex(name, "-")]
+		}
+		return names[name]
+	}
+}
+
+// look examines what Helm is waiting for now, and returns that.
+func (w *Watch) look(last bool) []explain.Awaited {
+	if hook, holds := w.lookAtHook(); holds {
+		return []explain.Awaited{hook}
+	}
+	first := w.deploy.Event
+	hooksLeft := !w.deploy.NoHooks && slices.ContainsFunc(w.x.revision.Hooks, func(hook *release.Hook) bool {
+		return record.RunsAt(hook, first) && !w.x.revision.Ran(hook)
+	})
+	// A release that is ready at once is not worth a watch.
+	tooSoon := time.Since(w.began) < time.Second && !last
+	if !w.deploy.Waits || hooksLeft || first == hooks.PreDelete || tooSoon {
+		return nil
+	}
+	var waiting []explain.Awaited
+	awaited := slices.DeleteFunc(w.x.workloads(), func(a explain.Awaited) bool { return !w.waitsFor(a) })
+	for _, state := range w.x.explain(w.x.question(awaited...)) {
+		if state.Type == kube.Job && !w.holdsHelmUp(state.Awaited) { // without --wait-for-jobs, Helm 4 minds only one that has failed
+			state.Ready = true
+		}
+		w.note(state)
+		if state.Waiting() {
+			waiting = append(waiting, state.Awaited)
+		}
+	}
+	return waiting
+}
+
+// lookAtHook examines the hook that Helm has started last, and reports whether Helm has got no further.
+func (w *Watch) lookAtHook() (explain.Awaited, bool) {
+	revision := w.x.revision
+	hook, awaited := w.x.awaitedHook(revision.Current())
+	ofLastDeploy := w.deploy.Event == hooks.PreDelete && revision.Info.Status != release.StatusUninstalling
+	if !awaited || ofLastDeploy {
+		return hook, false
+	}
+	state := w.x.stateOf(hook)
+	w.note(state)
+	// Helm deletes a failed hook before it records the failure.
+	failed := w.troubleOf(hook).hasFailed() && !revision.Succeeded(revision.Current())
+	if !state.Waiting() && !failed {
+		return hook, false
+	}
+	w.troubles = slices.DeleteFunc(w.troubles, func(t *trouble) bool { return t.Ref != hook.Ref })
+	return hook, true
+}
+
+// waitsFor reports whether an object can hold Helm up, or fail it.
+func (w *Watch) waitsFor(a explain.Awaited) bool {
+	rules := w.deploy.Rules
+	return rules.Awaits(a.Type) && (a.Type != kube.Service || !rules.ByStatus) // Helm 4 needs no address
+}
+
+func (w *Watch) troubleOf(a explain.Awaited) *trouble {
+	if i := slices.IndexFunc(w.troubles, func(t *trouble) bool { return t.Ref == a.Ref }); i >= 0 {
+		return w.troubles[i]
+	}
+	return nil
+}
+
+func (t *trouble) hasFailed() bool {
+	return t != nil && len(t.Causes) > 0 && (t.Causes[0].Failed || t.Causes[0].Kind.Crash)
+}
+
+// note keeps an object's state.
+func (w *Watch) note(state explain.State) {
+	t := w.troubleOf(state.Awaited)
+	if state.Ready {
+		w.troubles = slices.DeleteFunc(w.troubles, func(other *trouble) bool { return other == t })
+	}
+	if !state.Waiting() {
+		return
+	}
+	if t == nil {
+		t = &trouble{State: explain.State{Awaited: state.Awaited}}
+		w.troubles = append(w.troubles, t)
+	}
+	t.Lacks = state.Lacks
+	if slices.Index(w.troubles, t) < mostTold || state.Hook != "" {
+		w.saveLogs(state)
+	}
+	switch found := len(state.Causes) > 0; {
+	case found && state.Causes[0].OnlyFailed() && len(t.Causes) > 0 && !t.Causes[0].OnlyFailed():
+		w.markFailed(&t.Causes[0], state.Causes[0])
+	case found:
+		t.Causes, t.at = state.Causes, time.Now()
+	case time.Since(t.at) > settled && (!state.Ends() || !t.hasFailed()):
+		t.Causes = nil
+	}
+}
+
+// saveLogs reads the logs of containers that have ended, before Helm deletes their pods.
+func (w *Watch) saveLogs(state explain.State) {
+	maxAge := calm
+	if state.Ends() {
+		maxAge = 0
+	}
+	for i, c := range state.Causes {
+		if c.Kind.Crash {
+			w.x.AttachLog(&state.Causes[i], maxAge)
+		}
+	}
+}
+
+// markFailed keeps what a Job's pods told, now that they have gone and the Job has failed.
+func (w *Watch) markFailed(known *explain.Cause, failure explain.Cause) {
+	if known.Failed {
+		return
+	}
+	known.Failed, known.Passes, known.Container = true, explain.ByItself, nil
+	if w.deploy.Patience == 0 { // else it is we who have given the Job its deadline
+		known.Detail = append(slices.Clip(known.Detail), failure.Detail...)
+	}
+}
+
+// causes returns those of all troubles.
+func (w *Watch) causes() []explain.Cause {
+	var all []explain.Cause
+	for _, t := range w.troubles {
+		all = append(all, t.Causes...)
+	}
+	return explain.Ranked(all)
+}

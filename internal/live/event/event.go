@@ -1,0 +1,118 @@
+// Package event is all that a deploy says, as values. One [Sink] masks them, and gives them to the terminal and the reports.
+package event
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/hookorder/hookorder/internal/live/explain"
+	"github.com/hookorder/hookorder/internal/live/mask"
+	"github.com/hookorder/hookorder/internal/report/wording"
+)
+
+// A Sink takes events. It may be called concurrently.
+type Sink func(Event)
+
+// An Event is one of the types of this file.
+type Event interface{ event() }
+
+// A Notice is a fact, and perhaps some lines on what to do about it.
+type Notice struct {
+	Level Level
+	Lines []string
+}
+
+// A Level tells how much a notice matters.
+type Level string
+
+// The levels.
+const (
+	Info    Level = ""
+	Note    Level = "note"
+	Warning Level = "warning"
+	// Stop is why hookorder itself ends the deploy.
+	Stop Level = "stop"
+)
+
+// A Write is a change that hookorder has made in the cluster, or would make.
+type Write struct {
+	// Verb is in the form that fits: "created", or "would create".
+	Verb string `json:"verb"`
+	What string `json:"what"`
+}
+
+// A Trouble is a cause that has been found while the deploy goes on.
+type Trouble struct {
+	explain.Cause
+	// Later is set for all but the first, whose logs are kept short.
+	Later bool
+	Next  []string
+}
+
+// A LogLine is the latest line of a hook that is still at work.
+type LogLine struct{ Object, Line string }
+
+// A Progress tells what is waited for, or with no objects that the wait is over.
+type Progress struct {
+	Objects []string
+	For     time.Duration
+}
+
+// MostShown is how many causes a summary gives in full.
+const MostShown = 3
+
+// A Summary tells why a release is in trouble, and what to do.
+type Summary struct {
+	Causes   []explain.Cause   `json:"causes"`
+	Findings []wording.Finding `json:"findings,omitempty"`
+	// Notes tell what Helm has recorded of a failure, and what could not be seen.
+	Notes []string `json:"notes,omitempty"`
+	// Next tells what state the release is in, and what to do.
+	Next []string `json:"next,omitempty"`
+}
+
+func (Notice) event()   {}
+func (Write) event()    {}
+func (Trouble) event()  {}
+func (LogLine) event()  {}
+func (Progress) event() {}
+func (Summary) event()  {}
+
+// Say tells a fact.
+func (s Sink) Say(format string, args ...any) {
+	s(Notice{Info, []string{fmt.Sprintf(format, args...)}})
+}
+
+// Warn tells of something that was asked for and not done, or that may do harm.
+func (s Sink) Warn(format string, args ...any) {
+	s(Notice{Warning, []string{fmt.Sprintf(format, args...)}})
+}
+
+// Fail tells why the deploy cannot go on.
+func (s Sink) Fail(err error) { s(Notice{Stop, strings.Split(err.Error(), "\n")}) }
+
+// Masked returns a sink that first hides the values of Secrets. Causes and logs have been masked as they were read.
+func (s Sink) Masked(m *mask.Mask) Sink {
+	hide := func(lines []string) []string {
+		lines = slices.Clone(lines)
+		for i, line := range lines {
+			lines[i] = m.Hide(line)
+		}
+		return lines
+	}
+	return func(e Event) {
+		switch e := e.(type) {
+		case Notice:
+			s(Notice{e.Level, hide(e.Lines)})
+		case Write:
+			s(Write{e.Verb, m.Hide(e.What)})
+		case Summary:
+			e.Notes, e.Next = hide(e.Notes), hide(e.Next)
+			s(e)
+		default:
+			s(e)
+		}
+	}
+}

@@ -1,0 +1,58 @@
+package explain
+
+import (
+	"cmp"
+	"slices"
+
+	core "k8s.io/api/core/v1"
+
+	"github.com/hookorder/hookorder/internal/live/kube"
+)
+
+// A Kind is one kind of cause: how it is found, and what follows from it.
+type Kind struct {
+	// Reason names it in JSON. Says is what a headline says of the awaited object.
+	Reason, Says string
+	Rank         Rank
+	// Usual is set if any start may show it for a while.
+	Usual bool
+	// Crash is set if a container has ended badly, and AtWork if one still runs.
+	Crash, AtWork bool
+	// Rules are those of `check` whose faults lead to it.
+	Rules []string
+
+	// A kind has one or more of these.
+	InContainer func(*look, *Container) []Cause
+	InPod       func(*look, *core.Pod) []Cause
+	InObject    func(*look, *kube.Object) []Cause
+	// LastResort has InObject asked only if nothing else is found.
+	LastResort bool
+}
+
+// A Rank orders causes so that what others may follow from comes first. A pod has only those of its first rank.
+type Rank int
+
+// The ranks.
+const (
+	lacksSomething Rank = iota
+	blocked
+	crashed
+	failsProbe
+	atWork
+	waiting
+)
+
+// kinds has them all, by rank.
+var kinds []*Kind
+
+func register(k *Kind) *Kind {
+	kinds = append(kinds, k)
+	slices.SortFunc(kinds, func(a, b *Kind) int { return cmp.Or(cmp.Compare(a.Rank, b.Rank), cmp.Compare(a.Reason, b.Reason)) })
+	return k
+}
+
+// The words of headlines.
+const (
+	cannotStart = "cannot start"
+	notReady    = "is not ready"
+)

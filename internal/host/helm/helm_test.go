@@ -184,11 +184,20 @@ func TestWhatIsReadOnceReachesEachRun(t *testing.T) {
 func TestAScriptTellsWhichClusterItChooses(t *testing.T) {
 	t.Setenv("HOME", t.TempDir())
 	t.Setenv("KUBECONFIG", os.DevNull)
+	own := filepath.Join(t.TempDir(), "own") // Helm 3.9 forgets the namespace if it cannot read this
+	const config = "{current-context: c, contexts: [{name: c, context: {cluster: c}}], clusters: [{name: c, cluster: {server: 'https://127.0.0.1:1'}}]}"
+	if err := os.WriteFile(own, []byte("---\n"+config), 0o600); err != nil {
+		t.Fatal(err)
+	}
 	for _, helm := range installedHelms(t) {
-		program := script(t, "HELM_DRIVER=configmap exec "+helm+` --kubeconfig /its/own "$@"`)
-		c := Parse(program, strings.Fields("install rel chart -n demo --kube-as-group a --kube-insecure-skip-tls-verify")).Probed(t.TempDir())
+		flags := " --kube-as-group a"
+		if !strings.Contains(helm, "helm-3.9") { // which lacks the flag
+			flags += " --kube-insecure-skip-tls-verify"
+		}
+		program := script(t, "HELM_DRIVER=configmap exec "+helm+" --kubeconfig "+own+` "$@"`)
+		c := Parse(program, strings.Fields("install rel chart -n demo"+flags)).Probed(t.TempDir())
 		got := c.Getenv("HELM_DRIVER") + " " + c.Place(c.Setting("namespace"))
-		if got != "configmap -n demo --kubeconfig /its/own --kube-as-group a --kube-insecure-skip-tls-verify" {
+		if got != "configmap -n demo --kubeconfig "+own+flags {
 			t.Errorf("%s: got %s", helm, got)
 		}
 	}

@@ -66,7 +66,10 @@ func failureTests() map[string]func(*release) {
 			r.Log(all)
 			equal(r, "times said in "+during, strings.Count(during, r.own(c.want[0])), 1)
 			_, summary, _ := strings.Cut(all, "Error: INSTALLATION FAILED")
-			contains(r, summary, r.own(c.want[0]), "Fix the cause")
+			contains(r, summary, "To try again")
+			if !strings.Contains(summary, ": see above") {
+				contains(r, summary, r.own(c.want[0]))
+			}
 			contains(r, r.why(1, ""), r.own(c.want[0]))
 		}
 	}
@@ -80,13 +83,14 @@ func hookIsDeleted(r *release) {
 	ended := r.expect(1, r.command("upgrade"), "")
 	r.Log(ended.stderr)
 	contains(r, ended.stderr, r.own("Job/rel-migrate (pre-upgrade hook) failed\n  container main exited with status 3\n"), "| column total_cents already exists", "Revision 1 is still running")
-	contains(r, r.why(1, ""), "The evidence is gone")
+	contains(r, r.why(1, ""), r.own("The cause then: Job/rel-migrate (pre-upgrade hook) failed: container main exited with status 3"))
 	r.early("--log-lines 0")
 	lacks(r, r.helmFails("upgrade"), "total_cents")
 	r.prefix = ""
 	plain := r.expect(1, r.command("upgrade"), "")
 	lacks(r, plain.stderr, "total_cents")
 	equal(r, "stdout", ended.stdout, plain.stdout)
+	contains(r, r.why(1, ""), "The evidence is gone")
 }
 
 func passwordsAreMasked(r *release) {
@@ -109,8 +113,8 @@ func appIsRolledBack(r *release) {
 	_, all := r.says("upgrade --atomic", "| fatal: QUEUE_URL is not set")
 	r.Log(all)
 	_, summary, _ := strings.Cut(all, "Error: UPGRADE FAILED")
-	contains(r, summary, "container main exited with status 2", "rolled back")
-	equal(r, "times said", strings.Count(summary, "QUEUE_URL"), 1)
+	contains(r, summary, "is not ready: see above", "rolled back")
+	equal(r, "times said", strings.Count(all, "QUEUE_URL"), 1)
 	var printed struct {
 		Releases []struct{ Notes []string }
 	}

@@ -44,13 +44,17 @@ func enterNode(t testing.TB, flags ...string) bool {
 func TestOnARealNode(t *testing.T) {
 	t.Parallel()
 	_, subtests, _ := strings.Cut(flag.Lookup("test.run").Value.String(), "/")
-	if !enterNode(t, "-test.run=^TestOnARealNode$/"+subtests, "-test.parallel=12", "-test.timeout=100m", fmt.Sprint("-test.v=", testing.Verbose())) {
+	if !enterNode(t, "-test.run=^TestOnARealNode$/"+subtests, "-test.parallel=12", "-test.timeout=100m", fmt.Sprint("-test.v=", testing.Verbose()), fmt.Sprint("-record=", *recording)) {
 		return
 	}
 	tests := failureTests()
 	maps.Copy(tests, storyTests())
 	maps.Copy(tests, patienceTests())
 	maps.Copy(tests, parityTests())
+	maps.Copy(tests, causeTests())
+	maps.Copy(tests, weekTests())
+	maps.Copy(tests, obstacleTests())
+	maps.Copy(tests, readerTests())
 	for name, test := range tests {
 		t.Run(name, func(t *testing.T) {
 			onEachHelmEarly(t, func(r *release) {

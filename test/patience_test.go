@@ -68,7 +68,7 @@ func (r *release) livesThroughADeadlock(job string) {
 	r.helm("uninstall")
 	r.early()
 	_, all := r.says("install --wait", "Job/"+job+" (post-install hook) has not been started")
-	contains(r, all[strings.LastIndex(strings.TrimSpace(all), "\n"):], "--fix wait-deadlock")
+	contains(r, all[strings.LastIndex(all, "Error: "):], "--fix wait-deadlock")
 	r.helm("uninstall")
 	r.early("--fix wait-deadlock")
 	contains(r, r.helm("install --atomic --wait-for-jobs"), "STATUS: deployed")

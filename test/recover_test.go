@@ -133,7 +133,7 @@ func TestAJobThatCannotChange(t *testing.T) {
 		use("2")
 		contains(r, r.helmFails("upgrade"), "field is immutable")
 		r.early()
-		contains(r, r.helmFails("upgrade"), "check finds immutable-job", "`hookorder --fix immutable-job helm")
+		contains(r, r.helmFails("upgrade"), "check finds immutable-job", "--fix immutable-job")
 		r.early("--fix immutable-job")
 		contains(r, r.expect(0, r.command("upgrade"), "").stderr, "It runs again")
 		equal(r, "messages", r.expect(0, r.command("upgrade"), "").stderr, "")
@@ -195,7 +195,7 @@ func TestARetryNamesTheInstallHooksThatItSkips(t *testing.T) {
 		r.helmFails("install --set image=fail")
 		before := r.identities()
 		r.early()
-		contains(r, r.helmFails("upgrade --install --set image=ok"), "had never been deployed", "`hookorder helm install --replace`")
+		contains(r, r.helmFails("upgrade --install --set image=ok"), "An upgrade skips the install hooks", "`hookorder helm install --replace")
 		r.helm("install --replace --set image=ok")
 		r.ran("pika-init", 2)
 		equal(r, "identities", r.identities(), before)
@@ -269,7 +269,7 @@ func TestAWebhookBeforeItsServer(t *testing.T) {
 				if strings.Contains(name, "hook-as") { // an ordinary webhook may not have taken effect yet
 					contains(r, r.helmFails("install"), "failed calling webhook")
 					r.early()
-					contains(r, r.helmFails("install --replace"), "of this release", "Its server is not ready", "check finds early-webhook", "`hookorder --fix early-webhook helm")
+					contains(r, r.helmFails("install --replace"), "of this release", "Its server is not ready", "check finds early-webhook", "--fix early-webhook")
 					r.helm("uninstall")
 				}
 				r.run("sed -i s,unready/,slow/, chart/templates/all.yaml")

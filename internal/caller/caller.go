@@ -33,6 +33,8 @@ type Caller struct {
 	// Kustomize is set under `kustomize build` or `kubectl kustomize`, which run Helm for their helmCharts.
 	Kustomize bool
 	Helmfile  bool
+	// HidesStderr is set under a helmfile that drops the stderr of a Helm that succeeds.
+	HidesStderr bool
 
 	ancestors []process
 	underHost bool // a known host of Helm's SDK has left its trace
@@ -97,6 +99,7 @@ func find(pid int, read func(pid int) (process, error)) Caller {
 		kustomizes := p.is("kustomize") || (p.is("kubectl") && slices.Contains(p.args, "kustomize"))
 		c.Kustomize = c.Kustomize || (kustomizes && depth < maxKustomizeDepth)
 		c.Helmfile = c.Helmfile || p.is("helmfile")
+		c.HidesStderr = c.HidesStderr || (p.is("helmfile") && !slices.Contains(p.args, "--enable-live-output"))
 		pid = p.parent
 	}
 	c.Unknown = len(c.ancestors) == 0

@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"os"
 	"runtime"
 	"strings"
 	"sync"
@@ -92,15 +91,10 @@ var standInTarget = sync.OnceValue(func() string {
 
 // summarize adds all findings to the summary of a step of GitHub Actions, which shows only a few annotations.
 func summarize(r report.Report, format string) error {
-	name := os.Getenv("GITHUB_STEP_SUMMARY")
-	if format != "github" || name == "" {
+	if format != "github" {
 		return nil
 	}
-	file, err := os.OpenFile(name, os.O_WRONLY|os.O_APPEND|os.O_CREATE, 0o600)
-	if err != nil {
-		return err
-	}
-	return errors.Join(r.StepSummary(file), file.Close())
+	return addToStepSummary(r.StepSummary)
 }
 
 // checkAll checks several releases at once, and reports them in the order of the input.

@@ -126,6 +126,11 @@ func (a *app) alert(text string) {
 	if a.standsIn || isTerminal(a.stderr) || caller.Find().Helm == nil && !caller.AsPlugin() {
 		return
 	}
+	toTerminal(text)
+}
+
+// toTerminal writes to the controlling terminal, if there is one.
+func toTerminal(text string) {
 	if tty, err := os.OpenFile(terminalDevice(), os.O_WRONLY, 0); err == nil {
 		_, _ = io.WriteString(tty, text)
 		_ = tty.Close()

@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"bytes"
 	"io"
 	"os"
 	"strings"
@@ -19,6 +20,7 @@ type console struct {
 	mutex  sync.Mutex
 	// shown is set while the line of progress is there, and midLine while another line is unfinished.
 	shown, midLine bool
+	transcript     report.Transcript
 }
 
 func (a *app) console() standin.Console {
@@ -32,11 +34,17 @@ func (a *app) console() standin.Console {
 		if progress, is := e.(event.Progress); is && showsProgress {
 			c.progress(report.Progress(progress))
 		}
-		for _, lines := range report.Messages(e) {
+		for _, lines := range c.messages(e) {
 			_, _ = io.WriteString(out.Stderr, message(lines))
 		}
 	}
 	return out
+}
+
+func (c *console) messages(e event.Event) []report.Message {
+	c.mutex.Lock()
+	defer c.mutex.Unlock()
+	return c.transcript.Messages(e)
 }
 
 // message returns lines as one message for stderr.
@@ -78,6 +86,7 @@ func (t through) Write(p []byte) (int, error) {
 	t.mutex.Lock()
 	defer t.mutex.Unlock()
 	t.clear()
+	t.transcript.Lines += bytes.Count(p, []byte("\n"))
 	t.midLine = len(p) > 0 && p[len(p)-1] != '\n'
 	return t.to.Write(p)
 }

@@ -38,7 +38,7 @@ func (a *app) sharedFlags(cmd *cobra.Command) {
 	f.StringSliceVar((*[]string)(&s.HelmFlags), "helm-flag", nil, "a `flag` that Helm is given, such as take-ownership (default: from Helm's command line)")
 	f.StringVar((*string)(&s.FailOn), "fail-on", "", "exit 1 at findings of this `severity`: error, warning, note or none (default: error for check, else none)")
 	f.StringSliceVar(&a.ignored, "ignore", nil, "leave out the findings of a `rule` (repeatable)")
-	f.StringVar(&s.Report, "report", "", "write findings, changes and any error to the `file`, as JSON")
+	f.StringVar(&s.Report, "report", "", "write findings, changes, any error and how a deploy went to the `file`, as JSON")
 	f.StringVar(&a.configFile, "config", "", "read settings from the YAML `file`; flags win")
 	complete(cmd, "target", append([]string{engine.Auto}, target.Names()...)...)
 	complete(cmd, "scope", "all", "needed")

@@ -1,7 +1,6 @@
 package cli
 
 import (
-	"bytes"
 	"cmp"
 	"errors"
 	"fmt"
@@ -15,13 +14,10 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/hookorder/hookorder/internal/caller"
-	"github.com/hookorder/hookorder/internal/engine"
 	"github.com/hookorder/hookorder/internal/host/helm"
 	"github.com/hookorder/hookorder/internal/host/plugin"
 	"github.com/hookorder/hookorder/internal/host/relay"
 	"github.com/hookorder/hookorder/internal/live/standin"
-	"github.com/hookorder/hookorder/internal/release/check"
-	"github.com/hookorder/hookorder/internal/release/source"
 )
 
 // helmCommand is only for the help. [app.asHelm] takes the call before cobra can read Helm's flags.
@@ -78,51 +74,20 @@ func (a *app) runHelm(own *cobra.Command, args []string) (int, error) {
 	a.configFile = cmp.Or(a.configFile, os.Getenv("HOOKORDER_CONFIG"))
 	s, err := a.settings(own)
 	if err != nil {
-		return 0, s.writeReport(nil, err)
+		return 0, s.reportOn(command.Release(), command.Namespace).writeReport(nil, err)
 	}
-	j := &judge{app: a, settings: s}
 	parents := sync.OnceValue(caller.Find)
-	return standin.StandIn{
+	j := &judge{app: a, settings: s, command: command, parents: parents}
+	console := a.console()
+	console.Tell = j.listen(console.Tell)
+	status, err := standin.StandIn{
 		Options: s.options(command.Release(), command.Namespace),
-		Render:  j.render, Check: j.check, Console: a.console(), Signals: forwardSignals, Version: Version(),
+		Render:  j.render, Check: j.check, Console: console, Signals: forwardSignals, Version: Version(),
 		ArgoCD: func() bool { return parents().ArgoCD }, Kustomize: func() bool { return parents().Kustomize },
 		Helmfile: func() bool { return parents().Helmfile },
 		LogLines: s.logLines(), FailFast: time.Duration(s.FailFast),
 	}.Run(command)
-}
-
-// A judge shows what `hookorder helm` cannot repair, and writes the report.
-type judge struct {
-	*app
-	settings settings
-	rendered *engine.Result
-}
-
-func (j *judge) render(options engine.Options, manifests []byte) ([]byte, error) {
-	result, err := engine.Render(options, bytes.NewReader(manifests))
-	if err = j.show(j.settings, source.Release{}, result, err); err != nil {
-		return nil, err
-	}
-	j.rendered = result
-	return []byte(result.Manifests()), nil
-}
-
-// check follows render with the hooks that Helm 3 has kept from it.
-func (j *judge) check(options engine.Options, manifests string) error {
-	whole, err := engine.Check(options, strings.NewReader(manifests))
-	if whole == nil {
-		return nil // it has no objects
-	}
-	shown := map[string]check.Severity{}
-	for _, f := range j.rendered.Findings {
-		shown[f.Fingerprint] = f.Severity
-	}
-	news := engine.Result{Findings: slices.DeleteFunc(slices.Clone(whole.Findings), func(f engine.Finding) bool {
-		return shown[f.Fingerprint] == f.Severity
-	})}
-	j.alertOf(only(&news)[0], err)
-	j.rendered.Findings = whole.Findings
-	return j.settings.writeReport(only(j.rendered), err)
+	return status, j.close(err)
 }
 
 // takeSettings moves into the flags what is meant for hookorder among Helm's

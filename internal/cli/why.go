@@ -14,7 +14,6 @@ import (
 	"github.com/hookorder/hookorder/internal/live/diagnose"
 	"github.com/hookorder/hookorder/internal/live/kube"
 	"github.com/hookorder/hookorder/internal/live/mask"
-	"github.com/hookorder/hookorder/internal/live/observe"
 	"github.com/hookorder/hookorder/internal/live/record"
 	"github.com/hookorder/hookorder/internal/report"
 )
@@ -27,6 +26,7 @@ func (s exitStatus) Error() string { return fmt.Sprint("exit status ", int(s)) }
 func (a *app) whyCommand() *cobra.Command {
 	formats := []string{"text", "json"}
 	var everywhere bool
+	var failOn string
 	cmd := &cobra.Command{
 		Use:   "why RELEASE...",
 		Short: "Tell why a release hangs, has failed or is not ready",
@@ -34,8 +34,8 @@ func (a *app) whyCommand() *cobra.Command {
 It only reads, and works for any release that has a Helm record: Terraform's and
 Flux's too. A name may be a glob.
 
-The exit status is 0 if each release is deployed and its workloads are ready,
-1 if one is not, and 2 if that cannot be told.`,
+The exit status is 0 if each release is deployed, with all its objects there and
+ready, 1 if one is not, and 2 if that cannot be told.`,
 		Example: `  hookorder why shop -n shop
   hookorder why -A                  # a line for each release, and details for those in trouble`,
 		ValidArgsFunction: a.completeReleases,
@@ -44,6 +44,8 @@ The exit status is 0 if each release is deployed and its workloads are ready,
 			write, formatErr := choose(s.Format, formats, report.Diagnoses.Text, report.Diagnoses.JSON)
 			if err = errors.Join(err, formatErr); err != nil {
 				return err
+			} else if failOn != "error" && failOn != "warning" {
+				return fmt.Errorf("--fail-on is %q, and why takes error or warning", failOn)
 			} else if len(globs) == 0 && !everywhere {
 				return errors.New("why needs the name of a release, a glob such as '*', or -A")
 			}
@@ -53,19 +55,30 @@ The exit status is 0 if each release is deployed and its workloads are ready,
 			} else if err := write(diagnoses, a.stdout); err != nil {
 				return fmt.Errorf("writing the diagnosis: %w", err)
 			}
-			for _, verdict := range []diagnose.Health{diagnose.Unhealthy, diagnose.Unknown} {
-				if slices.ContainsFunc(diagnoses, func(a diagnose.Diagnosis) bool { return a.Health == verdict }) {
-					return map[diagnose.Health]exitStatus{diagnose.Unhealthy: exitFailed, diagnose.Unknown: exitBadInput}[verdict]
-				}
-			}
-			return nil
+			return verdictOn(diagnoses, failOn == "warning")
 		},
 	}
 	cmd.Flags().BoolVarP(&everywhere, "all-namespaces", "A", false, "look in every namespace")
+	cmd.Flags().StringVar(&failOn, "fail-on", "error", "with the `severity` warning, exit 1 at a warning too")
+	complete(cmd, "fail-on", "error", "warning")
 	a.formatFlag(cmd, formats)
 	a.logLinesFlag(cmd)
 	a.clusterFlags(cmd)
 	return cmd
+}
+
+// verdictOn returns the exit status of `why`, or nil for 0.
+func verdictOn(diagnoses report.Diagnoses, mindsWarnings bool) error {
+	var verdict error
+	for _, d := range diagnoses {
+		switch {
+		case d.Health == diagnose.Unhealthy, mindsWarnings && len(d.Warnings) > 0:
+			return exitStatus(exitFailed)
+		case d.Health == diagnose.Unknown:
+			verdict = exitStatus(exitBadInput)
+		}
+	}
+	return verdict
 }
 
 // clusterFlags adds the flags of a command that works on live releases alone.
@@ -145,7 +158,7 @@ func examine(ctx context.Context, s settings, command helm.Command, globs []stri
 	for i, h := range histories {
 		if i == 0 || h.Namespace != histories[i-1].Namespace { // which lets go of the last one's pods
 			examiner = diagnose.NewExaminer(ctx, diagnose.Setting{
-				Setting: observe.Setting{Cluster: cluster.Reader(), Mask: &mask.Mask{}, Command: command, LogLines: s.logLines()},
+				Cluster: cluster.Reader(), Mask: &mask.Mask{}, Command: command, LogLines: s.logLines(),
 				Options: s.liveOptions,
 			})
 		}

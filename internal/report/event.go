@@ -14,8 +14,29 @@ import (
 // A Message is a line, and the lines that are indented below it.
 type Message []string
 
-// Messages returns an event as text. Progress has none, since only a terminal shows it.
-func Messages(e event.Event) []Message {
+// Messages returns an event as text, with each cause in full. Progress has none, since only a terminal shows it.
+func Messages(e event.Event) []Message { return new(Transcript).Messages(e) }
+
+// logMark starts a line of a container's log.
+const logMark = "| "
+
+// A Transcript words the events of one run. It knows which causes the reader can still see.
+type Transcript struct {
+	// Lines is how many have been written so far, by anybody.
+	Lines int
+	shown map[string]shownCause
+}
+
+type shownCause struct {
+	explain.Cause
+	line int
+}
+
+// screen is how many lines back a reader is taken to see.
+const screen = 50
+
+// Messages returns the next event as text.
+func (t *Transcript) Messages(e event.Event) []Message {
 	switch e := e.(type) {
 	case event.Notice:
 		lines := slices.Clone(e.Lines)
@@ -26,11 +47,19 @@ func Messages(e event.Event) []Message {
 	case event.Write:
 		return []Message{{e.Verb + " " + e.What}}
 	case event.Trouble:
-		return []Message{append(ofCause(e.Cause, e.Later), e.Next...)}
+		if t.shown == nil {
+			t.shown = map[string]shownCause{}
+		}
+		t.shown[e.Key] = shownCause{e.Cause, t.Lines}
+		return []Message{ofCause(e)}
 	case event.LogLine:
 		return []Message{{e.Object + " | " + e.Line}}
 	case event.Summary:
-		return ofSummary(e)
+		messages, rest := t.ofSummary(e)
+		if len(rest) > 0 {
+			messages = append(messages, rest)
+		}
+		return messages
 	}
 	return nil
 }
@@ -52,41 +81,62 @@ func Progress(p event.Progress) string {
 	return fmt.Sprintf("waiting %s for %s", p.For.Truncate(time.Second), firstFew(p.Objects))
 }
 
-// ofCause shortens the log of a cause that is not the first.
-func ofCause(c explain.Cause, later bool) Message {
-	const few = 5
-	log := c.Log
-	if later {
-		log = log[max(0, len(log)-few):]
+func headline(t event.Trouble) string {
+	if t.Warning {
+		return "warning: " + t.Headline()
 	}
-	message := append(Message{c.Headline()}, c.Texts()...)
-	for _, line := range log {
-		message = append(message, "| "+line)
-	}
-	return message
+	return t.Headline()
 }
 
-// ofSummary starts with the causes, and ends with the next step.
-func ofSummary(s event.Summary) []Message {
+// ofCause shortens the log of a cause that is not the first.
+func ofCause(t event.Trouble) Message {
+	const few = 5
+	log := t.Log
+	if t.Later {
+		log = log[max(0, len(log)-few):]
+	}
+	message := append(Message{headline(t)}, t.Texts()...)
+	for _, line := range log {
+		message = append(message, logMark+line)
+	}
+	return append(message, t.Next...)
+}
+
+// ofSummary starts with the causes, and ends with the next step. rest is the lines that stand below no cause.
+func (t *Transcript) ofSummary(s event.Summary) (messages []Message, rest Message) {
+	messages = t.ofCauses(s.Causes, false)
+	rest = slices.Concat(ofFindings(s.Findings), s.Notes, s.Next)
+	if len(messages) == 1 && len(s.Warnings) == 0 {
+		return []Message{append(messages[0], rest...)}, nil
+	}
+	return append(messages, t.ofCauses(s.Warnings, true)...), rest
+}
+
+func (t *Transcript) ofCauses(causes []explain.Cause, areWarnings bool) []Message {
 	var messages []Message
 	var others []string
-	for i, c := range s.Causes {
-		if i < event.MostShown {
-			messages = append(messages, ofCause(c, i > 0))
-		} else {
+	for i, c := range causes {
+		trouble := event.Trouble{Cause: c, Later: i > 0 || areWarnings, Warning: areWarnings}
+		switch {
+		case i >= event.MostShown:
 			others = append(others, c.Object())
+		case t.isInSight(c):
+			messages = append(messages, append(Message{headline(trouble) + ": see above"}, c.Next...))
+		default:
+			messages = append(messages, ofCause(trouble))
 		}
 	}
 	if len(others) > 0 {
 		messages = append(messages, Message{"also in trouble: " + firstFew(slices.Compact(others))})
 	}
-	rest := slices.Concat(ofFindings(s.Findings), s.Notes, s.Next)
-	if len(messages) > 0 {
-		messages[len(messages)-1] = append(messages[len(messages)-1], rest...)
-	} else if len(rest) > 0 {
-		messages = []Message{rest}
-	}
 	return messages
+}
+
+// isInSight reports whether a cause has been shown not long ago, and has nothing new.
+func (t *Transcript) isInSight(c explain.Cause) bool {
+	shown, wasShown := t.shown[c.Key]
+	isSame := len(shown.Detail) == len(c.Detail) && slices.Equal(shown.Log, c.Log)
+	return wasShown && isSame && t.Lines-shown.line < screen
 }
 
 func ofFindings(findings []wording.Finding) []string {

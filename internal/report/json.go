@@ -24,6 +24,7 @@ type jsonReport struct {
 	Warnings []string        `json:"warnings,omitempty"`
 	Notices  []string        `json:"notices,omitempty"`
 	Error    string          `json:"error,omitempty"`
+	Deploy   *Deploy         `json:"deploy,omitempty"`
 }
 
 // JSON writes the findings, the changes and any error for programs.
@@ -43,6 +44,7 @@ func (r Report) JSON(w io.Writer) error {
 		out.Target = release.Target
 		out.Changes = append(out.Changes, release.Changes...)
 	}
+	out.Deploy = r.Deploy
 	if r.Err != nil {
 		out.Error = r.Err.Error()
 	}

@@ -72,8 +72,10 @@ func (r Release) remedy(f wording.Finding) string {
 type Report struct {
 	Releases []Release
 	Err      error // what stopped the run, if anything did
-	Version  string
-	Color    bool
+	// Deploy is nil unless `hookorder helm` has worked on a release.
+	Deploy  *Deploy
+	Version string
+	Color   bool
 	// Notes and ByHand add to the text the notes, and the changes to a chart that a command would spare its author.
 	Notes, ByHand bool
 }

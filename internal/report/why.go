@@ -15,14 +15,22 @@ func (all Diagnoses) Text(w io.Writer) error {
 	var out strings.Builder
 	for _, d := range all {
 		out.WriteString(Plain(d.Headline()) + "\n")
-		for _, message := range Messages(d.Summary) {
-			for i, line := range message {
-				out.WriteString(strings.Repeat("  ", 1+min(i, len(d.Causes), 1)) + Plain(line) + "\n")
-			}
+		messages, rest := new(Transcript).ofSummary(d.Summary)
+		for _, message := range messages {
+			out.WriteString(indented("  ", message[:1]) + indented("    ", message[1:]))
 		}
+		out.WriteString(indented("  ", rest))
 	}
 	_, err := io.WriteString(w, out.String())
 	return err
+}
+
+func indented(indent string, lines []string) string {
+	var text strings.Builder
+	for _, line := range lines {
+		text.WriteString(indent + Plain(line) + "\n")
+	}
+	return text.String()
 }
 
 // JSON writes them for programs.

@@ -2,6 +2,7 @@ package fakeapi
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"encoding/json"
 	"io"
@@ -24,7 +25,8 @@ import (
 )
 
 // kinds are served in every API group.
-var kinds = strings.Fields(`ConfigMap CustomResourceDefinition DaemonSet Deployment Event ExternalSecret Job Lease MutatingWebhookConfiguration Namespace
+var kinds = strings.Fields(`ConfigMap CronJob CustomResourceDefinition DaemonSet Deployment Event ExternalSecret Gateway HorizontalPodAutoscaler
+	Ingress IngressClass Job Lease MutatingWebhookConfiguration Namespace Node PersistentVolume
 	PersistentVolumeClaim Pod ReplicaSet ResourceQuota Role RoleBinding Secret SecretStore Service ServiceAccount StatefulSet StorageClass Thing ValidatingWebhookConfiguration`)
 
 func plural(kind string) string {
@@ -121,12 +123,15 @@ func (s *Server) serve(call *http.Request, r Request, body []byte) *http.Respons
 	case "log":
 		s.mutex.Lock()
 		defer s.mutex.Unlock()
-		return stream(http.StatusOK, strings.NewReader(s.logs[r.Name]))
+		return stream(http.StatusOK, strings.NewReader(cmp.Or(s.logs[r.Name+"/"+call.URL.Query().Get("container")], s.logs[r.Name])))
 	case "get":
 		if o := s.Get(r.Kind + "/" + r.Name); o != nil {
 			return answer(http.StatusOK, o)
 		}
 		return failure(http.StatusNotFound, r)
+	}
+	if call.URL.Query().Has("dryRun") {
+		return answer(http.StatusOK, s.Get(r.Kind+"/"+r.Name))
 	}
 	before, after, status := s.write(r, body)
 	if status != http.StatusOK {

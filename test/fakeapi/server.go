@@ -148,7 +148,9 @@ func (s *Server) put(o *kube.Object) *kube.Object {
 		o.SetCreationTimestamp(metav1.Now())
 	}
 	o.SetUID(cmp.Or(o.GetUID(), types.UID("uid-"+version)))
-	o.SetNamespace(cmp.Or(o.GetNamespace(), Namespace))
+	if !slices.Contains([]string{"Node", "PersistentVolume", "StorageClass"}, o.GetKind()) {
+		o.SetNamespace(cmp.Or(o.GetNamespace(), Namespace))
+	}
 	o.SetResourceVersion(version)
 	if o.Object["stringData"] != nil {
 		for key, value := range journal.KeysOf(o) {
@@ -190,7 +192,7 @@ func (s *Server) remove(name string, cascade bool) {
 	}
 }
 
-// Log sets the log of a pod.
+// Log sets the log of a pod, or as POD/CONTAINER of one of its containers.
 func (s *Server) Log(pod, text string) {
 	s.mutex.Lock()
 	defer s.mutex.Unlock()

@@ -145,6 +145,12 @@ func (c Command) Release() string {
 	return ""
 }
 
+// RollbackTarget returns the revision that a rollback names, or 0 for the one before the last.
+func (c Command) RollbackTarget() int {
+	version, _ := strconv.Atoi(append(c.Words(), "", "", "")[2])
+	return version
+}
+
 // Uninstalls reports whether the verb is uninstall, under any of its names.
 func (c Command) Uninstalls() bool {
 	return slices.Contains([]string{"uninstall", "un", "delete", "del"}, c.Verb())

@@ -23,7 +23,9 @@ type Release struct {
 	Version   int
 	Manifest  string
 	Hooks     []*release.Hook
-	Info      struct {
+	// ApplyMethod is "" unless Helm 4 has made the revision.
+	ApplyMethod string `json:"apply_method"`
+	Info        struct {
 		Status      release.Status
 		Description string
 		// LastDeployed is when the command began, by the clock of the machine that ran it.

@@ -9,16 +9,21 @@ import (
 	"github.com/hookorder/hookorder/internal/live/explain"
 	"github.com/hookorder/hookorder/internal/live/kube"
 	"github.com/hookorder/hookorder/internal/live/record"
+	"github.com/hookorder/hookorder/internal/release/timeline"
 )
 
-// An Ending is how a deploy has failed.
+// An Ending is how a command has failed.
 type Ending struct {
 	// Error is Helm's.
 	Error string
-	// Revision is the record as Helm left it, or nil if that has been removed.
+	// Chart is what Helm was to apply or delete, or nil if it has not come that far.
+	Chart *timeline.Helm
+	// Revision is the record as Helm left it, or nil if it has made none, or removed it.
 	Revision *record.Revision
 	// Undone is set if Helm has rolled back or uninstalled since.
 	Undone bool
+	// Interrupted is set if the user has ended it.
+	Interrupted bool
 }
 
 // Conclude ends the watch of a deploy that has failed, and returns its causes. It gives up when the context ends.
@@ -49,6 +54,9 @@ func (w *Watch) Conclude(ctx context.Context, ending Ending) (summary event.Summ
 		summary.Causes = append(summary.Causes, w.finalCauses(t, ending)...)
 	}
 	w.x.complete(&summary, ending.Error)
+	if summary.Warnings = w.warnings; !ending.Undone {
+		summary.Warnings = w.x.warnings(summary.Causes, true)
+	}
 	w.tellBlindness()
 	return summary
 }
@@ -56,7 +64,8 @@ func (w *Watch) Conclude(ctx context.Context, ending Ending) (summary event.Summ
 // finalCauses returns those of a trouble that have a part in Helm's error.
 func (w *Watch) finalCauses(t *trouble, ending Ending) []explain.Cause {
 	timedOut := isTimeout(ending.Error)
-	if t.Hook == "" && !timedOut { // Helm has not waited for it
+	hasEnded := len(t.Causes) > 0 && t.Causes[0].Failed
+	if t.Hook == "" && !timedOut && !hasEnded { // Helm has not waited for it
 		return nil
 	}
 	causes := w.x.causesOf(t.State)

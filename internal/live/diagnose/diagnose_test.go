@@ -19,7 +19,6 @@ import (
 	"github.com/hookorder/hookorder/internal/host/helm"
 	"github.com/hookorder/hookorder/internal/live/diagnose"
 	"github.com/hookorder/hookorder/internal/live/mask"
-	"github.com/hookorder/hookorder/internal/live/observe"
 	"github.com/hookorder/hookorder/internal/live/record"
 	"github.com/hookorder/hookorder/internal/report"
 	"github.com/hookorder/hookorder/test/fakeapi"
@@ -51,7 +50,10 @@ func newWorld(status release.Status, objects string) *world {
 func (w *world) pod(name, spec, status string, age time.Duration) {
 	set := name[:strings.LastIndex(name, "-")]
 	owner := cmp.Or(w.Get("StatefulSet/"+set), w.Get("DaemonSet/"+set))
-	pod := fakeapi.Parse(fixture.Expand(fmt.Sprintf("Pod/%s spec: {nodeName: node, %s}, status: {%s}", name, spec, status)))[0]
+	if !strings.Contains(spec, "nodeName") {
+		spec = "nodeName: node, " + spec
+	}
+	pod := fakeapi.Parse(fixture.Expand(fmt.Sprintf("Pod/%s spec: {%s}, status: {%s}", name, spec, status)))[0]
 	pod.SetOwnerReferences([]metav1.OwnerReference{*metav1.NewControllerRef(owner, owner.GroupVersionKind())})
 	pod.SetGenerateName(owner.GetName() + "-")
 	pod.SetCreationTimestamp(metav1.NewTime(time.Now().Add(-age)))
@@ -61,7 +63,7 @@ func (w *world) pod(name, spec, status string, age time.Duration) {
 func (w *world) setting() diagnose.Setting {
 	return diagnose.Setting{
 		Options: func(string, string) engine.Options { return engine.Options{} },
-		Setting: observe.Setting{Cluster: w.Cluster().Reader(), Mask: &mask.Mask{}, LogLines: 3},
+		Cluster: w.Cluster().Reader(), Mask: &mask.Mask{}, LogLines: 3,
 	}
 }
 
@@ -89,11 +91,17 @@ func TestTheCauseOfARecordedStatus(t *testing.T) {
 			spec: "containers: [{name: main, resources: {limits: {memory: 64Mi}}}]", want: "container main ran out of memory, and was killed at its limit of 64Mi, twice",
 			status: "containerStatuses: [{name: main, restartCount: 1, state: {waiting: {reason: CrashLoopBackOff}}, lastState: {terminated: {exitCode: 137, reason: OOMKilled}}}]",
 		},
-		"an eviction":                    {status: `phase: Failed, reason: Evicted, message: "The node was low on resource: memory."`, want: "(Evicted): The node was low on resource: memory."},
-		"a volume":                       {status: "phase: Pending", event: "reason: FailedAttachVolume, message: Multi-Attach error", want: "Multi-Attach error"},
-		"a warning that blocks nothing":  {status: "phase: Pending", event: "reason: MissingClusterDNS, message: no ClusterDNS", want: "nothing that can be seen tells why", unwanted: "DNS"},
-		"a liveness probe":               {status: crashed, event: `reason: Unhealthy, message: "Liveness probe failed: 500"`, want: "The kubelet has ended it: Liveness probe failed"},
-		"repeats":                        {status: crashed, log: "dropped\na\nb\nb\nb\nc\n", want: "| a\n| b  (3 times)\n| c\n", unwanted: "dropped"},
+		"an eviction":                   {status: `phase: Failed, reason: Evicted, message: "The node was low on resource: memory."`, want: "(Evicted): The node was low on resource: memory."},
+		"a volume":                      {status: "phase: Pending", event: "reason: FailedAttachVolume, message: Multi-Attach error", want: "Multi-Attach error"},
+		"a warning that blocks nothing": {status: "phase: Pending", event: "reason: MissingClusterDNS, message: no ClusterDNS", want: "is being created on the node", unwanted: "DNS"},
+		"a liveness probe":              {status: crashed, event: `reason: Unhealthy, message: "Liveness probe failed: 500"`, want: "The kubelet has ended it: Liveness probe failed"},
+		"repeats":                       {status: crashed, log: "dropped\na\nb\nb\nb\nc\n", want: "| a\n| b  (3 times)\n| c\n", unwanted: "dropped"},
+		"a loop":                        {status: crashed, log: "start\na\nb\na\nb\na\nb\n", want: "| start\n| a\n| b  (these 2 lines, 3 times)\n"},
+		"a log that has just gone":      {status: crashed, log: "unable to retrieve container logs for x", want: "Its log cannot be read just now", unwanted: "| unable"},
+		"a password in a probe's command": {
+			spec:   "containers: [{name: main, envFrom: [secretRef: {name: outside}], readinessProbe: {exec: {command: [ping, hunter-two]}}}]",
+			status: "containerStatuses: [{name: main, state: {running: {}}}]", want: "The probe runs a command: ping ***", unwanted: "hunt",
+		},
 		"a password where a line is cut": {spec: outside, status: crashed, log: strings.Repeat("x", 495) + "hunter-two", want: "x***", unwanted: "hunt"},
 		"a log without end":              {spec: outside, status: crashed, log: strings.Repeat("hunter-two", 1<<20), want: "(the log goes on)", unwanted: "hunt"},
 		"a password in an event": {

@@ -21,7 +21,7 @@ var errorWords = map[string][]string{
 
 // findings returns those of `check` that bear on the causes or on Helm's error.
 func (x *examination) findings(causes []explain.Cause, failure string) []wording.Finding {
-	options := x.options(x.revision.Name, x.revision.Namespace)
+	options := x.setting.Options(x.revision.Name, x.revision.Namespace)
 	options.Release, options.Namespace, options.FailOn, options.Target = x.revision.Name, x.revision.Namespace, "", ""
 	var found []engine.Finding
 	if previous := x.previous(); previous != nil && !previous.Stopped() && x.revision.Info.Status != release.StatusDeployed {

@@ -14,29 +14,47 @@ import (
 
 	"github.com/hookorder/hookorder/hooks"
 	"github.com/hookorder/hookorder/internal/engine"
+	"github.com/hookorder/hookorder/internal/host/helm"
 	"github.com/hookorder/hookorder/internal/live/event"
 	"github.com/hookorder/hookorder/internal/live/explain"
+	"github.com/hookorder/hookorder/internal/live/kube"
+	"github.com/hookorder/hookorder/internal/live/mask"
 	"github.com/hookorder/hookorder/internal/live/observe"
 	"github.com/hookorder/hookorder/internal/live/record"
 	"github.com/hookorder/hookorder/internal/release/graph"
 	"github.com/hookorder/hookorder/internal/release/timeline"
+	"github.com/hookorder/hookorder/internal/repair/fix"
 )
 
 // A Setting is what a diagnosis is given.
 type Setting struct {
-	observe.Setting
+	Cluster  *kube.Reader
+	Mask     *mask.Mask
+	LogLines int
+	// Command is the deploy's. For `why` it has no verb, and only the flags with which the user reaches the cluster.
+	Command helm.Command
 	// Options returns those with which `check` judges a release.
 	Options func(release, namespace string) engine.Options
 }
 
+func (s Setting) observer(ctx context.Context) *observe.Observer {
+	return observe.New(ctx, observe.Setting{Cluster: s.Cluster, Mask: s.Mask, Place: s.Command.KubectlPlace, LogLines: s.LogLines})
+}
+
+func (s Setting) isDeploy() bool { return s.Command.Verb() != "" }
+
 // An examination looks at one revision.
 type examination struct {
 	*observe.Observer
-	options  func(release, namespace string) engine.Options
+	setting  Setting
 	revision *record.Revision
 	chart    *timeline.Helm
 	// previous returns the revision before it, or nil.
 	previous func() *record.Revision
+	// first is the first event of the command that has left the record as it is, or "" if that is not known.
+	first hooks.Event
+	// waits is set if Helm waits for the workloads, or has given up on them.
+	waits bool
 	// afterObjects is set once Helm is known to have come to the hooks that follow the objects.
 	afterObjects bool
 	// learnSecrets has the mask know the Secrets of those two revisions, once there is something to show.
@@ -54,7 +72,10 @@ func newExamination(setting Setting, observer *observe.Observer, revision *recor
 			setting.Mask.AddObjects(earlier.Nodes)
 		}
 	})
-	return &examination{Observer: observer, options: setting.Options, revision: revision, chart: chart, previous: previous, learnSecrets: learn}, err
+	x := &examination{Observer: observer, setting: setting, revision: revision, chart: chart, previous: previous, learnSecrets: learn}
+	x.first, _ = revision.Events()
+	x.waits = revision.Info.Status.IsPending() || (revision.Info.Status == release.StatusFailed && isTimeout(revision.Info.Description))
+	return x, err
 }
 
 // Before returns a function that loads the revision before one, or nil if there is none. The history may be nil.
@@ -73,7 +94,16 @@ func Before(ctx context.Context, history *record.History, version int) func() *r
 
 func (x *examination) question(awaited ...explain.Awaited) explain.Question {
 	since := cmp.Or(x.revision.Created, x.revision.Info.LastDeployed.Truncate(time.Second).Time)
-	return explain.Question{Chart: x.chart, Awaited: awaited, Since: since, Command: x.Command}
+	return explain.Question{
+		Chart: x.chart, Awaited: awaited, Since: since, Place: x.Place,
+		Waits: x.waits, EditsHooks: x.revision.ApplyMethod != "", ThroughUs: x.setting.isDeploy(),
+	}
+}
+
+// asked reports whether the user has asked for a fix.
+func (x *examination) asked(name string) bool {
+	fixes := x.setting.Options(x.revision.Name, x.revision.Namespace).Fixes
+	return slices.ContainsFunc(fixes, func(request fix.Request) bool { return request.Fix.Name == name })
 }
 
 // explain returns the states of some objects, with causes that are fit to be shown.
@@ -92,7 +122,7 @@ func (x *examination) stateOf(awaited explain.Awaited) explain.State {
 func (x *examination) reveal(causes ...explain.Cause) []explain.Cause {
 	for i, c := range causes {
 		x.learnSecrets()
-		causes[i] = x.Reveal(c)
+		causes[i] = x.withUnstartedHook(x.Reveal(c))
 	}
 	return causes
 }
@@ -132,16 +162,59 @@ func (x *examination) eventOf(hook *release.Hook) hooks.Event {
 	return hooks.Event(cmp.Or(append(slices.Clone(hook.Events), "unknown")...))
 }
 
-// workloads returns the ordinary objects that have pods, an address, a volume, or a controller's verdict.
-func (x *examination) workloads() []explain.Awaited {
-	var awaited []explain.Awaited
-	for _, n := range x.chart.Steps(timeline.Install) {
-		balancer := n.Is(graph.Service) && n.Get("spec", "type").Text() == "LoadBalancer"
-		if n.Name != "" && (n.HasHealth() || n.IsClaim() || balancer || n.IsCustom()) {
-			awaited = append(awaited, explain.Await(n, ""))
+// objectsOf returns the ordinary objects of a chart.
+func objectsOf(chart *timeline.Helm) []explain.Awaited {
+	var objects []explain.Awaited
+	for _, n := range chart.Nodes {
+		if n.Name != "" && chart.Ordinary(n) && !timeline.Preinstalled(n) {
+			objects = append(objects, explain.Await(n, ""))
 		}
 	}
-	return awaited
+	return objects
+}
+
+// workloads returns those that have a status to wait for.
+func (x *examination) workloads() []explain.Awaited {
+	return slices.DeleteFunc(objectsOf(x.chart), func(a explain.Awaited) bool { return !a.HasStatus() })
+}
+
+// warnings returns what is amiss beside the causes or, with explaining, what may explain them.
+func (x *examination) warnings(causes []explain.Cause, explaining bool) []explain.Cause {
+	if x.first == hooks.PreDelete {
+		return nil
+	}
+	q := x.question(objectsOf(x.chart)...)
+	q.FailedHook = x.failedHook(causes)
+	found := observe.Look(x.Observer, func(s *explain.Snapshot) []explain.Cause { return explain.Warnings(s, q, explaining) })
+	found = slices.DeleteFunc(found, func(warning explain.Cause) bool {
+		return slices.ContainsFunc(causes, func(c explain.Cause) bool { return c.Awaited.Ref == warning.Awaited.Ref })
+	})
+	return x.withLogs(x.reveal(found...))
+}
+
+// failedHook returns the hook whose program has run and failed before the objects were applied, or nil.
+func (x *examination) failedHook(causes []explain.Cause) *graph.Node {
+	hook, awaited := x.awaitedHook(x.revision.Current())
+	if !awaited || hook.Hook != x.first || x.revision.Succeeded(x.revision.Current()) {
+		return nil
+	}
+	hasEnded := x.revision.Info.Status == release.StatusFailed
+	at := slices.IndexFunc(causes, func(c explain.Cause) bool { return c.Awaited.Ref == hook.Ref })
+	if at < 0 && hasEnded && x.revision.Current().LastRun.Phase == release.HookPhaseFailed && x.stateOf(hook).Absent { // it has been deleted
+		return hook.Node
+	}
+	if at >= 0 && (causes[at].Kind.Crash || (hasEnded && (causes[at].Kind.AtWork || causes[at].OnlyFailed()))) {
+		return hook.Node
+	}
+	return nil
+}
+
+// withLogs reads the logs of as many causes as are shown.
+func (x *examination) withLogs(causes []explain.Cause) []explain.Cause {
+	for i := range causes[:min(len(causes), event.MostShown)] {
+		x.AttachLog(&causes[i], 0)
+	}
+	return causes
 }
 
 // causesOf returns those of an object that is waiting, of which there is at least one.
@@ -157,15 +230,15 @@ func (x *examination) complete(summary *event.Summary, failure string) {
 	inError := observe.Look(x.Observer, func(s *explain.Snapshot) []explain.Cause {
 		return explain.InError(s, x.question(), x.revision.Name, failure)
 	})
-	summary.Causes = explain.Ranked(append(summary.Causes, x.reveal(inError...)...))
-	for i := range summary.Causes[:min(len(summary.Causes), event.MostShown)] {
-		x.AttachLog(&summary.Causes[i], 0)
-	}
+	summary.Causes = x.withLogs(explain.Ranked(append(summary.Causes, x.reveal(inError...)...)))
 	if failure != "" || len(summary.Causes) > 0 {
 		summary.Findings = x.findings(summary.Causes, failure)
 	}
 }
 
+// isTimeout reports whether an error of Helm's tells that it has stopped waiting. A webhook that is slow to answer has the same words.
 func isTimeout(message string) bool {
-	return slices.ContainsFunc([]string{"timed out", "deadline", "context canceled", "not ready", "Deadline"}, func(words string) bool { return strings.Contains(message, words) })
+	has := func(words string) bool { return strings.Contains(message, words) }
+	endings := []string{"timed out", "context deadline", "context canceled", "not ready", ": DeadlineExceeded"}
+	return slices.ContainsFunc(endings, has) && !has("failed calling webhook")
 }

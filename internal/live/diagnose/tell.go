@@ -9,7 +9,6 @@ import (
 	"github.com/hookorder/hookorder/internal/live/event"
 	"github.com/hookorder/hookorder/internal/live/explain"
 	"github.com/hookorder/hookorder/internal/live/kube"
-	"github.com/hookorder/hookorder/internal/live/record"
 )
 
 // This file decides what a watch says while the deploy goes on, and when.
@@ -17,7 +16,7 @@ import (
 const (
 	// settled is how long a cause must last before it is printed. Many pass at once, and a
 	// failure that ends the run is told by the summary.
-	settled = 2 * time.Second
+	settled = 1200 * time.Millisecond
 	// slow is the same for what any start may show: a failing probe, a container at work, an address on its way.
 	slow = 3500 * time.Millisecond
 	// calm is the least time between two lines of a hook's log.
@@ -54,6 +53,8 @@ func (w *Watch) tellCauses() {
 		}
 		current := time.Since(w.troubleOf(c.Awaited).at) <= settled/2
 		switch {
+		case c.Quiet:
+			h.first = time.Now()
 		case time.Since(h.first) < wait || c.Failed || !current:
 		case c.Kind.AtWork:
 			w.tellLatestLine(c, h)
@@ -101,7 +102,18 @@ func (w *Watch) tellOnce(c explain.Cause, h *history) {
 	if c.Kind.Crash {
 		w.x.AttachLog(&c, calm)
 	}
-	w.deploy.Tell(event.Trouble{Cause: c, Later: w.teller.causes > 1, Next: w.x.unstartedHook(c)})
+	w.deploy.Tell(event.Trouble{Cause: c, Later: w.teller.causes > 1})
+	if !c.Kind.AtWork && len(w.warnings) == 0 {
+		w.tellWarnings()
+	}
+}
+
+// tellWarnings tells what may explain the causes, and keeps that for after a rollback.
+func (w *Watch) tellWarnings() {
+	w.warnings = w.x.warnings(w.causes(), true)
+	for _, warning := range w.warnings[:min(len(w.warnings), event.MostShown)] {
+		w.deploy.Tell(event.Trouble{Cause: warning, Warning: true})
+	}
 }
 
 // tellLatestLine shows a container's latest line when that has changed.
@@ -141,18 +153,4 @@ func (w *Watch) tellProgress(waiting []explain.Awaited) {
 	if time.Since(w.began) >= time.Second {
 		w.deploy.Tell(progress)
 	}
-}
-
-// unstartedHook returns a line on a hook that Helm starts only after the wait, if the cause may be that the workload waits for it.
-func (x *examination) unstartedHook(c explain.Cause) []string {
-	_, post := x.revision.Events()
-	if c.Awaited.Hook != "" || !slices.Contains(c.Kind.Rules, "wait-deadlock") {
-		return nil
-	}
-	for _, hook := range x.revision.Hooks {
-		if hook.Kind == "Job" && record.RunsAt(hook, post) && !x.revision.Ran(hook) {
-			return []string{"Job/" + hook.Name + " (" + string(post) + " hook) has not been started. If this waits for it, each waits for the other: use --fix wait-deadlock."}
-		}
-	}
-	return nil
 }

@@ -49,8 +49,11 @@ type Watch struct {
 	x        *examination
 	began    time.Time
 	troubles []*trouble
+	warnings []explain.Cause
 	teller   teller
-	atWork   map[work]bool // at the last look
+	// remaining is what an uninstall has not been seen to delete.
+	remaining []explain.Awaited
+	atWork    map[work]bool // at the last look
 }
 
 // A trouble is the last that was known of an object that is not ready. It outlasts the object's pods.
@@ -64,7 +67,7 @@ func NewWatch(setting Setting, deploy Deploy) *Watch {
 	observing, closeObserver := context.WithCancel(context.Background())
 	looking, stop := context.WithCancel(observing)
 	w := &Watch{
-		setting: setting, deploy: deploy, observer: observe.New(observing, setting.Setting),
+		setting: setting, deploy: deploy, observer: setting.observer(observing),
 		shown: make(chan *record.Revision, 1), hopeless: make(chan explain.Cause, 1), stop: stop, close: closeObserver,
 		teller: teller{histories: map[string]*history{}, blindness: map[string]bool{}},
 	}
@@ -103,7 +106,7 @@ func (w *Watch) Close() {
 
 func (w *Watch) keepLooking(ctx context.Context, changed <-chan struct{}) {
 	defer w.deploy.Tell(event.Progress{})
-	const tick = 500 * time.Millisecond
+	const tick = 250 * time.Millisecond
 	for {
 		select {
 		case <-ctx.Done():
@@ -122,7 +125,7 @@ func (w *Watch) keepLooking(ctx context.Context, changed <-chan struct{}) {
 		w.tellProgress(w.look(false))
 		w.tellCauses()
 		w.judge()
-		kube.Sleep(ctx, min(max(20*time.Millisecond, 4*time.Since(start)), tick)) // however fast 500 pods change
+		kube.Sleep(ctx, min(max(20*time.Millisecond, 4*time.Since(start)), 2*tick)) // however fast 500 pods change
 	}
 }
 
@@ -134,7 +137,9 @@ func (w *Watch) adopt(revision *record.Revision) bool {
 		if err != nil {
 			return false
 		}
-		w.x, w.began, w.observer.Concerns = x, time.Now(), concerns(x.chart)
+		x.first, x.waits = w.deploy.Event, w.deploy.Waits
+		w.x, w.began, w.remaining = x, time.Now(), objectsOf(x.chart)
+		w.observer.Concerns = concerns(x.chart)
 	}
 	if w.deploy.Event != hooks.PreDelete && revision.Info.Status == release.StatusUninstalling {
 		return false
@@ -151,7 +156,7 @@ func (w *Watch) adopt(revision *record.Revision) bool {
 func concerns(t *timeline.Helm) func(string) bool {
 	names := map[string]bool{}
 	for _, n := range t.Nodes {
-		names[n.Name] = true
+		names[n.Name], names[shortened(n.Name)] = true, true
 		for _, template := range n.Get("spec", "volumeClaimTemplates").Items() {
 			names[template.Get("metadata", "name").Text()+"-"+n.Name] = true
 		}
@@ -160,12 +165,18 @@ func concerns(t *timeline.Helm) func(string) bool {
 		}
 	}
 	return func(name string) bool {
+		if names[shortened(name)] {
+			return true
+		}
 		for !names[name] && strings.Contains(name, "-") {
 			name = name[:strings.LastIndex(name, "-")]
 		}
 		return names[name]
 	}
 }
+
+// shortened returns as much of a name as is left of it in those of its pods.
+func shortened(name string) string { return name[:min(len(name), explain.MaxPrefix)] }
 
 // look examines what Helm is waiting for now, and returns that.
 func (w *Watch) look(last bool) []explain.Awaited {
@@ -177,15 +188,36 @@ func (w *Watch) look(last bool) []explain.Awaited {
 		return record.RunsAt(hook, first) && !w.x.revision.Ran(hook)
 	})
 	// A release that is ready at once is not worth a watch.
-	tooSoon := time.Since(w.began) < time.Second && !last
-	if !w.deploy.Waits || hooksLeft || first == hooks.PreDelete || tooSoon {
+	tooSoon := time.Since(w.began) < 700*time.Millisecond && !last
+	if !w.deploy.Waits || hooksLeft || tooSoon {
 		return nil
+	} else if first == hooks.PreDelete {
+		return w.lookAtDeletions()
 	}
 	var waiting []explain.Awaited
 	awaited := slices.DeleteFunc(w.x.workloads(), func(a explain.Awaited) bool { return !w.waitsFor(a) })
 	for _, state := range w.x.explain(w.x.question(awaited...)) {
 		if state.Type == kube.Job && !w.holdsHelmUp(state.Awaited) { // without --wait-for-jobs, Helm 4 minds only one that has failed
 			state.Ready = true
+		}
+		w.note(state)
+		if state.Waiting() {
+			waiting = append(waiting, state.Awaited)
+		}
+	}
+	return waiting
+}
+
+// lookAtDeletions returns the objects that an uninstall has deleted, and that have not gone.
+func (w *Watch) lookAtDeletions() []explain.Awaited {
+	q := w.x.question(w.remaining...)
+	q.Leaving, w.remaining = true, nil
+	var waiting []explain.Awaited
+	for _, state := range w.x.explain(q) {
+		if state.Absent {
+			state.Ready = true
+		} else {
+			w.remaining = append(w.remaining, state.Awaited)
 		}
 		w.note(state)
 		if state.Waiting() {
@@ -249,7 +281,7 @@ func (w *Watch) note(state explain.State) {
 		w.saveLogs(state)
 	}
 	switch found := len(state.Causes) > 0; {
-	case found && state.Causes[0].OnlyFailed() && len(t.Causes) > 0 && !t.Causes[0].OnlyFailed():
+	case found && state.Causes[0].OnlyFailed() && len(t.Causes) > 0 && !t.Causes[0].OnlyFailed() && !t.Causes[0].Quiet:
 		w.markFailed(&t.Causes[0], state.Causes[0])
 	case found:
 		t.Causes, t.at = state.Causes, time.Now()
@@ -278,7 +310,7 @@ func (w *Watch) markFailed(known *explain.Cause, failure explain.Cause) {
 	}
 	known.Failed, known.Passes, known.Container = true, explain.ByItself, nil
 	if w.deploy.Patience == 0 { // else it is we who have given the Job its deadline
-		known.Detail = append(slices.Clip(known.Detail), failure.Detail...)
+		known.Detail = append(slices.Clip(known.Detail), failure.Detail[0])
 	}
 }
 

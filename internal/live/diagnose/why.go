@@ -3,6 +3,7 @@ package diagnose
 import (
 	"context"
 	"fmt"
+	"slices"
 	"strings"
 	"time"
 
@@ -43,6 +44,8 @@ func (d Diagnosis) Headline() string {
 	switch status := release.Status(d.Status); {
 	case status.IsPending():
 		return line + ", since " + d.Since.UTC().Format("2006-01-02 15:04:05 UTC")
+	case d.Health == Healthy && len(d.Warnings) > 0:
+		return line + ", with warnings"
 	case d.Health == Healthy:
 		return line + ", and ready"
 	case d.Health == Unknown:
@@ -62,7 +65,7 @@ type Examiner struct {
 
 // NewExaminer returns an examiner that gives up when the context ends.
 func NewExaminer(ctx context.Context, setting Setting) *Examiner {
-	return &Examiner{ctx, setting, observe.New(ctx, setting.Setting)}
+	return &Examiner{ctx, setting, setting.observer(ctx)}
 }
 
 // Examine diagnoses a release that has at least one revision.
@@ -78,22 +81,27 @@ func (e *Examiner) Examine(history *record.History) Diagnosis {
 	}
 	status := x.revision.Info.Status
 	d.Status, d.Since = status.String(), x.revision.Info.LastDeployed.Time
+	ending := Ending{Chart: x.chart, Revision: x.revision}
+	if status == release.StatusFailed {
+		ending.Error = x.revision.Info.Description
+	}
 	if status != release.StatusUninstalled {
-		x.examineAll(&d.Summary)
+		x.examineAll(&d.Summary, ending.Error)
+		d.Warnings = slices.Concat(d.Warnings, e.Review(history))
 	}
 	if status != release.StatusDeployed || len(d.Causes) > 0 {
 		d.Health = Unhealthy
 	} else if len(x.Blindness()) == 0 {
 		d.Health = Healthy
 	}
+	e.Advise(&d.Summary, history, ending)
 	isRollback := strings.HasPrefix(x.revision.Info.Description, "Rollback")
-	if failed := x.previous(); isRollback && failed != nil && strings.Contains(failed.Info.Description, " failed: ") {
+	if failed := x.previous(); isRollback && failed != nil && failed.HasFailed() {
 		e.addRolledBack(&d.Summary, history, failed)
 	}
 	for _, line := range x.Blindness() {
 		d.Notes = append(d.Notes, "note: "+line)
 	}
-	d.Next = State(e.ctx, history, e.setting, "")
 	return d
 }
 
@@ -105,33 +113,57 @@ func (e *Examiner) examination(history *record.History, version int) (*examinati
 	return newExamination(e.setting, e.observer, revision, Before(e.ctx, history, version))
 }
 
-// examineAll looks at the hook at which the revision stands or has failed, and else at its workloads.
-func (x *examination) examineAll(summary *event.Summary) {
-	status, failure := x.revision.Info.Status, ""
-	if status == release.StatusFailed {
-		failure = x.revision.Info.Description
+// examineAll looks at the hook at which the revision stands or has failed, and else at its objects.
+func (x *examination) examineAll(summary *event.Summary, failure string) {
+	status := x.revision.Info.Status
+	if failure != "" {
 		summary.Notes = append(summary.Notes, "Helm recorded: "+x.clean(failure))
 	}
-	atHook := x.examineHook(summary)
+	atHook, allReady := x.examineHook(summary), false
 	if !atHook && !x.revision.Stopped() && status != release.StatusUninstalling {
-		x.examineWorkloads(summary)
+		summary.Causes, allReady = x.examineObjects()
 	}
 	x.complete(summary, failure)
-	if len(summary.Causes) == 0 && isTimeout(failure) && !x.revision.Stopped() && len(x.Blindness()) == 0 {
+	summary.Warnings = x.warnings(summary.Causes, status != release.StatusDeployed)
+	if status == release.StatusDeployed {
+		summary.Warnings = slices.Concat(summary.Warnings, x.failedTests(), x.unservedKinds())
+	}
+	if len(summary.Causes) > 0 || atHook {
+		return
+	}
+	summary.Notes = append(summary.Notes, x.keptCause("")...)
+	if allReady && isTimeout(failure) && len(x.Blindness()) == 0 {
 		summary.Notes = append(summary.Notes, "Its workloads are ready now, so what held them up is gone.")
 	}
 }
 
-func (x *examination) examineWorkloads(summary *event.Summary) {
-	for _, state := range x.explain(x.question(x.workloads()...)) {
-		serves := state.Node.LongRunning()
+// examineObjects returns the causes of the ordinary objects, and whether each is known to be ready.
+func (x *examination) examineObjects() (causes []explain.Cause, allReady bool) {
+	causes, allReady = []explain.Cause{}, true
+	isDeployed := x.revision.Info.Status == release.StatusDeployed
+	for _, state := range x.explain(x.question(objectsOf(x.chart)...)) {
+		finishes := state.Node.Awaited() // and may then be deleted
+		allReady = allReady && (state.Ready || (state.Absent && finishes))
+		isOnItsWay := len(state.Causes) > 0 && (state.Causes[0].Kind.AtWork || state.Causes[0].Quiet)
 		switch {
-		case len(state.Causes) > 0 && (state.Type != kube.Job || !state.Causes[0].Kind.AtWork), state.Waiting() && serves:
-			summary.Causes = append(summary.Causes, x.causesOf(state)...)
-		case state.Absent && serves && x.revision.Info.Status == release.StatusDeployed:
-			summary.Causes = append(summary.Causes, explain.Absent(state))
+		case state.Type == kube.Job && isOnItsWay && !x.waits: // a deployed release may have a Job at work
+		case len(state.Causes) > 0, state.Waiting() && state.Node.LongRunning():
+			causes = append(causes, x.causesOf(state)...)
+		case state.Absent && isDeployed && !finishes && !x.Lacks(state.Type):
+			causes = append(causes, x.reveal(explain.Absent(state))...)
 		}
 	}
+	return causes, allReady
+}
+
+// keptCause returns what `hookorder helm` has noted of the revision's cause, or else some other words.
+func (x *examination) keptCause(otherwise string) []string {
+	if cause := x.revision.Cause(); cause != "" {
+		return []string{"The cause then: " + x.clean(cause)}
+	} else if otherwise != "" {
+		return []string{otherwise}
+	}
+	return nil
 }
 
 // examineHook reports whether the revision has got no further than a hook.
@@ -151,7 +183,8 @@ func (x *examination) examineHook(summary *event.Summary) bool {
 	case state.Ready:
 		summary.Notes = append(summary.Notes, name+" has succeeded, after Helm had given up on it. Pass a longer --timeout.")
 	case state.Absent:
-		summary.Notes = append(summary.Notes, name+" failed. The evidence is gone: it has been deleted, with its log. `hookorder helm` reads that in time.")
+		gone := name + " failed. The evidence is gone: it has been deleted, with its log. `hookorder helm` reads that in time."
+		summary.Notes = append(summary.Notes, x.keptCause(gone)...)
 	}
 	return true
 }
@@ -165,7 +198,7 @@ func (e *Examiner) addRolledBack(summary *event.Summary, history *record.History
 	summary.Notes = append(summary.Notes, fmt.Sprintf("Revision %d failed and was rolled back. Helm recorded: %s", failed.Version, x.clean(failed.Info.Description)))
 	var then event.Summary
 	if !x.examineHook(&then) {
-		then.Notes = []string{"The evidence is gone: the rollback has replaced its pods."}
+		then.Notes = x.keptCause("The evidence is gone: the rollback has replaced its pods.")
 	}
 	x.complete(&then, failed.Info.Description)
 	summary.Causes = append(summary.Causes, then.Causes...)

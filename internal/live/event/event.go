@@ -20,8 +20,8 @@ type Event interface{ event() }
 
 // A Notice is a fact, and perhaps some lines on what to do about it.
 type Notice struct {
-	Level Level
-	Lines []string
+	Level Level    `json:"level"`
+	Lines []string `json:"lines"`
 }
 
 // A Level tells how much a notice matters.
@@ -48,7 +48,8 @@ type Trouble struct {
 	explain.Cause
 	// Later is set for all but the first, whose logs are kept short.
 	Later bool
-	Next  []string
+	// Warning is set if it is no cause itself, and may explain one.
+	Warning bool
 }
 
 // A LogLine is the latest line of a hook that is still at work.
@@ -65,7 +66,9 @@ const MostShown = 3
 
 // A Summary tells why a release is in trouble, and what to do.
 type Summary struct {
-	Causes   []explain.Cause   `json:"causes"`
+	Causes []explain.Cause `json:"causes"`
+	// Warnings are what is amiss, though Helm would not wait for it.
+	Warnings []explain.Cause   `json:"warnings,omitempty"`
 	Findings []wording.Finding `json:"findings,omitempty"`
 	// Notes tell what Helm has recorded of a failure, and what could not be seen.
 	Notes []string `json:"notes,omitempty"`
@@ -73,6 +76,16 @@ type Summary struct {
 	Next []string `json:"next,omitempty"`
 }
 
+// An End is the last event of a command on one release.
+type End struct {
+	Release    string `json:"release"`
+	Namespace  string `json:"namespace"`
+	Command    string `json:"command"`
+	DryRun     bool   `json:"dryRun,omitempty"`
+	ExitStatus int    `json:"exitStatus"`
+}
+
+func (End) event()      {}
 func (Notice) event()   {}
 func (Write) event()    {}
 func (Trouble) event()  {}

@@ -20,7 +20,13 @@ type Cause struct {
 	Key string
 	// Detail is a few lines, the first of which is the cause itself.
 	Detail []Line
+	// Gist is the first of them with no word of a container's, once it has been masked.
+	Gist string
+	// Next is what to do about it.
+	Next   []string
 	Passes Passing
+	// Quiet is set if a healthy deploy may show it too. It is then told only after a failure.
+	Quiet bool
 	// Failed is set once the object will not try again.
 	Failed bool
 	// Related are other objects of the release that have a part in it.
@@ -82,6 +88,18 @@ func (c Cause) keyed(key string, passes Passing) Cause {
 	return c
 }
 
+// quietIf sets [Cause.Quiet].
+func (c Cause) quietIf(quiet bool) Cause {
+	c.Quiet = quiet
+	return c
+}
+
+// Then adds a next step.
+func (c Cause) Then(format string, args ...any) Cause {
+	c.Next = append(slices.Clip(c.Next), fmt.Sprintf(format, args...))
+	return c
+}
+
 func one(c Cause) []Cause { return []Cause{c} }
 
 // Headline says which object is in which kind of trouble.
@@ -123,13 +141,15 @@ func (c Cause) Texts() []string {
 // MarshalJSON writes what the manual shows of a cause.
 func (c Cause) MarshalJSON() ([]byte, error) {
 	return json.Marshal(struct {
-		Object string      `json:"object"`
-		Hook   hooks.Event `json:"hook,omitempty"`
-		Reason string      `json:"reason"`
-		Detail []string    `json:"detail"`
-		Pods   int         `json:"pods,omitempty"`
-		Log    []string    `json:"log,omitempty"`
-	}{c.Object(), c.Awaited.Hook, c.Kind.Reason, c.Texts(), c.Pods, c.Log})
+		Object   string      `json:"object"`
+		Hook     hooks.Event `json:"hook,omitempty"`
+		Reason   string      `json:"reason"`
+		Detail   []string    `json:"detail"`
+		Pods     int         `json:"pods,omitempty"`
+		Log      []string    `json:"log,omitempty"`
+		Headline string      `json:"headline"`
+		Next     []string    `json:"next,omitempty"`
+	}{c.Object(), c.Awaited.Hook, c.Kind.Reason, c.Texts(), c.Pods, c.Log, c.Headline(), c.Next})
 }
 
 // Ranked puts first the causes that others may follow from. A claim that holds up a pod is not told twice.

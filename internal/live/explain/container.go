@@ -43,6 +43,15 @@ func (c *Container) String() string {
 // isSidecar reports whether it is an init container that runs beside the others.
 func (c *Container) isSidecar() bool { return c.init && c.spec.RestartPolicy != nil }
 
+// wasDismissed reports whether it is a sidecar that the kubelet has stopped because the pod's work is over.
+func (c *Container) wasDismissed() bool {
+	if !c.isSidecar() || c.Pod.Spec.RestartPolicy == core.RestartPolicyAlways {
+		return false
+	}
+	goesOn := func(status core.ContainerStatus) bool { return status.State.Terminated == nil }
+	return c.Pod.Status.Phase == core.PodFailed || !slices.ContainsFunc(c.Pod.Status.ContainerStatuses, goesOn)
+}
+
 // outlasts reports whether it has been in trouble longer than another. Either may be nil.
 func (c *Container) outlasts(other *Container) bool {
 	if c == nil || other == nil {
@@ -70,7 +79,7 @@ func (l *look) badEnd(c *Container) (*core.ContainerStateTerminated, *Container)
 	if end == nil && (!c.Status.Ready || betweenTries) {
 		end, run.Previous = c.Status.LastTerminationState.Terminated, true
 	}
-	if end == nil || (end.ExitCode == 0 && l.isMeantToEnd(c)) {
+	if end == nil || (end.ExitCode == 0 && l.isMeantToEnd(c)) || c.wasDismissed() {
 		return nil, nil
 	}
 	return end, &run

@@ -21,22 +21,28 @@ func (l *look) exited(c *Container) []Cause {
 	if end == nil {
 		return nil
 	}
-	found := cause("%s exited with status %d", c, end.ExitCode)
-	if limit := c.spec.Resources.Limits.Memory(); end.Reason == "OOMKilled" && limit.IsZero() {
-		found = cause("%s ran out of memory, and was killed", c)
-	} else if end.Reason == "OOMKilled" {
-		found = cause("%s ran out of memory, and was killed at its limit of %s", c, limit)
-	}
+	found := howItEnded(c, end)
 	found.Key, found.Container = fmt.Sprint(c, end.ExitCode), run
 	if !l.awaited.Ends() { // a Job ends by itself when it has no retries left
 		found.Passes = ByOthers
-		e := l.warning(c.Pod, "Unhealthy")
-		if e != nil && !strings.HasPrefix(e.Message, "Readiness") && !lastSeen(e).Before(end.StartedAt.Time) {
-			found = found.and("The kubelet has ended it").quoting(e.Message)
-		}
+		found = l.withKillingProbe(found, c, end)
+	}
+	if end.ExitCode == 0 && len(found.Detail) == 1 {
+		found = found.and("Its command does not keep running, so the kubelet starts it again and again.")
 	}
 	found.Detail = append(found.Detail, lastWords(c, end)...)
 	return one(found)
+}
+
+func howItEnded(c *Container, end *core.ContainerStateTerminated) Cause {
+	switch limit := c.spec.Resources.Limits.Memory(); {
+	case end.Reason != "OOMKilled":
+		return cause("%s exited with status %d", c, end.ExitCode)
+	case limit.IsZero():
+		return cause("%s ran out of memory, and was killed", c)
+	default:
+		return cause("%s ran out of memory, and was killed at its limit of %s", c, limit)
+	}
 }
 
 // lastWords returns a container's termination message, unless that may be the end of the log, which the kubelet cuts in the middle of a password.

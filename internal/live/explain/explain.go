@@ -12,7 +12,6 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/hookorder/hookorder/hooks"
-	"github.com/hookorder/hookorder/internal/host/helm"
 	"github.com/hookorder/hookorder/internal/live/kube"
 	"github.com/hookorder/hookorder/internal/release/graph"
 	"github.com/hookorder/hookorder/internal/release/timeline"
@@ -25,8 +24,17 @@ type Question struct {
 	Awaited []Awaited
 	// Since is from when on a pod or a hook's Job is this revision's, by the cluster's clock.
 	Since time.Time
-	// Command has the flags with which the user reaches the cluster.
-	Command helm.Command
+	// Place is for the commands of next steps.
+	Place kube.Place
+
+	// Waits is set if the installer waits for the objects, or has given up on them.
+	Waits bool
+	// Leaving asks only whether they are being deleted.
+	Leaving bool
+	// FailedHook is the hook that has run and failed before the objects were applied, or nil.
+	FailedHook *graph.Node
+	// EditsHooks is set if the installer lets a post-renderer change a hook, and ThroughUs if hookorder runs it.
+	EditsHooks, ThroughUs bool
 }
 
 // An Awaited is an object of the chart.
@@ -40,6 +48,13 @@ type Awaited struct {
 func Await(n *graph.Node, hook hooks.Event) Awaited {
 	kind := kube.Kind{APIVersion: n.Get("apiVersion").Text(), Kind: n.Kind}
 	return Awaited{kind.Named(n.Key.Namespace, n.Name), n, hook}
+}
+
+// HasStatus reports whether the object has pods, an address, a volume, or a controller's verdict. Any other is ready once it exists.
+func (a Awaited) HasStatus() bool {
+	n := a.Node
+	balancer := n.Is(graph.Service) && n.Get("spec", "type").Text() == "LoadBalancer"
+	return n.HasHealth() || n.IsClaim() || n.IsCustom() || balancer
 }
 
 // Ends reports whether the wait is for the object's end, and not for its being ready.
@@ -76,13 +91,18 @@ type look struct {
 
 func (l *look) state() State {
 	state := State{Awaited: l.awaited}
-	live, err := l.Get(l.awaited.Ref)
+	live, err := l.live()
 	ofEarlierRun := live != nil && l.awaited.Hook != "" && l.isEarlier(live)
-	if live == nil || ofEarlierRun {
+	switch {
+	case live == nil || ofEarlierRun:
 		state.Absent, state.Unknown = err == nil, err != nil
 		return state
+	case live.GetDeletionTimestamp() != nil && (l.Leaving || !l.awaited.Ends()):
+		state.Lacks, state.Causes = "it is being deleted", l.stamp(terminating, l.termination(live))
+		return state
+	case l.awaited.HasStatus() && !l.Leaving:
+		state.Lacks = l.lacks(live)
 	}
-	state.Lacks = l.lacks(live)
 	state.Ready = state.Lacks == ""
 	if state.Ready {
 		return state
@@ -91,8 +111,41 @@ func (l *look) state() State {
 	if len(state.Causes) == 0 {
 		state.Causes = l.inObject(live, true)
 	}
-	state.Causes = l.ended(live, state.Causes)
+	state.Causes = l.ended(live, l.beforeTheChange(live, state.Causes))
 	return state
+}
+
+// live returns the awaited object as the cluster has it.
+func (l *look) live() (*kube.Object, error) {
+	if l.awaited.HasStatus() && !l.Leaving {
+		return l.Get(l.awaited.Ref)
+	}
+	return l.fetch(l.awaited.Ref)
+}
+
+// Warnings returns what is amiss with the awaited objects, though no installer would wait for it.
+// After a failure, only what may explain that is of interest.
+func Warnings(snapshot *Snapshot, q Question, explaining bool) []Cause {
+	var warnings []Cause
+	for _, kind := range kinds {
+		if kind.Beside == nil || (explaining && !kind.Explains) {
+			continue
+		}
+		for _, awaited := range q.Awaited {
+			l := &look{snapshot, q, awaited}
+			warnings = append(warnings, l.stamp(kind, kind.Beside(l))...)
+		}
+	}
+	return warnings
+}
+
+// liveIf returns the awaited object if it is of a kind, and in the cluster. Else it returns nil.
+func (l *look) liveIf(kind kube.Kind) *kube.Object {
+	if l.awaited.Type != kind {
+		return nil
+	}
+	live, _ := l.live()
+	return live
 }
 
 func (l *look) isEarlier(o metav1.Object) bool { return o.GetCreationTimestamp().Time.Before(l.Since) }
@@ -170,7 +223,7 @@ func merge(known []Cause, c Cause) []Cause {
 		return append(known, c)
 	}
 	pods := known[i].Pods + 1
-	if c.Passes > known[i].Passes || c.Container.outlasts(known[i].Container) {
+	if c.Passes > known[i].Passes || c.Container.outlasts(known[i].Container) || (known[i].Quiet && !c.Quiet) {
 		known[i] = c
 	}
 	known[i].Pods = pods
@@ -180,6 +233,6 @@ func merge(known []Cause, c Cause) []Cause {
 // Unexplained is the cause for an object that is waiting, and for which no kind has found one.
 func Unexplained(s State) Cause {
 	c := cause("%s, and nothing that can be seen tells why", s.Lacks)
-	c.Kind, c.Awaited = unready, s.Awaited
+	c.Kind, c.Awaited, c.Key = unready, s.Awaited, s.String()
 	return c
 }

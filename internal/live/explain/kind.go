@@ -27,6 +27,11 @@ type Kind struct {
 	InObject    func(*look, *kube.Object) []Cause
 	// LastResort has InObject asked only if nothing else is found.
 	LastResort bool
+
+	// Beside finds a warning: something amiss that no installer waits for.
+	Beside func(*look) []Cause
+	// Explains is set for a warning that may be why a deploy has failed.
+	Explains bool
 }
 
 // A Rank orders causes so that what others may follow from comes first. A pod has only those of its first rank.
@@ -49,6 +54,11 @@ func register(k *Kind) *Kind {
 	kinds = append(kinds, k)
 	slices.SortFunc(kinds, func(a, b *Kind) int { return cmp.Or(cmp.Compare(a.Rank, b.Rank), cmp.Compare(a.Reason, b.Reason)) })
 	return k
+}
+
+// Of returns a cause that an adapter has found in its installer's error or records.
+func (k *Kind) Of(object kube.Ref, detail ...string) Cause {
+	return Cause{Kind: k, Awaited: Awaited{Ref: object}, Key: object.String() + " " + k.Reason}.andAll(detail)
 }
 
 // The words of headlines.

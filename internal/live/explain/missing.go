@@ -70,7 +70,7 @@ func (l *look) missing(kind, name, key string) []Cause {
 	switch {
 	case live != nil && (key == "" || hasKey):
 		found = cause("%s was missing. It is there now, and the pod starts at the kubelet's next try", ref)
-		origin.passes = ByItself
+		origin.passes, found.Quiet = ByItself, true
 	case key != "" && origin.lacks(key):
 		found = cause("%s has no key %s", ref, key).and("The chart does not give it one.")
 	case key != "":
@@ -108,7 +108,29 @@ func (l *look) originOf(kind, name string) origin {
 	if key.BuiltIn() {
 		return origin{passes: ByOthers}
 	}
-	return origin{nil, []string{"The chart does not contain it: create it in the namespace " + key.Namespace + ", or correct the name."}, ByOthers}
+	lines := []string{"The chart does not contain it: create it in the namespace " + key.Namespace + ", or correct the name."}
+	for _, n := range l.Chart.Nodes {
+		if n.Key.Type == key.Type && areAlike(n.Name, name) {
+			return origin{nil, append(lines, "The chart has "+n.String()+", which may be the one that is meant."), ByOthers}
+		}
+	}
+	return origin{nil, lines, ByOthers}
+}
+
+// areAlike reports whether one name is the other with something added, or with at most two characters in a row changed.
+func areAlike(a, b string) bool {
+	if len(a) > len(b) {
+		a, b = b, a
+	}
+	start, end := 0, 0
+	for start < len(a) && a[start] == b[start] {
+		start++
+	}
+	for start+end < len(a) && a[len(a)-1-end] == b[len(b)-1-end] {
+		end++
+	}
+	const shortest, mostChanged = 4, 2
+	return len(a) >= shortest && (start+end == len(a) || len(b)-start-end <= mostChanged)
 }
 
 // timing tells why an object of the chart is not there for the awaited one.

@@ -13,6 +13,7 @@ var _ = register(&Kind{
 	Reason: "mount",
 	Says:   cannotStart,
 	Rank:   blocked,
+	Usual:  true,
 	InPod: func(l *look, pod *core.Pod) []Cause {
 		e := l.setUpWarning(pod)
 		if e == nil {

@@ -3,25 +3,34 @@ package explain
 import (
 	"slices"
 
-	core "k8s.io/api/core/v1"
-
 	"github.com/hookorder/hookorder/internal/live/kube"
 )
 
-// A StatefulSet does not replace a pod that has never been ready, not even with one that would be.
+// A StatefulSet does not replace a pod that is not ready, not even with one that would be.
 var _ = register(&Kind{
 	Reason:     "old-pod",
+	Says:       "keeps an old pod",
 	Rank:       blocked,
+	Usual:      true,
 	LastResort: true,
-	InObject: func(l *look, live *kube.Object) []Cause {
-		if l.awaited.Type != kube.StatefulSet || !isObserved(live) {
-			return nil
-		}
-		causes := l.inPods(slices.DeleteFunc(l.podsOf(live), func(pod *core.Pod) bool { return !isOutdated(pod, live) }))
-		for i, c := range causes {
-			causes[i] = c.and("That pod is of an earlier revision. The StatefulSet replaces it only once it is ready, or you delete it.")
-			causes[i].Passes = ByItself
-		}
-		return causes
-	},
+	InObject:   (*look).keptOldPod,
 })
+
+func (l *look) keptOldPod(live *kube.Object) []Cause {
+	if l.awaited.Type != kube.StatefulSet || !isObserved(live) {
+		return nil
+	}
+	for _, pod := range slices.Backward(l.podsOf(live)) {
+		if !isOutdated(pod, live) || kube.IsReady(pod) || pod.DeletionTimestamp != nil {
+			continue
+		}
+		found := cause("its pod %s is of an earlier revision, and is not ready. The StatefulSet replaces it only once it is", pod.Name)
+		trouble := slices.DeleteFunc(l.inPod(pod), func(c Cause) bool { return c.Quiet })
+		if len(trouble) == 0 { // it may only be starting
+			return one(found.quietIf(true))
+		}
+		found = found.and("In that pod, %s.", trouble[0].Detail[0].Text)
+		return one(found.Then("To replace it now, run %s. Its claims stay.", l.Place.Kubectl("delete", kube.Pod.Named(pod.Namespace, pod.Name))))
+	}
+	return nil
+}

@@ -64,7 +64,7 @@ func (l *look) refusal(message string) Cause {
 	if name := quoted(message, "serviceaccount"); name != "" {
 		found = found.andAll(l.originOf("ServiceAccount", name).lines).keyed("", ByOthers)
 		if account, _ := l.fetch(kube.ServiceAccount.Named(l.awaited.Namespace, name)); account != nil { // its controller will try again
-			found.Passes = ByItself
+			found.Passes, found.Quiet = ByItself, true
 		}
 	} else if lines, related := l.webhook(message); lines != nil {
 		found = found.andAll(lines)

@@ -27,6 +27,8 @@ type Request struct {
 	Name string
 	// Followed is set for what changes by the second, and so is worth a watch.
 	Followed bool
+	// Optional is set for what only adds to a cause, so that none goes unseen without it.
+	Optional bool
 }
 
 // An Item is an object that has been read. It is converted to Kubernetes' type at most once.
@@ -110,6 +112,11 @@ func (s *Snapshot) All(kind kube.Kind, namespace string) ([]*kube.Object, error)
 // list returns those of any other query.
 func (s *Snapshot) list(q kube.Query) ([]*kube.Object, error) {
 	return s.answer(Request{Query: q}).objects()
+}
+
+// listIfAllowed is list for what many users may not read.
+func (s *Snapshot) listIfAllowed(q kube.Query) ([]*kube.Object, error) {
+	return s.answer(Request{Query: q, Optional: true}).objects()
 }
 
 func (a *Answer) objects() ([]*kube.Object, error) {

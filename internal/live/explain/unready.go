@@ -26,13 +26,6 @@ var unready = register(&Kind{
 	},
 })
 
-// Absent is the cause for a workload that the cluster does not have.
-func Absent(s State) Cause {
-	c := cause("it is not in the cluster")
-	c.Kind, c.Awaited = unready, s.Awaited
-	return c
-}
-
 // verdicts returns what its controller says of a custom resource, and of the store or issuer that it names.
 func (l *look) verdicts(n *graph.Node, live *kube.Object) []string {
 	lines := []string{l.verdict(live)}

@@ -57,7 +57,7 @@ func (l *look) webhook(message string) (lines, related []string) {
 		return nil, nil
 	}
 	owned := func(config, owner string, service kube.Ref) []string {
-		lines := []string{fmt.Sprintf("The webhook %s is part of %s, of %s.", match[1], config, owner)}
+		lines := []string{fmt.Sprintf("The webhook %s is part of %s, %s.", match[1], config, owner)}
 		if service.Name != "" && !isDenial(message) {
 			lines = append(lines, l.server(service))
 		}
@@ -66,7 +66,7 @@ func (l *look) webhook(message string) (lines, related []string) {
 	for _, n := range l.Chart.Nodes { // a hook has no owner in the cluster, and a rollback may have removed it
 		for _, webhook := range n.Get("webhooks").Items() {
 			if target := webhook.Get("clientConfig", "service"); n.IsWebhook() && webhook.Get("name").Text() == match[1] {
-				return owned(n.String(), "this release", kube.Service.Named(target.Get("namespace").Text(), target.Get("name").Text())), []string{n.String()}
+				return owned(n.String(), "of this release", kube.Service.Named(target.Get("namespace").Text(), target.Get("name").Text())), []string{n.String()}
 			}
 		}
 	}
@@ -85,18 +85,26 @@ func (l *look) webhook(message string) (lines, related []string) {
 	return []string{"The webhook " + match[1] + " is in no configuration that can be read."}, nil
 }
 
-// ownerOf names the release of a configuration or, since a hook or a controller may have made that, of its Service.
+// ownerOf names the release of a configuration. A hook, a controller or kubectl may have made that, and then its Service may tell more.
 func (l *look) ownerOf(config *kube.Object, service kube.Ref) string {
-	annotations := config.GetAnnotations()
-	if annotations[copies.ReleaseAnnotation] == "" && service.Name != "" {
-		if live, _ := l.fetch(service); live != nil {
-			annotations = live.GetAnnotations()
-		}
+	const unowned = "which names no Helm release"
+	if release := releaseOf(config); release != "" {
+		return release
+	} else if service.Name == "" {
+		return unowned
 	}
+	if live, _ := l.fetch(service); live != nil && releaseOf(live) != "" {
+		return unowned + ". Its Service is one " + releaseOf(live)
+	}
+	return unowned
+}
+
+func releaseOf(live *kube.Object) string {
+	annotations := live.GetAnnotations()
 	if name := annotations[copies.ReleaseAnnotation]; name != "" {
-		return fmt.Sprintf("the release %s in the namespace %s", name, annotations[copies.NamespaceAnnotation])
+		return fmt.Sprintf("of the release %s in the namespace %s", name, annotations[copies.NamespaceAnnotation])
 	}
-	return "no Helm release"
+	return ""
 }
 
 // server tells how the pods behind a Service are doing.

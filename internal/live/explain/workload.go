@@ -1,6 +1,7 @@
 package explain
 
 import (
+	"fmt"
 	"slices"
 	"strings"
 
@@ -31,6 +32,12 @@ func (l *look) lacks(live *kube.Object) string {
 		if !kube.HasAddress(live) {
 			return noAddress
 		}
+	case kube.StatefulSet: // kstatus calls one under OnDelete current, whatever its pods do
+		wanted, _, _ := unstructured.NestedInt64(live.Object, "spec", "replicas")
+		ready, _, _ := unstructured.NestedInt64(live.Object, "status", "readyReplicas")
+		if isOnDelete(live) && ready < wanted {
+			return fmt.Sprintf("%d of its %d pods are ready", ready, wanted)
+		}
 	}
 	return kube.Unready(live)
 }
@@ -44,6 +51,8 @@ func (l *look) currentPods(live *kube.Object) []*core.Pod {
 		return l.podsOf(live)
 	case len(l.awaited.Node.Pods) == 0 || l.awaited.Node.IsCustom() || !isObserved(live):
 		return nil
+	case isOnDelete(live):
+		return l.podsOf(live)
 	case kind != kube.Deployment:
 		return slices.DeleteFunc(l.podsOf(live), func(pod *core.Pod) bool { return isOutdated(pod, live) })
 	}
@@ -51,6 +60,56 @@ func (l *look) currentPods(live *kube.Object) []*core.Pod {
 		return l.podsOf(set)
 	}
 	return nil
+}
+
+// allPodsOf returns a workload's pods of every revision.
+func (l *look) allPodsOf(live *kube.Object) []*core.Pod {
+	if l.awaited.Type != kube.Deployment {
+		return l.podsOf(live)
+	}
+	var pods []*core.Pod
+	for _, set := range l.followed(kube.ReplicaSet, live.GetNamespace()).owned[live.GetUID()] {
+		pods = append(pods, l.podsOf(set)...)
+	}
+	return pods
+}
+
+// isOnDelete reports whether a set leaves its pods as they are until somebody deletes them.
+func isOnDelete(live *kube.Object) bool {
+	return kube.Text(live, "spec", "updateStrategy", "type") == "OnDelete"
+}
+
+// beforeTheChange quiets the causes of earlier pods for as long as the installer has not come to their workload.
+func (l *look) beforeTheChange(live *kube.Object, causes []Cause) []Cause {
+	for i, c := range causes {
+		if c.Pod != nil && l.isEarlier(c.Pod) && !l.hasChartsPods(live) {
+			causes[i].Quiet = true
+		}
+	}
+	return causes
+}
+
+// hasChartsPods reports whether a live workload's containers run what the chart says.
+func (l *look) hasChartsPods(live *kube.Object) bool {
+	fields := kube.Fields(live)
+	for _, container := range l.awaited.Node.Get("spec", "template", "spec", "containers").Items() {
+		path := "spec.template.spec.containers[" + container.Get("name").Text() + "]."
+		wanted := map[string]string{"image": container.Get("image").Text()}
+		for _, list := range []string{"command", "args"} {
+			for i, word := range append(container.Get(list).Texts(), "") { // with nothing after the last
+				wanted[fmt.Sprintf("%s[%d]", list, i)] = word
+			}
+		}
+		for _, variable := range container.Get("env").Items() {
+			wanted["env["+variable.Get("name").Text()+"].value"] = variable.Get("value").Text()
+		}
+		for field, value := range wanted {
+			if fields[path+field] != value {
+				return false
+			}
+		}
+	}
+	return true
 }
 
 // isObserved reports whether an object's controller has seen its last change. Until then, its pods are those of the revision before.

@@ -5,6 +5,7 @@ import (
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/runtime/schema"
 )
 
 // An Object is a Kubernetes object as the API server has it.
@@ -19,19 +20,29 @@ var (
 	ConfigMap      = Kind{"v1", "ConfigMap"}
 	Event          = Kind{"v1", "Event"}
 	Namespace      = Kind{"v1", "Namespace"}
+	Node           = Kind{"v1", "Node"}
 	Pod            = Kind{"v1", "Pod"}
 	Quota          = Kind{"v1", "ResourceQuota"}
 	Secret         = Kind{"v1", "Secret"}
 	Service        = Kind{"v1", "Service"}
 	ServiceAccount = Kind{"v1", "ServiceAccount"}
+	Volume         = Kind{"v1", "PersistentVolume"}
+	CronJob        = Kind{"batch/v1", "CronJob"}
 	Job            = Kind{"batch/v1", "Job"}
 	DaemonSet      = Kind{"apps/v1", "DaemonSet"}
 	Deployment     = Kind{"apps/v1", "Deployment"}
 	ReplicaSet     = Kind{"apps/v1", "ReplicaSet"}
 	StatefulSet    = Kind{"apps/v1", "StatefulSet"}
 	Lease          = Kind{"coordination.k8s.io/v1", "Lease"}
+	Ingress        = Kind{"networking.k8s.io/v1", "Ingress"}
+	IngressClass   = Kind{"networking.k8s.io/v1", "IngressClass"}
 	StorageClass   = Kind{"storage.k8s.io/v1", "StorageClass"}
 )
+
+// Group returns the kind's API group, which is "" for the core.
+func (k Kind) Group() string {
+	return schema.FromAPIVersionAndKind(k.APIVersion, k.Kind).Group
+}
 
 // Named returns the reference to an object of the kind. The namespace does not matter for a cluster-wide kind.
 func (k Kind) Named(namespace, name string) Ref { return Ref{k, namespace, name} }

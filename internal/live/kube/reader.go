@@ -2,6 +2,7 @@ package kube
 
 import (
 	"context"
+	"encoding/json"
 	"errors"
 	"io"
 	"net/http"
@@ -9,6 +10,7 @@ import (
 
 	"golang.org/x/sync/errgroup"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/client-go/rest"
 )
@@ -57,6 +59,21 @@ func (r *Reader) Serves(ctx context.Context, kind Kind) bool {
 	r.api.mutex.Unlock()
 	_, err := r.api.resource(ctx, kind)
 	return err == nil
+}
+
+// Lacks reports whether the cluster is known not to serve a kind.
+func (r *Reader) Lacks(ctx context.Context, kind Kind) bool {
+	_, err := r.api.resource(ctx, kind)
+	return errors.Is(err, ErrNotServed)
+}
+
+// TryDelete returns the error with which the API server would answer an object's deletion. It is a dry run.
+func (r *Reader) TryDelete(ctx context.Context, ref Ref) error {
+	request, err := r.api.request(ctx, http.MethodDelete, ref)
+	if err != nil {
+		return err
+	}
+	return send(ctx, request.Param("dryRun", metav1.DryRunAll), readTimeout, &json.RawMessage{})
 }
 
 // A Query chooses objects of one kind.

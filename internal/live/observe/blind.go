@@ -23,7 +23,7 @@ func (o *Observer) noteBlindness(snapshot *explain.Snapshot) {
 		err := snapshot.Answers[request].Err
 		if err == nil {
 			delete(o.blind, request)
-		} else if request.Name == "" && o.ctx.Err() == nil {
+		} else if request.Name == "" && !request.Optional && o.ctx.Err() == nil {
 			o.blind[request] = err
 		}
 	}

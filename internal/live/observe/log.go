@@ -46,6 +46,8 @@ func (o *Observer) AttachLog(c *explain.Cause, maxAge time.Duration) Log {
 		if fresh, ok := o.readLog(from); ok {
 			fresh.run, fresh.at = run, log.at
 			log = fresh
+		} else if log.run == "" && o.blind[logRequest] == nil {
+			log.instead = "Its log cannot be read just now. To see it: " + o.logCommand(from)
 		}
 		o.logs[c.Key] = log
 	}
@@ -65,15 +67,13 @@ func (o *Observer) readLog(c *explain.Container) (Log, bool) {
 	ctx, cancel := context.WithTimeout(o.ctx, logTimeout)
 	defer cancel()
 	q := kube.LogQuery{Namespace: c.Pod.Namespace, Pod: c.Pod.Name, Container: c.Status.Name, Previous: c.Previous, Lines: o.LogLines * lookBack, Bytes: maxLog}
-	text, err := o.Cluster.Log(ctx, q)
-	if err == nil && len(text) >= maxLog { // the limit keeps the start, and the end is what matters
-		q.Lines = o.LogLines
-		text, err = o.Cluster.Log(ctx, q)
+	text, ok := o.fetchLog(ctx, q)
+	if !ok && o.blind[logRequest] == nil { // it may just have been started again, or have ended again
+		q.Previous = !q.Previous
+		text, ok = o.fetchLog(ctx, q)
+		ok = ok && text != ""
 	}
-	if err != nil && !apierrors.IsNotFound(err) && !apierrors.IsBadRequest(err) && o.ctx.Err() == nil { // else the pod or that run has just gone
-		o.blind[logRequest] = err
-	}
-	if err != nil || strings.HasPrefix(text, "unable to retrieve container logs") {
+	if !ok {
 		return Log{}, false
 	}
 	// A Secret may have been filled in or changed since it was last read.
@@ -83,39 +83,78 @@ func (o *Observer) readLog(c *explain.Container) (Log, bool) {
 	return tailOf(o.Mask.HideLog(text), len(text) >= maxLog, o.LogLines), true
 }
 
+func (o *Observer) fetchLog(ctx context.Context, q kube.LogQuery) (text string, ok bool) {
+	text, err := o.Cluster.Log(ctx, q)
+	if err == nil && len(text) >= maxLog { // the limit keeps the start, and the end is what matters
+		q.Lines = o.LogLines
+		text, err = o.Cluster.Log(ctx, q)
+	}
+	hasGone := apierrors.IsNotFound(err) || apierrors.IsBadRequest(err) // the pod, or that run
+	if err != nil && !hasGone && o.ctx.Err() == nil {
+		o.blind[logRequest] = err
+	}
+	return text, err == nil && !strings.HasPrefix(text, "unable to retrieve container logs")
+}
+
 // withheld stands for a log that cannot be masked.
 func (o *Observer) withheld(c *explain.Container) Log {
-	command := fmt.Sprintf("kubectl logs %s -c %s %s", c.Pod.Name, c.Status.Name, o.Command.KubectlPlace(c.Pod.Namespace))
+	return Log{instead: "The log may hold a Secret that cannot be read, and so not masked. To see it: " + o.logCommand(c)}
+}
+
+func (o *Observer) logCommand(c *explain.Container) string {
+	command := fmt.Sprintf("kubectl logs %s -c %s %s", c.Pod.Name, c.Status.Name, o.Place(c.Pod.Namespace))
 	if c.Previous {
 		command += " --previous"
 	}
-	return Log{instead: "The log may hold a Secret that cannot be read, and so not masked. To see it: " + command}
+	return command
 }
 
-// tailOf returns the last lines of a masked log, each with its repeats.
+// tailOf returns the last lines of a masked log, with repeats collapsed.
 func tailOf(text string, truncated bool, most int) Log {
-	var log Log
 	var lines []string
-	var counts []int
-	all := strings.Split(strings.TrimRight(text, "\r\n"), "\n")
+	for line := range strings.SplitSeq(text, "\n") {
+		if line = Cut(strings.ReplaceAll(strings.TrimRight(line, " \t\r"), "\t", "    ")); line != "" {
+			lines = append(lines, line)
+		}
+	}
+	if len(lines) == 0 {
+		return Log{}
+	}
 	if truncated { // the last line may end in half a password
-		all[len(all)-1] = "(the log goes on)"
+		lines[len(lines)-1] = "(the log goes on)"
 	}
-	for _, line := range all {
-		line = Cut(strings.ReplaceAll(strings.TrimRight(line, " \t\r"), "\t", "    "))
-		if line == "" {
-			continue
-		} else if len(lines) == 0 || line != log.Last {
-			lines, counts = append(lines, line), append(counts, 0)
+	shown := collapse(lines)
+	return Log{Last: lines[len(lines)-1], lines: shown[max(0, len(shown)-most):]}
+}
+
+// collapse shows a line, or a loop of a few, once and with a count.
+func collapse(lines []string) []string {
+	var shown []string
+	for len(lines) > 0 {
+		length, times := loopAt(lines)
+		shown = append(shown, lines[:length]...)
+		switch {
+		case length > 1:
+			shown[len(shown)-1] += fmt.Sprintf("  (these %d lines, %d times)", length, times)
+		case times > 1:
+			shown[len(shown)-1] += fmt.Sprintf("  (%d times)", times)
 		}
-		log.Last = line
-		counts[len(counts)-1]++
+		lines = lines[length*times:]
 	}
-	for i := max(0, len(lines)-most); i < len(lines); i++ {
-		if counts[i] > 1 {
-			lines[i] += fmt.Sprintf("  (%d times)", counts[i])
+	return shown
+}
+
+// loopAt returns the shortest run of lines that repeats at the start, or else the first line, once.
+func loopAt(lines []string) (length, times int) {
+	const longest = 4
+	for length = 1; length <= longest; length++ {
+		times = 1
+		for (times+1)*length <= len(lines) && slices.Equal(lines[:length], lines[times*length:(times+1)*length]) {
+			times++
 		}
-		log.lines = append(log.lines, lines[i])
+		if times > 1 {
+			return length, times
+		}
 	}
-	return log
+	return 1, 1
 }

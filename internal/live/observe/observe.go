@@ -12,7 +12,6 @@ import (
 	"golang.org/x/sync/errgroup"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 
-	"github.com/hookorder/hookorder/internal/host/helm"
 	"github.com/hookorder/hookorder/internal/live/explain"
 	"github.com/hookorder/hookorder/internal/live/kube"
 	"github.com/hookorder/hookorder/internal/live/mask"
@@ -43,8 +42,8 @@ type Setting struct {
 	Cluster *kube.Reader
 	// Mask gains the values of each Secret that the observer comes across.
 	Mask *mask.Mask
-	// Command has the flags with which the user reaches the cluster.
-	Command  helm.Command
+	// Place is for the commands that the user is given.
+	Place    kube.Place
 	LogLines int
 }
 
@@ -65,6 +64,9 @@ func (o *Observer) Follow() <-chan struct{} {
 	o.changed = make(chan struct{}, 1)
 	return o.changed
 }
+
+// Lacks reports whether the cluster is known not to serve a kind.
+func (o *Observer) Lacks(kind kube.Kind) bool { return o.Cluster.Lacks(o.ctx, kind) }
 
 // Wait returns once the context has ended all requests.
 func (o *Observer) Wait() { o.followers.Wait() }

@@ -25,6 +25,7 @@ func (o *Observer) Reveal(c explain.Cause) explain.Cause {
 	if c.Pod != nil {
 		_ = o.learnSecretsOf(c.Pod, "") // whatever quotes the pod asks again, and holds back if this fails
 	}
+	c.Gist = o.Clean(c.Detail[0].Text)
 	var detail []explain.Line
 	for _, line := range c.Detail {
 		quotable := line.Quote != "" && o.learnSecretsOf(c.Pod, line.Quote) == nil
@@ -40,9 +41,14 @@ func (o *Observer) Reveal(c explain.Cause) explain.Cause {
 	return c
 }
 
-// Clean masks a line, and only then cuts it.
-func (o *Observer) Clean(line string) string {
-	return Cut(strings.Join(strings.Fields(o.Mask.Hide(line)), " "))
+// Clean masks a message, and only then shortens it. It keeps the end, where a chain of errors has its cause.
+func (o *Observer) Clean(message string) string {
+	const start = maxLine / 2
+	line := strings.Join(strings.Fields(o.Mask.Hide(message)), " ")
+	if len(line) <= maxLine {
+		return line
+	}
+	return strings.ToValidUTF8(line[:start]+" ... "+line[len(line)-(maxLine-start):], "")
 }
 
 // Cut shortens a line that is too long to read.

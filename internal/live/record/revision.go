@@ -1,6 +1,7 @@
 package record
 
 import (
+	"fmt"
 	"slices"
 	"strings"
 	"sync"
@@ -8,6 +9,7 @@ import (
 
 	"helm.sh/helm/v3/pkg/release"
 	"k8s.io/apimachinery/pkg/types"
+	"sigs.k8s.io/yaml"
 
 	"github.com/hookorder/hookorder/hooks"
 	"github.com/hookorder/hookorder/internal/host/helm"
@@ -57,6 +59,20 @@ func Ordinary(t *timeline.Helm, key graph.Key) *graph.Node {
 // RefOf returns the name in the cluster of an object of a release.
 func RefOf(n *graph.Node) kube.Ref {
 	return kube.Kind{APIVersion: n.Get("apiVersion").Text(), Kind: n.Kind}.Named(n.Key.Namespace, n.Name)
+}
+
+// ObjectOf returns an object of a release as it is sent to the cluster.
+func ObjectOf(n *graph.Node) (*kube.Object, error) {
+	text, err := n.YAML()
+	if err != nil {
+		return nil, err
+	}
+	o := &kube.Object{}
+	if err := yaml.Unmarshal([]byte(text), o); err != nil {
+		return nil, err
+	}
+	o.SetNamespace(n.Key.Namespace)
+	return o, nil
 }
 
 // Ran reports whether Helm has started a hook for this revision. A rollback's record starts out with the runs of the one that it restores.
@@ -130,4 +146,27 @@ func (r *Revision) Stopped() bool {
 	return current != nil && RunsAt(current, pre) && slices.ContainsFunc(r.Hooks, func(hook *release.Hook) bool {
 		return RunsAt(hook, pre) && !r.Succeeded(hook) && (!r.Ran(hook) || !RunsAt(hook, post))
 	})
+}
+
+// HasFailed reports whether its command has. Helm may since have marked it superseded.
+func (r *Revision) HasFailed() bool {
+	description := r.Info.Description
+	return r.Info.Status == release.StatusFailed || strings.Contains(description, " failed: ") || strings.HasPrefix(description, MarkedFailed)
+}
+
+// Since tells the revision's status, and when its command began.
+func (r *Revision) Since() string {
+	began := r.Info.LastDeployed.UTC().Format(time.DateTime)
+	return fmt.Sprintf("%s is %s at revision %d, since %s UTC", r.Name, r.Info.Status, r.Version, began)
+}
+
+// CauseAnnotation has, on the record of a failed revision, one line on its cause.
+const CauseAnnotation = "hookorder/cause"
+
+// Cause returns that line, or "".
+func (r *Revision) Cause() string {
+	if r.Stored == nil {
+		return ""
+	}
+	return r.Stored.GetAnnotations()[CauseAnnotation]
 }

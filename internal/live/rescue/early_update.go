@@ -12,6 +12,7 @@ import (
 	"github.com/hookorder/hookorder/internal/live/record"
 	"github.com/hookorder/hookorder/internal/release/graph"
 	"github.com/hookorder/hookorder/internal/release/timeline"
+	"github.com/hookorder/hookorder/internal/repair/fix"
 )
 
 // This file is early creation for an object that exists already.
@@ -137,7 +138,11 @@ func (p *provider) staleNotice(n *graph.Node, stale journal.Keys, live *kube.Obj
 	} else if unapplied {
 		why = "a pod has started with it, so " + why
 	}
+	cure := fmt.Sprintf("set it first with `kubectl edit %s %s --field-manager helm`", n, p.Command.KubectlPlace(n.Key.Namespace))
+	if p.Helm.Major > 3 && p.Event == hooks.PreUpgrade && !p.Asked(fix.FreshConfig) {
+		cure = "pass --fix fresh-config"
+	}
 	return journal.Note(
 		fmt.Sprintf("%s gets the old value of %s of %s: %s", p.chosen.causes[n], journal.Names(stale.Sorted()), n, why),
-		fmt.Sprintf("If the hook needs the new value, set it first with `kubectl edit %s %s --field-manager helm`.", n, p.Command.KubectlPlace(n.Key.Namespace)))
+		"If the hook needs the new value, "+cure+".")
 }

@@ -2,10 +2,7 @@ package rescue
 
 import (
 	"context"
-	"slices"
-	"strings"
 
-	"github.com/hookorder/hookorder/internal/live/journal"
 	"github.com/hookorder/hookorder/internal/repair/fix"
 )
 
@@ -25,17 +22,4 @@ func (r *Run) addWebhookServers(ctx context.Context, chosen *selection) {
 	for _, webhook := range r.Release.EarlyWebhooks() {
 		r.addServer(ctx, chosen, r.Release.Server(webhook.Service), webhook.Config)
 	}
-}
-
-// WebhookAdvice ends a refusal by the release's own webhook with the flag that helps.
-func WebhookAdvice(_ context.Context, r *Run) ([]journal.Action, error) {
-	if !r.Outcome.Failed || r.Release == nil || r.Asked(FixEarlyWebhook) {
-		return nil, nil
-	}
-	for _, webhook := range r.Release.EarlyWebhooks() {
-		if name := webhook.Config.Get(slices.Concat(webhook.Field, []string{"name"})...).Text(); strings.Contains(r.Outcome.Stderr, `failed calling webhook "`+name) {
-			return []journal.Action{journal.Sayf("To start %s before %s is created, run `hookorder --fix early-webhook helm ...`", webhook.Server, webhook.Guarded)}, nil
-		}
-	}
-	return nil, nil
 }

@@ -4,7 +4,6 @@ import (
 	"context"
 	"fmt"
 	"slices"
-	"strings"
 
 	"helm.sh/helm/v3/pkg/release"
 
@@ -13,7 +12,6 @@ import (
 	"github.com/hookorder/hookorder/internal/live/record"
 	"github.com/hookorder/hookorder/internal/release/graph"
 	"github.com/hookorder/hookorder/internal/release/timeline"
-	"github.com/hookorder/hookorder/internal/repair/fix"
 )
 
 // ImmutableJob warns before a Job runs again under another name, which the post-renderer gives it for --fix immutable-job.
@@ -56,17 +54,4 @@ func (r *Run) deployedJobs(ctx context.Context) []*graph.Node {
 		}
 	}
 	return nil
-}
-
-// ImmutableJobAdvice ends an upgrade that Kubernetes has refused for an ordinary Job.
-func ImmutableJobAdvice(_ context.Context, r *Run) ([]journal.Action, error) {
-	if r.Release == nil || r.Asked(fix.ImmutableJob) || !strings.Contains(r.Outcome.Stderr, "field is immutable") {
-		return nil, nil
-	}
-	for _, job := range ordinaryJobs(r.Release) {
-		if strings.Contains(r.Outcome.Stderr, `Job.batch "`+job.Name+`"`) {
-			return []journal.Action{journal.Sayf("%s cannot be changed. To run the new one under another name, use `hookorder --fix immutable-job helm ...` from now on", job)}, nil
-		}
-	}
-	return nil, nil
 }

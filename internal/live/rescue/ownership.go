@@ -7,10 +7,10 @@ import (
 	"slices"
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
-	"sigs.k8s.io/yaml"
 
 	"github.com/hookorder/hookorder/internal/live/journal"
 	"github.com/hookorder/hookorder/internal/live/kube"
+	"github.com/hookorder/hookorder/internal/live/record"
 	"github.com/hookorder/hookorder/internal/release/graph"
 	"github.com/hookorder/hookorder/internal/release/manifest"
 	"github.com/hookorder/hookorder/internal/release/timeline"
@@ -31,7 +31,7 @@ func isKept(live *kube.Object) bool {
 
 // asHelmWould returns the object as Helm will send it, for Helm to adopt.
 func (r *Run) asHelmWould(n *graph.Node) (*kube.Object, error) {
-	o, err := objectOf(n)
+	o, err := record.ObjectOf(n)
 	if err != nil {
 		return nil, err
 	}
@@ -52,19 +52,6 @@ func (r *Run) asHelmWould(n *graph.Node) (*kube.Object, error) {
 			}
 		}
 	}
-	return o, nil
-}
-
-func objectOf(n *graph.Node) (*kube.Object, error) {
-	text, err := n.YAML()
-	if err != nil {
-		return nil, err
-	}
-	o := &kube.Object{}
-	if err := yaml.Unmarshal([]byte(text), o); err != nil {
-		return nil, err
-	}
-	o.SetNamespace(n.Key.Namespace)
 	return o, nil
 }
 

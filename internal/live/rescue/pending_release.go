@@ -34,10 +34,10 @@ func PendingRelease(ctx context.Context, r *Run) ([]journal.Action, error) {
 	if err = cmp.Or(r.Store.Changeable(), err); err != nil {
 		return nil, fmt.Errorf("cannot take over the pending release %s: %w", r.Name, err)
 	} else if r.LockDoubt != nil {
-		return []journal.Action{journal.Refuse(since(pending)+", and it cannot be told whether its run is alive", r.LockDoubt.Error())}, nil
+		return []journal.Action{journal.Refuse(pending.Since()+", and it cannot be told whether its run is alive", r.LockDoubt.Error())}, nil
 	} else if r.Holder == nil || !r.Holder.Made(pending) {
 		return []journal.Action{journal.Refuse(
-			since(pending)+", and no Lease of hookorder names that revision, so it cannot tell whether its Helm is alive",
+			pending.Since()+", and no Lease of hookorder names that revision, so it cannot tell whether its Helm is alive",
 			"If no Helm is at work on it any more, run "+r.Typed("hookorder unlock")+", and try again.")}, nil
 	}
 	return []journal.Action{
@@ -55,10 +55,6 @@ func (r *Run) tookOver(ctx context.Context) bool {
 	}
 	last, err := r.History.Load(ctx, r.History.Last().Version)
 	return err == nil && last.Info.Description == record.MarkedFailed+runHadDied
-}
-
-func since(pending *record.Revision) string {
-	return fmt.Sprintf("%s is %s at revision %d, since %s", pending.Name, pending.Info.Status, pending.Version, pending.Info.LastDeployed.UTC().Format("2006-01-02 15:04:05 UTC"))
 }
 
 // markFailed changes a pending record that nobody has written since it was read. It deletes nothing, and rolls nothing back.
@@ -101,20 +97,6 @@ func OwnPending(_ context.Context, r *Run) ([]journal.Action, error) {
 		}
 	}
 	return actions, nil
-}
-
-// PendingAdvice tells the way out of a revision that another run has left pending.
-func PendingAdvice(ctx context.Context, r *Run) ([]journal.Action, error) {
-	if !r.Outcome.Failed || !r.Outcome.Ran || !r.installs() || r.History == nil || !r.History.Last().Status.IsPending() {
-		return nil, nil
-	}
-	pending, err := r.History.Load(ctx, r.History.Last().Version)
-	if err != nil {
-		return nil, err
-	}
-	return []journal.Action{journal.Say(since(pending),
-		"If no Helm is at work on it any more, run "+r.Typed("hookorder unlock")+", and try again. That deletes nothing.",
-		"With `hookorder --fix pending-release helm ...`, a run takes over by itself from a run of hookorder that has died.")}, nil
 }
 
 // Unlock is `hookorder unlock`. The user vouches that no Helm is at work, so it needs no Lease to name the revision.

@@ -102,19 +102,6 @@ func TestAnUpgradeStopsBeforeAMountedClaimIsDeleted(t *testing.T) {
 	}
 }
 
-func TestARetryAdvisesUninstallingOnlyIfNoDataIsAtStake(t *testing.T) {
-	const chart = "Job/first [hook: post-install] pod: {}\n" + secret
-	for more, advises := range map[string]bool{"": true, "\nPersistentVolumeClaim/c": false} {
-		play(t, more, func(s *scene) {
-			s.record(1, failed, inPreInstall, chart)
-			s.begin("upgrade", chart+more)
-			if s.expect(s.act(rescue.SkippedHooks), "", "skips the install hooks Job/first\n"); strings.Contains(s.said, "uninstall") != advises {
-				s.Errorf("said %q", s.said)
-			}
-		})
-	}
-}
-
 func TestNoRunWaitsForAHookThatIsHeldInItsInitContainer(t *testing.T) {
 	play(t, "", func(s *scene) {
 		s.live("Job/j spec: {selector: {matchLabels: {a: b}}}, status: {active: 1}\nPod/p labels: {a: b}, status: {phase: Pending, initContainerStatuses: [state: {running: {}}]}")

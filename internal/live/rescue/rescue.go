@@ -7,7 +7,6 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"fmt"
 	"slices"
 	"strings"
 	"time"
@@ -68,8 +67,8 @@ type Run struct {
 type Outcome struct {
 	// Ran is set unless the run has stopped before it started Helm.
 	Ran, Failed bool
-	// MayBeDeadlock is set if Helm has waited for a workload whose containers run or crash.
-	MayBeDeadlock bool
+	// Cause is one line on why it has failed, or "".
+	Cause string
 	// Stderr is the end of what it wrote there.
 	Stderr string
 	// Own is the revision that it recorded, as it left it. It is nil if there is none, or none any more.
@@ -98,13 +97,16 @@ func (r *Run) Typed(words string, more ...string) string {
 
 // deleteCommand returns the command with which the user deletes an object.
 func (r *Run) deleteCommand(n *graph.Node) string {
-	resource := strings.ToLower(n.Kind)
-	if n.IsCustom() {
-		resource += "." + n.Group
-	}
-	place := r.Command.KubectlPlace(cmp.Or(n.Key.Namespace, r.Namespace))
-	return fmt.Sprintf("`kubectl delete %s %s %s`", resource, helm.Quote(n.Name), place)
+	ref := record.RefOf(n)
+	ref.Namespace = cmp.Or(ref.Namespace, r.Namespace)
+	return kube.Place(r.Command.KubectlPlace).Kubectl("delete", ref)
 }
+
+// Target returns the revision that a rollback restores.
+func (r *Run) Target() int { return cmp.Or(r.Command.RollbackTarget(), r.Revision-2) }
+
+// LastGood returns the revision that --atomic rolls back to, or 0.
+func (r *Run) LastGood() int { return r.History.Latest("deployed", "superseded").Version }
 
 // Expire is the action with which --fail-fast ends Helm's wait for a hook's Job or Pod.
 func (r *Run) Expire(ctx context.Context, hook kube.Ref) journal.Action {

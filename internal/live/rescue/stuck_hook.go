@@ -116,20 +116,3 @@ func (j *liveJob) hasUnstartedPod() bool {
 	}
 	return false
 }
-
-// HookAdvice ends a failure at a hook Job that was left, or is still running, with the flag that helps.
-func HookAdvice(ctx context.Context, r *Run) ([]journal.Action, error) {
-	own := r.Outcome.Own
-	if own == nil || own.Current() == nil || own.Current().Kind != kube.Job.Kind || own.Succeeded(own.Current()) {
-		return nil, nil
-	}
-	name := own.Current().Name
-	if job, _ := r.job(ctx, hookRef(own, own.Current())); job != nil && job.CreationTimestamp.Time.Before(own.Created) && !r.Asked(FixStuckHook) {
-		return []journal.Action{journal.Sayf("Helm has stopped at Job/%s, which an earlier run left. To remove that first, run %s", name, useStuckHook)}, nil
-	} else if job != nil && job.DeletionTimestamp == nil && job.running() {
-		return []journal.Action{journal.Say(
-			fmt.Sprintf("Job/%s is still running, though Helm has stopped waiting for it. A retry deletes it in the middle of its work", name),
-			"Retry with a longer --timeout, as "+useStuckHook+", which first waits for it to end.")}, nil
-	}
-	return nil, nil
-}

@@ -105,16 +105,3 @@ func CleanUp(ctx context.Context, r *Run) ([]journal.Action, error) {
 	}
 	return actions, nil
 }
-
-// DeadlockAdvice ends a wait that has timed out before a hook that might have ended it.
-func DeadlockAdvice(_ context.Context, r *Run) ([]journal.Action, error) {
-	if r.Release == nil || !r.Outcome.MayBeDeadlock {
-		return nil, nil
-	}
-	for _, n := range r.hooksOfRun() {
-		if n.Awaited() && !r.Release.Hook(n).RunsAt(r.Event) {
-			return []journal.Action{journal.Sayf("Helm has not started %s, as it does only once the workloads are ready. If they wait for it, run `hookorder --fix wait-deadlock helm ...`", n)}, nil
-		}
-	}
-	return nil, nil
-}

@@ -23,7 +23,7 @@ type Wait struct {
 	mutex sync.Mutex
 	// wereReady is set once Helm's wait would have ended well. What happens after that does not count.
 	wereReady bool
-	// failed has the objects that had failed when they were last r. A Job may have deleted itself since.
+	// failed has the objects that had failed when they were last seen. A Job may have deleted itself since.
 	failed map[graph.Key]bool
 }
 

@@ -112,20 +112,29 @@ func (a *attempt) relay(users <-chan os.Signal) (<-chan os.Signal, context.Cance
 
 func (a *attempt) wasGivenUp() bool { return errors.As(context.Cause(a.waiting), new(gaveUp)) }
 
-// explain finds out how Helm has ended and, before the clean-up changes anything, why. It returns nil if there is nothing to tell.
-func (a *attempt) explain(ctx context.Context, status int) *event.Summary {
+// explain finds out how Helm has ended and, before the clean-up changes anything, why.
+func (a *attempt) explain(ctx context.Context, status int) (summary event.Summary) {
 	defer a.watch.Close()
 	a.journal.Confirm(context.WithoutCancel(ctx))
 	ctx, cancel := journal.Linger(ctx)
 	defer cancel()
 	o := a.outcome(ctx, status)
 	a.run.Outcome = o
-	if !o.Failed || a.released.Load() == nil || o.Doubt != nil { // Helm has said it all, or the trouble is another run's
-		return nil
+	if !o.Failed || a.released.Load() == nil || o.Doubt != nil { // Helm has not come to the cluster, or the trouble is another run's
+		return summary
 	}
-	failure := o.Stderr[max(0, strings.LastIndex("\n"+o.Stderr, "\nError: ")):]
-	undone := o.Later != nil || (o.Own == nil && a.run.Event == hooks.PreInstall)
-	return new(a.watch.Conclude(ctx, diagnose.Ending{Error: failure, Revision: o.Own, Undone: undone}))
+	return a.watch.Conclude(ctx, endingOf(a.run))
+}
+
+// endingOf tells how a run has failed.
+func endingOf(r *rescue.Run) diagnose.Ending {
+	o := r.Outcome
+	return diagnose.Ending{
+		Error:    o.Stderr[max(0, strings.LastIndex("\n"+o.Stderr, "\nError: ")):],
+		Chart:    r.Release,
+		Revision: o.Own,
+		Undone:   o.Later != nil || (o.Own == nil && r.Event == hooks.PreInstall),
+	}
 }
 
 func (a *attempt) close() {

@@ -4,18 +4,13 @@ import (
 	"cmp"
 	"context"
 	"os"
-	"slices"
 	"sync"
 
-	"github.com/hookorder/hookorder/internal/engine"
 	"github.com/hookorder/hookorder/internal/host/helm"
 	"github.com/hookorder/hookorder/internal/host/relay"
-	"github.com/hookorder/hookorder/internal/live/diagnose"
 	"github.com/hookorder/hookorder/internal/live/event"
-	"github.com/hookorder/hookorder/internal/live/explain"
 	"github.com/hookorder/hookorder/internal/live/journal"
 	"github.com/hookorder/hookorder/internal/live/mask"
-	"github.com/hookorder/hookorder/internal/live/observe"
 	"github.com/hookorder/hookorder/internal/live/rescue"
 )
 
@@ -173,50 +168,7 @@ func (d *deploy) stop(ctx context.Context, err error) int {
 	}
 	if d.rescuer != nil && !d.rescuer.journal.DryRun {
 		d.rescuer.run.Outcome = rescue.Outcome{Failed: true}
-		d.conclude(ctx, nil)
+		d.conclude(ctx, event.Summary{})
 	}
 	return status
-}
-
-// conclude clears up, tells the next step after a failure, and gives up the Lease. After a signal, it has only a few seconds.
-func (d *deploy) conclude(ctx context.Context, summary *event.Summary) {
-	ctx, cancel := journal.Linger(ctx)
-	defer cancel()
-	defer d.rescuer.journal.Unlock(ctx)
-	if d.rescuer.journal.IsLost() {
-		d.tell.Fail(journal.ErrLost)
-		return
-	}
-	d.rescuer.clearUp(ctx, afterHelm...)
-	if ctx.Err() != nil {
-		return
-	}
-	if summary != nil {
-		d.summarize(ctx, *summary)
-	}
-	d.rescuer.clearUp(ctx, lastWords...)
-}
-
-// summarize ends a failed run with its cause, the state of the release, and the next step.
-func (d *deploy) summarize(ctx context.Context, summary event.Summary) {
-	r := d.rescuer.run
-	r.Outcome.MayBeDeadlock = !r.Asked(rescue.FixWaitDeadlock) && slices.ContainsFunc(summary.Causes, func(c explain.Cause) bool {
-		return c.Awaited.Hook == "" && slices.Contains(c.Kind.Rules, "wait-deadlock")
-	})
-	// A command that has recorded nothing has changed nothing.
-	if r.Outcome.Own != nil || len(summary.Causes) > 0 {
-		if now, err := r.Store.History(ctx, r.Namespace, r.Name); err == nil {
-			summary.Next = diagnose.State(ctx, now, d.diagnosis(), d.user.Verb())
-		}
-	}
-	d.tell(summary)
-}
-
-// diagnosis returns the setting for explaining this deploy.
-func (d *deploy) diagnosis() diagnose.Setting {
-	options, _ := d.renderer.options(d.user)
-	return diagnose.Setting{
-		Setting: observe.Setting{Cluster: d.rescuer.run.Cluster, Mask: d.mask, Command: d.user, LogLines: d.settings.LogLines},
-		Options: func(string, string) engine.Options { return options },
-	}
 }

@@ -28,11 +28,7 @@ var (
 		rescue.LastingClaim, rescue.ImmutableJob, rescue.StuckHook, rescue.KeepEdits, rescue.EarlyCreation, rescue.PostDelete,
 	}
 	afterHelm = []rescue.Rescue{
-		rescue.OwnPending, rescue.RestoreRecord, rescue.UnstartedHooks, rescue.TakeBack, rescue.NameRemnants, rescue.LeftClaims,
-	}
-	lastWords = []rescue.Rescue{
-		rescue.SkippedHooks, rescue.PendingAdvice, rescue.HookAdvice, rescue.DeadlockAdvice,
-		rescue.ImmutableJobAdvice, rescue.WebhookAdvice, rescue.RollbackAdvice,
+		rescue.OwnPending, rescue.RestoreRecord, rescue.UnstartedHooks, rescue.TakeBack, rescue.NameRemnants, rescue.LeftClaims, rescue.KeepCause,
 	}
 )
 

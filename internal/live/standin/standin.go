@@ -146,5 +146,10 @@ func (s StandIn) Deploy(ctx context.Context, command helm.Command, world World) 
 		}
 		return 0, nil
 	}
-	return s.newDeploy(command, world).do(ctx)
+	d := s.newDeploy(command, world)
+	status, err := d.do(ctx)
+	if r := d.rescuer; r != nil && err == nil {
+		d.tell(event.End{Release: r.run.Name, Namespace: r.run.Namespace, Command: command.Verb(), DryRun: command.DryRun(), ExitStatus: status})
+	}
+	return status, err
 }

@@ -1,0 +1,124 @@
+package diagnose
+
+import (
+	"slices"
+	"strconv"
+	"strings"
+
+	"helm.sh/helm/v3/pkg/release"
+
+	"github.com/hookorder/hookorder/internal/live/event"
+	"github.com/hookorder/hookorder/internal/live/explain"
+	"github.com/hookorder/hookorder/internal/live/kube"
+	"github.com/hookorder/hookorder/internal/live/observe"
+	"github.com/hookorder/hookorder/internal/live/record"
+	"github.com/hookorder/hookorder/internal/release/timeline"
+)
+
+// A situation is a release after a command has failed, as the deploy has seen that or as the records tell.
+type situation struct {
+	*Examiner
+	Ending
+	history *record.History
+	summary *event.Summary
+	// last examines the latest revision. It is nil if there is none.
+	last *examination
+}
+
+// obstacles find the causes that are in Helm's error or its records, and in no pod. Each has its own next step.
+var obstacles = []func(*situation) []explain.Cause{
+	(*situation).removedAPI,
+	(*situation).refusedDeletes,
+	(*situation).uninstallCutShort,
+	(*situation).nameInUse,
+	(*situation).ownNamespace,
+	(*situation).droppedObject,
+}
+
+// Advise completes a summary with any such cause or else with the state of the release, and the next step.
+func (e *Examiner) Advise(summary *event.Summary, history *record.History, ending Ending) {
+	s := &situation{Examiner: e, Ending: ending, history: history, summary: summary}
+	if version := history.Last().Version; version > 0 {
+		var err error
+		if s.last, err = e.examination(history, version); err != nil {
+			return
+		}
+	}
+	for _, find := range obstacles {
+		if causes := find(s); len(causes) > 0 {
+			summary.Causes = append(e.reveal(causes), summary.Causes...)
+			return
+		}
+	}
+	if len(summary.Causes) == 0 && isTimeout(ending.Error) && ending.Chart != nil {
+		summary.Causes = append(summary.Causes, e.Terminating(ending.Chart)...)
+	}
+	summary.Next = s.nextSteps()
+}
+
+// Terminating returns the objects of a chart that are being deleted. Helm takes such an object over, and it then vanishes.
+func (e *Examiner) Terminating(chart *timeline.Helm) []explain.Cause {
+	q := explain.Question{Chart: chart, Awaited: objectsOf(chart), Place: e.observer.Place, Leaving: true}
+	var causes []explain.Cause
+	for _, state := range observe.Look(e.observer, func(s *explain.Snapshot) []explain.State { return explain.Explain(s, q) }) {
+		causes = append(causes, state.Causes...)
+	}
+	return e.reveal(causes)
+}
+
+// Review returns the warnings that come of a release's earlier failures.
+func (e *Examiner) Review(history *record.History) []explain.Cause {
+	if history.Last().Status != release.StatusDeployed {
+		return nil
+	}
+	return e.reveal(slices.Concat(e.skippedHooks(history), e.leftovers(history)))
+}
+
+func (e *Examiner) reveal(causes []explain.Cause) []explain.Cause {
+	for i, c := range causes {
+		causes[i] = e.observer.Reveal(c)
+	}
+	return causes
+}
+
+// status is that of the latest revision, or "" if there is none.
+func (s *situation) status() release.Status {
+	if s.last == nil {
+		return ""
+	}
+	return s.last.revision.Info.Status
+}
+
+// errorHas reports whether Helm's error has one of some wordings.
+func (s *situation) errorHas(wordings ...string) bool {
+	return slices.ContainsFunc(wordings, func(words string) bool { return strings.Contains(s.Error, words) })
+}
+
+// releaseRef stands for the release as the object of a cause.
+func releaseRef(history *record.History) kube.Ref {
+	return kube.Kind{Kind: "Release"}.Named(history.Namespace, history.Name)
+}
+
+// typed returns a command for the user to run on a release, such as `helm uninstall shop -n shop`.
+func (e *Examiner) typed(history *record.History, words string, more ...string) string {
+	place := e.setting.Command.Place(history.Namespace)
+	return "`" + strings.Join(slices.Concat([]string{words, history.Name}, more, []string{place}), " ") + "`"
+}
+
+// rollbackTo returns the command for that. Without the number, Helm would take the revision before the last, which may have failed too.
+func (s *situation) rollbackTo(version int) string {
+	return s.typed(s.history, "hookorder helm rollback", strconv.Itoa(version))
+}
+
+// lastGood returns the latest revision that has succeeded, or nil.
+func (e *Examiner) lastGood(history *record.History) *record.Revision {
+	for _, entry := range slices.Backward(history.Entries) {
+		if entry.Status != release.StatusDeployed && entry.Status != release.StatusSuperseded {
+			continue
+		}
+		if revision, err := history.Load(e.ctx, entry.Version); err == nil && !revision.HasFailed() {
+			return revision
+		}
+	}
+	return nil
+}

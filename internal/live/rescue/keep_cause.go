@@ -1,0 +1,25 @@
+package rescue
+
+import (
+	"context"
+
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+
+	"github.com/hookorder/hookorder/internal/live/journal"
+	"github.com/hookorder/hookorder/internal/live/kube"
+	"github.com/hookorder/hookorder/internal/live/record"
+)
+
+// KeepCause notes the cause on the record of this run's failed revision, for `why`. A rollback or a hook's deletion removes all other evidence.
+func KeepCause(_ context.Context, r *Run) ([]journal.Action, error) {
+	if r.Outcome.Own == nil || r.Outcome.Cause == "" || r.Store.Changeable() != nil {
+		return nil, nil
+	}
+	return []journal.Action{{Op: r.amend(r.Outcome.Own, func(now *record.Revision) (*kube.Object, error) {
+		if !now.HasFailed() {
+			return nil, nil
+		}
+		stored := now.Stored.DeepCopy()
+		return stored, unstructured.SetNestedField(stored.Object, r.Outcome.Cause, "metadata", "annotations", record.CauseAnnotation)
+	})}}, nil
+}

@@ -92,7 +92,7 @@ func theDeployerImage(r *release) {
 
 	condition, log := r.runDeployer(3)
 	equal(r, "with a migration that fails", condition, "Failed\n")
-	contains(r, log, r.own("Job/rel-migrate failed"))
+	contains(r, log, r.own("Job/rel-migrate failed"), "exited with status 3", "| migrating the database")
 	equal(r, "an application after that", r.has("deployment/$REL-shop"), false)
 	contains(r, r.run("kubectl -n $REL logs job/$REL-migrate"), "migrating the database")
 

@@ -2,11 +2,15 @@ package cli
 
 import (
 	"errors"
+	"fmt"
+	"strings"
 	"time"
 
 	"github.com/spf13/cobra"
 
 	"github.com/hookorder/hookorder/internal/live/apply"
+	"github.com/hookorder/hookorder/internal/live/event"
+	"github.com/hookorder/hookorder/internal/live/observe"
 	"github.com/hookorder/hookorder/internal/release/manifest"
 )
 
@@ -25,6 +29,8 @@ replaced, and what was hook-succeeded is deleted.`,
 				return errors.New("apply reads stdin; put kubectl's arguments after --")
 			case applier.Timeout <= 0:
 				return errors.New("--timeout must be more than zero")
+			case applier.LogLines < 0 || applier.LogLines > maxLogLines:
+				return fmt.Errorf("--log-lines must be from 0 to %d", maxLogLines)
 			case isTerminal(a.stdin):
 				return errNoInput
 			}
@@ -42,12 +48,16 @@ replaced, and what was hook-succeeded is deleted.`,
 			for _, test := range rollout.Tests {
 				a.say("not applying " + test.String() + ", a test hook")
 			}
-			if err := applier.Run(interruptible(cmd.Context()), rollout); err != nil {
-				return failure{err}
+			causes, err := applier.Run(interruptible(cmd.Context()), rollout)
+			if err == nil {
+				return nil
 			}
-			return nil
+			a.alert(message(strings.Split(err.Error(), "\n")))
+			a.console().Tell(event.Summary{Causes: causes})
+			return exitStatus(exitFailed)
 		},
 	}
 	cmd.Flags().DurationVar(&applier.Timeout, "timeout", 5*time.Minute, "how long to wait for the Jobs of each stage")
+	cmd.Flags().IntVar(&applier.LogLines, "log-lines", observe.DefaultLogLines, "how many `lines` of a failed Job's log to show; 0 for none")
 	return cmd
 }

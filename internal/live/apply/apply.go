@@ -13,6 +13,7 @@ import (
 	"time"
 
 	"github.com/hookorder/hookorder/hooks"
+	"github.com/hookorder/hookorder/internal/live/explain"
 	"github.com/hookorder/hookorder/internal/release/graph"
 	"github.com/hookorder/hookorder/internal/release/manifest"
 	"github.com/hookorder/hookorder/internal/release/timeline"
@@ -28,12 +29,13 @@ const pollInterval = 200 * time.Millisecond
 type Rollout struct {
 	stages      map[int][]*graph.Node
 	deleteAfter map[*graph.Node]int
+	objects     []*manifest.Object
 	Tests       []*manifest.Object // test hooks, which are not applied
 }
 
 // NewRollout checks the whole stream, so that bad input changes nothing in the cluster.
 func NewRollout(stream *manifest.Stream) (*Rollout, error) {
-	p := &Rollout{stages: map[int][]*graph.Node{}, deleteAfter: map[*graph.Node]int{}}
+	p := &Rollout{stages: map[int][]*graph.Node{}, deleteAfter: map[*graph.Node]int{}, objects: stream.Objects}
 	chart := timeline.NewHelm(stream.Objects, graph.Options{})
 	for _, n := range chart.Nodes {
 		if hook := chart.Hook(n); slices.Equal(hook.Events, []hooks.Event{hooks.Test}) {
@@ -66,11 +68,12 @@ type Applier struct {
 	Kubectl  *Kubectl
 	Timeout  time.Duration     // for the Jobs of each stage
 	Progress func(line string) // is never called concurrently
+	LogLines int
 }
 
-// Run applies the stages in order, and stops at the first failure. Temporary
+// Run applies the stages in order, and stops at the first failure, whose causes it returns. Temporary
 // objects are deleted either way, but a Job that has not succeeded stays, for its logs.
-func (a Applier) Run(ctx context.Context, p *Rollout) (err error) {
+func (a Applier) Run(ctx context.Context, p *Rollout) (causes []explain.Cause, err error) {
 	a.Kubectl.patience = a.Timeout
 	var temporary []*graph.Node
 	succeeded := map[*graph.Node]bool{}
@@ -101,12 +104,12 @@ func (a Applier) Run(ctx context.Context, p *Rollout) (err error) {
 		a.Progress(fmt.Sprintf("stage %d (%d of %d)", stage, i+1, len(p.stages)))
 		if a.Kubectl.dryRun {
 			if err := a.Kubectl.apply(ctx, nodes); err != nil {
-				return err
+				return nil, err
 			}
 			continue
 		}
 		if err := a.clearEarlierRuns(ctx, nodes); err != nil {
-			return fmt.Errorf("stage %d: %w", stage, err)
+			return nil, fmt.Errorf("stage %d: %w", stage, err)
 		}
 		for _, n := range nodes {
 			if p.deleteAfter[n] != timeline.Never {
@@ -114,13 +117,13 @@ func (a Applier) Run(ctx context.Context, p *Rollout) (err error) {
 			}
 		}
 		if err := a.runStage(ctx, nodes, succeeded); err != nil {
-			return fmt.Errorf("stage %d: %w", stage, err)
+			return a.explain(ctx, p, nodes, succeeded), fmt.Errorf("stage %d: %w", stage, err)
 		}
 		if err := remove(ctx, stage); err != nil {
-			return err
+			return nil, err
 		}
 	}
-	return nil
+	return nil, nil
 }
 
 func (a Applier) runStage(ctx context.Context, nodes []*graph.Node, succeeded map[*graph.Node]bool) error {

@@ -17,8 +17,11 @@ const progressInterval = 10 * time.Second
 
 // A runStatus is what matters of a live Job or Pod.
 type runStatus struct {
-	Metadata struct{ Labels, Annotations map[string]string }
-	Status   struct {
+	Metadata struct {
+		Namespace           string
+		Labels, Annotations map[string]string
+	}
+	Status struct {
 		Phase, Reason, Message string
 		Conditions             []struct{ Type, Status, Reason, Message string }
 	}

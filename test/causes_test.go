@@ -88,6 +88,10 @@ func inPods() map[string]causeCase {
 			chart: besideMain(workload("Deployment", "app", "", "", "readinessProbe: "+asksPort, idle), "cache", idle, "readinessProbe: {exec: {command: [test, -e, /warm]}, periodSeconds: 1}"),
 			want:  []string{"container main fails its readiness probe", "container cache fails its readiness probe", "test -e /warm"},
 		},
+		"a readiness gate": {
+			chart: workload("Deployment", "app", "", "readinessGates: [conditionType: balancer.example/registered],", "", idle),
+			want:  []string{"the readiness gate balancer.example/registered, which no controller has set"},
+		},
 		"a label that no node has": {
 			chart: workload("Deployment", "app", "", "nodeSelector: {kubernetes.io/os: linux}, affinity: {nodeAffinity: {requiredDuringSchedulingIgnoredDuringExecution: "+
 				"{nodeSelectorTerms: [matchExpressions: [{key: pool, operator: In, values: [gpu]}]]} } },", "", idle),

@@ -9,13 +9,17 @@ WORKFLOW_LINTER = actionlint-1.7.12
 RIVALS  = yq-4.53.2 kustomize-5.8.1
 FUZZTIME ?= 10m
 
+# As in a release. The tests build one, the action and the image too, and so all share what Go has compiled.
+export CGO_ENABLED = 0
+export GOFLAGS += -trimpath
+
 # $(call with,NAMES) installs the programs, and starts a command that is told where they are.
 with = sh scripts/tools.sh "$(TOOLS)" $(1) && HOOKORDER_TOOLS="$(TOOLS)" HOOKORDER_PROGRAMS="$(1)"
 
 .PHONY: build demo test test-matrix guards lint fuzz bench dist release
 
 build:
-	CGO_ENABLED=0 go build -o bin/hookorder .
+	go build -o bin/hookorder .
 
 demo: build
 	@sh scripts/demo.sh

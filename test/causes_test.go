@@ -78,7 +78,7 @@ func inPods() map[string]causeCase {
 		},
 		"a sidecar is stopped": {
 			chart: workload("Job", "migrate", earlyHook, `initContainers: [{name: tunnel, restartPolicy: Always, image: "localhost/box:1", command: [sleep, inf]}],`, "", "echo no such table; exit 3"),
-			want:  []string{"| no such table", "!tunnel"},
+			want:  []string{"hook) failed", "container main exited with status 3", "| no such table", "!tunnel"},
 		},
 		"a command ends": {
 			chart: workload("Deployment", "app", "", "", "readinessProbe: "+asksPort, "true"),
@@ -115,7 +115,7 @@ func inPods() map[string]causeCase {
 			chart: "{apiVersion: v1, kind: Service, metadata: {name: rel-api}, spec: {selector: {app: the-api}, ports: [port: 8080]} }\n" +
 				workload("Deployment", "api", "", "", "", listening) +
 				workload("Deployment", "web", "", "", "readinessProbe: "+asksPort, "nc -w 1 rel-api 8080 </dev/null && "+listening),
-			want: []string{"Service/rel-api selects no pod", "Deployment/rel-api have app=api"},
+			want: []string{"container main exited", "Service/rel-api selects no pod", "Deployment/rel-api have app=api"},
 		},
 	}
 }
@@ -281,7 +281,7 @@ func (r *release) start(line string) (output func() string, interrupt func()) {
 
 func warningsOfWhy(r *release) {
 	r.useManifests(cronJob("", "echo the backup has no room; exit 1") +
-		workload("Deployment", "app", "", "volumes: [{name: v, emptyDir: {} }],", "volumeMounts: [{name: v, mountPath: /v}]", "mkdir /v/once && { echo a first crash; exit 1; }; "+idle) + `---
+		workload("Deployment", "app", "", "volumes: [{name: v, emptyDir: {} }],", "volumeMounts: [{name: v, mountPath: /v}]", "mkdir /v/once 2>&- && { echo a first crash; exit 1; }; "+idle) + `---
 apiVersion: networking.k8s.io/v1
 kind: Ingress
 metadata: {name: rel-door}

@@ -66,7 +66,7 @@ func failureTests() map[string]func(*release) {
 			r.Log(all)
 			equal(r, "times said in "+during, strings.Count(during, r.own(c.want[0])), 1)
 			_, summary, _ := strings.Cut(all, "Error: INSTALLATION FAILED")
-			contains(r, summary, "To try again")
+			contains(r, summary, "It was interrupted")
 			if !strings.Contains(summary, ": see above") {
 				contains(r, summary, r.own(c.want[0]))
 			}

@@ -126,6 +126,7 @@ func (t *Transcript) ofCauses(causes []explain.Cause, areWarnings bool) []Messag
 			messages = append(messages, ofCause(trouble))
 		}
 	}
+	messages = slices.CompactFunc(messages, slices.Equal) // two causes may have one headline
 	if len(others) > 0 {
 		messages = append(messages, Message{"also in trouble: " + firstFew(slices.Compact(others))})
 	}

@@ -110,9 +110,9 @@ func (s *situation) wayBack(good *record.Revision) string {
 func (s *situation) fixAnd(retry string) string {
 	switch {
 	case s.Interrupted:
-		return "To try again, " + retry + "."
+		return "It was interrupted. To retry, " + retry + "."
 	case len(s.summary.Causes) == 0 && !s.setting.isDeploy() && isTimeout(s.Error):
-		return "To try again, " + retry + "."
+		return "To retry, " + retry + "."
 	}
 	return "Fix the cause and " + retry + "."
 }

@@ -93,7 +93,9 @@ func (o *Observer) fetchLog(ctx context.Context, q kube.LogQuery) (text string, 
 	if err != nil && !hasGone && o.ctx.Err() == nil {
 		o.blind[logRequest] = err
 	}
-	return text, err == nil && !strings.HasPrefix(text, "unable to retrieve container logs")
+	// The kubelet may have begun its answer when it finds that, and then writes its error in the log's place.
+	isError := strings.HasPrefix(text, "unable to retrieve container logs") || strings.HasPrefix(text, "failed to try resolving symlinks")
+	return text, err == nil && !isError
 }
 
 // withheld stands for a log that cannot be masked.

@@ -165,8 +165,9 @@ func TestAPatchedChartGetsPastAFailedFirstInstall(t *testing.T) {
 	onHelm(t, "", func(r *release) {
 		r.useFaulty("dials")
 		r.patchChart()
-		r.helmFails(r.dial("job=fail"))
-		r.helm(r.dial("job=ok"))
+		// A Job that stays in the way when it fails is another fault, which a patch leaves alone. Helm 4.0.0 waits for a failed one until its timeout.
+		r.helmFails(r.dial("brief=false,job=fail --timeout 30s"))
+		r.helm(r.dial("brief=false,job=ok"))
 		r.ran("migrate", 2)
 	})
 }

@@ -2,7 +2,6 @@ package test
 
 import (
 	"net/http"
-	"regexp"
 	"sync/atomic"
 	"time"
 
@@ -106,7 +105,7 @@ func retryBindsAnotherRole(r *release) {
 		r.helmFails("install --set code=1" + flags)
 		said := r.expect(0, r.command("install --replace --set noRbac=1"+flags), "").stderr
 		if !r.isPlain() {
-			r.run(regexp.MustCompile("`(kubectl delete rolebinding .*?)`").FindStringSubmatch(said)[1])
+			r.run(r.printed(said, "kubectl delete rolebinding "))
 		}
 		r.helm("uninstall")
 		equal(r, "bindings", r.run("kubectl -n $REL get rolebindings -o name"), "")

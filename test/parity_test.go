@@ -380,7 +380,8 @@ func TestARollbackThatTimesOutIsExplained(t *testing.T) {
 		r.helm("upgrade")
 		r.early()
 		said := r.helmFails("rollback 1 --wait --timeout 8s")
-		contains(r, said[strings.LastIndex(said, "Error:"):], "Deployment/app cannot start", `serviceaccount "missing" not found`)
+		contains(r, said[strings.LastIndex(said, "Error:"):], "Deployment/app cannot start")
+		contains(r, said, `serviceaccount "missing" not found`)
 		contains(r, r.why(1, ""), "Deployment/app cannot start")
 	})
 }

@@ -28,7 +28,7 @@ func (r *release) deployReport(file string) deployReport {
 }
 
 func reportAndStepSummary(r *release) {
-	r.useCase("week")
+	r.useWeek()
 	r.env = append(r.env, "GITHUB_STEP_SUMMARY=summary.md")
 	r.early("--report '{namespace}.{release}.json'")
 	file := r.name + "." + r.name + ".json"

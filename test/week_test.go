@@ -13,13 +13,15 @@ func weekTests() map[string]func(*release) {
 		"a finalizer holds an uninstall": finalizerHoldsUninstall, "a Job goes on trying": jobGoesOnTrying,
 	} {
 		tests["week: "+name] = func(r *release) {
-			r.useCase("week")
+			r.useWeek()
 			r.helm("install --wait")
 			test(r)
 		}
 	}
 	return tests
 }
+
+func (r *release) useWeek() { r.useManifests(readFile(r, "testdata", "week.yaml")) }
 
 // plainly runs some steps without hookorder.
 func (r *release) plainly(steps func()) {
@@ -49,7 +51,7 @@ func (r *release) edit(said, script string) {
 
 func copyHasATypo(r *release) {
 	r.skipOn("3", "this Helm runs no copies")
-	r.useCase("week")
+	r.useWeek()
 	r.plainly(func() {
 		r.helmFails("upgrade --install --set password=tuesday-word" + with)
 		r.helmFails("upgrade --install --reset-values" + with)

@@ -52,10 +52,12 @@ func (w *Watch) tellCauses() {
 			wait = slow
 		}
 		current := time.Since(w.troubleOf(c.Awaited).at) <= settled/2
+		// A failed hook ends the run. At an ordinary Job, Helm 3 looks again for a minute.
+		endsTheRun := c.Failed && c.Awaited.Hook != ""
 		switch {
 		case c.Quiet:
 			h.first = time.Now()
-		case time.Since(h.first) < wait || c.Failed || !current:
+		case time.Since(h.first) < wait || endsTheRun || !current:
 		case c.Kind.AtWork:
 			w.tellLatestLine(c, h)
 		case h.told.IsZero():

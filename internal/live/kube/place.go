@@ -13,7 +13,8 @@ type Place func(namespace string) string
 // Kubectl returns a command for the user to run on an object, such as `kubectl delete pod db-0 -n shop`.
 func (p Place) Kubectl(verb string, object Ref, flags ...string) string {
 	resource := strings.ToLower(object.Type.Kind)
-	if group := object.Type.Group(); strings.Contains(group, ".") { // another group may have a kind of that name
+	// Two CRDs may have a kind of one name, and the group of each has a dot.
+	if group := object.Type.Group(); strings.Contains(group, ".") && group != "rbac.authorization.k8s.io" {
 		resource += "." + group
 	}
 	words := []string{"kubectl", verb, resource, helm.Quote(object.Name), p(cmp.Or(object.Namespace, "default"))}

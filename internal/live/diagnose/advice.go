@@ -10,9 +10,7 @@ import (
 	"github.com/hookorder/hookorder/internal/live/event"
 	"github.com/hookorder/hookorder/internal/live/explain"
 	"github.com/hookorder/hookorder/internal/live/kube"
-	"github.com/hookorder/hookorder/internal/live/observe"
 	"github.com/hookorder/hookorder/internal/live/record"
-	"github.com/hookorder/hookorder/internal/release/timeline"
 )
 
 // A situation is a release after a command has failed, as the deploy has seen that or as the records tell.
@@ -54,16 +52,6 @@ func (e *Examiner) Advise(summary *event.Summary, history *record.History, endin
 		summary.Causes = append(summary.Causes, e.Terminating(ending.Chart)...)
 	}
 	summary.Next = s.nextSteps()
-}
-
-// Terminating returns the objects of a chart that are being deleted. Helm takes such an object over, and it then vanishes.
-func (e *Examiner) Terminating(chart *timeline.Helm) []explain.Cause {
-	q := explain.Question{Chart: chart, Awaited: objectsOf(chart), Place: e.observer.Place, Leaving: true}
-	var causes []explain.Cause
-	for _, state := range observe.Look(e.observer, func(s *explain.Snapshot) []explain.State { return explain.Explain(s, q) }) {
-		causes = append(causes, state.Causes...)
-	}
-	return e.reveal(causes)
 }
 
 // Review returns the warnings that come of a release's earlier failures.

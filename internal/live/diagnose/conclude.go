@@ -32,7 +32,7 @@ func (w *Watch) Conclude(ctx context.Context, ending Ending) (summary event.Summ
 	ctx, cancel := context.WithTimeout(ctx, patience)
 	defer cancel()
 	defer context.AfterFunc(ctx, w.close)()
-	defer w.survive()
+	defer Survive(w.deploy.Tell)
 	kube.Sleep(ctx, lag)
 	w.stop()
 	w.running.Wait()

@@ -103,7 +103,7 @@ func (x *examination) question(awaited ...explain.Awaited) explain.Question {
 // asked reports whether the user has asked for a fix.
 func (x *examination) asked(name string) bool {
 	fixes := x.setting.Options(x.revision.Name, x.revision.Namespace).Fixes
-	return slices.ContainsFunc(fixes, func(request fix.Request) bool { return request.Fix.Name == name })
+	return slices.ContainsFunc(fixes, func(request fix.Request) bool { return request.Name == name })
 }
 
 // explain returns the states of some objects, with causes that are fit to be shown.

@@ -73,15 +73,16 @@ func NewWatch(setting Setting, deploy Deploy) *Watch {
 	}
 	changed := w.observer.Follow()
 	w.running.Go(func() {
-		defer w.survive()
+		defer Survive(deploy.Tell)
 		w.keepLooking(looking, changed)
 	})
 	return w
 }
 
-func (w *Watch) survive() {
+// Survive, when it is deferred, keeps a fault in explaining from changing a deploy's result.
+func Survive(tell event.Sink) {
 	if fault := recover(); fault != nil {
-		w.deploy.Tell.Warn("a fault in hookorder has ended its explanations, and nothing else: %v", fault)
+		tell.Warn("a fault in hookorder has ended its explanations, and nothing else: %v", fault)
 	}
 }
 

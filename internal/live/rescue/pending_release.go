@@ -34,7 +34,8 @@ func PendingRelease(ctx context.Context, r *Run) ([]journal.Action, error) {
 	if err = cmp.Or(r.Store.Changeable(), err); err != nil {
 		return nil, fmt.Errorf("cannot take over the pending release %s: %w", r.Name, err)
 	} else if r.LockDoubt != nil {
-		return []journal.Action{journal.Refuse(pending.Since()+", and it cannot be told whether its run is alive", r.LockDoubt.Error())}, nil
+		refusal := journal.Refuse(pending.Since()+", and it cannot be told whether its run is alive", r.LockDoubt.Error())
+		return []journal.Action{refusal}, nil //nolint:nilerr // a refusal is an action, so that a dry run can show it
 	} else if r.Holder == nil || !r.Holder.Made(pending) {
 		return []journal.Action{journal.Refuse(
 			pending.Since()+", and no Lease of hookorder names that revision, so it cannot tell whether its Helm is alive",

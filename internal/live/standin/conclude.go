@@ -31,6 +31,7 @@ func (d *deploy) conclude(ctx context.Context, summary event.Summary) {
 	if !r.Outcome.Ran || r.Outcome.Doubt != nil {
 		return
 	}
+	defer diagnose.Survive(d.tell)
 	if r.Outcome.Failed {
 		d.advise(ctx, &summary, interrupted)
 	} else {

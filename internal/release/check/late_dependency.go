@@ -89,11 +89,12 @@ func (p *pass) newKeys() {
 	for _, pod := range p.Nodes {
 		for _, key := range p.NewKeys(pod) {
 			when, fix := "adds only after the hooks", cure.By(cure.StandIn{}).OrInChart(addEarlier)
-			if !p.Ordinary(key.Node) {
+			switch {
+			case !p.Ordinary(key.Node):
 				when, fix = "does not add to a hook of other events", adviseInChart("give "+pod.String()+" a pre-upgrade hook of its own with that key, under another name")
-			} else if p.can(installer.WritesToCluster) && !timeline.LeftAlone(key.Node) && !timeline.LeftAlone(pod) {
+			case p.can(installer.WritesToCluster) && !timeline.LeftAlone(key.Node) && !timeline.LeftAlone(pod):
 				continue
-			} else if p.Patched(pod) && slices.Contains(key.Ref.Field, "valueFrom") { // the chart points that variable at a copy
+			case p.Patched(pod) && slices.Contains(key.Ref.Field, "valueFrom"): // the chart points that variable at a copy
 				continue
 			}
 			p.report(Finding{

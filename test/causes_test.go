@@ -206,6 +206,9 @@ func causeTests() map[string]func(*release) {
 }
 
 func (c causeCase) run(r *release, name string) {
+	if strings.Contains(c.before, "finalizers") {
+		r.skipOn("3.9", "this Helm does not wait for a StatefulSet's old pod to go")
+	}
 	if c.before != "" {
 		r.useManifests(c.before)
 		r.helm("install")

@@ -31,6 +31,7 @@ func uninstallIsCutShort(r *release) {
 }
 
 func deleteIsRefused(r *release) {
+	r.skipOn("3.9", "this Helm names the refusal itself, and removes its record all the same")
 	r.useManifests(settings)
 	r.helm("install")
 	r.pipe(r.own(`---

@@ -79,7 +79,7 @@ func NewWatch(setting Setting, deploy Deploy) *Watch {
 	return w
 }
 
-// Survive, when it is deferred, keeps a fault in explaining from changing a deploy's result.
+// Survive keeps a fault in explaining from changing a deploy's result. It must be deferred.
 func Survive(tell event.Sink) {
 	if fault := recover(); fault != nil {
 		tell.Warn("a fault in hookorder has ended its explanations, and nothing else: %v", fault)

@@ -72,6 +72,11 @@ func (c Command) Place(namespace string) string {
 	return c.place(namespace, func(s clusterSetting) string { return s.flag })
 }
 
+// Typed returns a command for the user to run on a release, such as `helm uninstall shop -n shop`.
+func (c Command) Typed(namespace, release, words string, more ...string) string {
+	return "`" + strings.Join(slices.Concat([]string{words, release}, more, []string{c.Place(namespace)}), " ") + "`"
+}
+
 // KubectlPlace is [Command.Place] for kubectl.
 func (c Command) KubectlPlace(namespace string) string {
 	return c.place(namespace, func(s clusterSetting) string { return s.kubectlFlag })

@@ -89,8 +89,7 @@ func releaseRef(history *record.History) kube.Ref {
 
 // typed returns a command for the user to run on a release, such as `helm uninstall shop -n shop`.
 func (e *Examiner) typed(history *record.History, words string, more ...string) string {
-	place := e.setting.Command.Place(history.Namespace)
-	return "`" + strings.Join(slices.Concat([]string{words, history.Name}, more, []string{place}), " ") + "`"
+	return e.setting.Command.Typed(history.Namespace, history.Name, words, more...)
 }
 
 // rollbackTo returns the command for that. Without the number, Helm would take the revision before the last, which may have failed too.

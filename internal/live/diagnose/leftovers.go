@@ -36,9 +36,12 @@ func (e *Examiner) leftovers(history *record.History) []explain.Cause {
 	seen := map[string]bool{}
 	for _, failed := range e.appliedFailures(history) {
 		for _, suspect := range changesOf(failed, deployed) {
+			if seen[suspect.ref.String()] {
+				continue
+			}
 			live, _ := e.setting.Cluster.Get(e.ctx, suspect.ref)
 			fields := suspect.fieldsStillIn(live)
-			if len(fields) == 0 || seen[suspect.ref.String()] {
+			if len(fields) == 0 {
 				continue
 			}
 			seen[suspect.ref.String()] = true

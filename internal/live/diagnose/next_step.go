@@ -123,7 +123,11 @@ func (s *situation) retry() string {
 	if command.Verb() == "install" && !command.On("replace") {
 		return "run the same command with --replace"
 	}
-	if skipped := s.unrunInstallHooks(s.history, s.last); len(skipped) > 0 && command.Verb() != "install" && s.lastGood(s.history) == nil {
+	var skipped []string
+	if command.Verb() != "install" && s.lastGood(s.history) == nil {
+		skipped = s.unrunInstallHooks(s.history, s.last)
+	}
+	if len(skipped) > 0 {
 		return "run `hookorder helm install --replace ...`, which keeps every object. An upgrade skips the install hooks " + strings.Join(skipped, ", ")
 	}
 	if s.setting.isDeploy() {

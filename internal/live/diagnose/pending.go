@@ -27,9 +27,12 @@ func (s *situation) whilePending() []string {
 // isAtWork reports whether another run has made the latest revision, and is seen to renew its Lease.
 func (s *situation) isAtWork() bool {
 	isOwn := s.setting.isDeploy() && (s.Revision != nil || s.setting.Command.Uninstalls())
+	if isOwn {
+		return false
+	}
 	ref := journal.LeaseRef(s.history.Namespace, s.history.Name)
 	first, _ := s.setting.Cluster.Get(s.ctx, ref)
-	if first == nil || isOwn || !(&journal.Holder{Lease: first}).Made(s.last.revision) {
+	if first == nil || !(&journal.Holder{Lease: first}).Made(s.last.revision) {
 		return false
 	}
 	const pause = 250 * time.Millisecond

@@ -21,8 +21,7 @@ import (
 
 // A Deploy tells a [Watch] what Helm has been asked for.
 type Deploy struct {
-	Event   hooks.Event // the first
-	NoHooks bool
+	Event hooks.Event // the first
 	// Waits is set if the workloads are waited for, by these rules.
 	Waits bool
 	Rules ready.Rules
@@ -185,7 +184,7 @@ func (w *Watch) look(last bool) []explain.Awaited {
 		return []explain.Awaited{hook}
 	}
 	first := w.deploy.Event
-	hooksLeft := !w.deploy.NoHooks && slices.ContainsFunc(w.x.revision.Hooks, func(hook *release.Hook) bool {
+	hooksLeft := !w.setting.Command.On("no-hooks") && slices.ContainsFunc(w.x.revision.Hooks, func(hook *release.Hook) bool {
 		return record.RunsAt(hook, first) && !w.x.revision.Ran(hook)
 	})
 	// A release that is ready at once is not worth a watch.

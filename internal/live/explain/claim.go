@@ -15,9 +15,7 @@ var _ = register(&Kind{
 	Says:   cannotStart,
 	Rank:   lacksSomething,
 	Rules:  []string{"late-dependency", "lasting-hook"},
-	InPod: func(l *look, pod *core.Pod) []Cause {
-		return l.inClaimsOf(pod, l.unbound)
-	},
+	InPod:  (*look).inClaimsOf,
 	InObject: func(l *look, live *kube.Object) []Cause {
 		if l.awaited.Type != kube.Claim {
 			return nil
@@ -27,7 +25,7 @@ var _ = register(&Kind{
 })
 
 // inClaimsOf examines the claims of a pod that has no node, up to the first with a cause.
-func (l *look) inClaimsOf(pod *core.Pod, examine func(claim *kube.Object) []Cause) []Cause {
+func (l *look) inClaimsOf(pod *core.Pod) []Cause {
 	if pod.Spec.NodeName != "" {
 		return nil
 	}
@@ -36,7 +34,7 @@ func (l *look) inClaimsOf(pod *core.Pod, examine func(claim *kube.Object) []Caus
 		if claim == nil {
 			continue
 		}
-		if causes := examine(claim); len(causes) > 0 {
+		if causes := l.unbound(claim); len(causes) > 0 {
 			return causes
 		}
 	}

@@ -204,14 +204,12 @@ func (l *look) inPod(pod *core.Pod) []Cause {
 	return causes
 }
 
-// stamp completes what a kind has found. One that it has taken from other kinds is complete already.
+// stamp completes what a kind has found.
 func (l *look) stamp(kind *Kind, found []Cause) []Cause {
 	for i, c := range found {
-		if c.Kind == nil {
-			c.Kind, c.Awaited = kind, l.awaited
-			c.Key = l.awaited.String() + " " + kind.Reason + " " + c.Key
-			found[i] = c
-		}
+		c.Kind, c.Awaited = kind, l.awaited
+		c.Key = l.awaited.String() + " " + kind.Reason + " " + c.Key
+		found[i] = c
 	}
 	return found
 }

@@ -92,7 +92,7 @@ func (r *Run) WaitRules() ready.Rules {
 
 // Typed returns a command for the user to run on this release, such as `helm uninstall shop -n shop`.
 func (r *Run) Typed(words string, more ...string) string {
-	return "`" + strings.Join(slices.Concat([]string{words, r.Name}, more, []string{r.Command.Place(r.Namespace)}), " ") + "`"
+	return r.Command.Typed(r.Namespace, r.Name, words, more...)
 }
 
 // deleteCommand returns the command with which the user deletes an object.
@@ -129,11 +129,7 @@ func (r *Run) nodeOf(ref kube.Ref) *graph.Node {
 }
 
 func keyOf(ref kube.Ref) graph.Key {
-	group, _, versioned := strings.Cut(ref.Type.APIVersion, "/")
-	if !versioned {
-		group = ""
-	}
-	return graph.Key{Type: graph.Type{Group: group, Kind: ref.Type.Kind}, Namespace: ref.Namespace, Name: ref.Name}
+	return graph.Key{Type: graph.Type{Group: ref.Type.Group(), Kind: ref.Type.Kind}, Namespace: ref.Namespace, Name: ref.Name}
 }
 
 // getAll returns what the cluster has under the names of some objects.

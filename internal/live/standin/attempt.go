@@ -51,7 +51,7 @@ func (d *deploy) startAttempt(ctx context.Context, takeover *takeover) *attempt 
 	a.waiting, a.endWait = context.WithCancelCause(ctx)
 	a.attending, a.dismiss = context.WithCancel(context.WithoutCancel(ctx))
 	a.watch = diagnose.NewWatch(d.diagnosis(), diagnose.Deploy{
-		Event: r.Event, NoHooks: d.user.On("no-hooks"), Waits: d.user.Waits(), Rules: r.WaitRules(),
+		Event: r.Event, Waits: d.user.Waits(), Rules: r.WaitRules(),
 		Patience: takeover.patience, Previous: diagnose.Before(a.attending, r.History, r.Revision), Tell: d.tell,
 	})
 	return a

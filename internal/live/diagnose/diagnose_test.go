@@ -245,6 +245,32 @@ func TestACrashMayBeCuredByWhatIsAtWork(t *testing.T) {
 	}
 }
 
+func TestACrashFromBeforeTheDatabaseWasReadyDoesNotCount(t *testing.T) {
+	const running = "containerStatuses: [{name: main, ready: %t, state: {running: {}}}]"
+	synctest.Test(t, func(t *testing.T) {
+		w := newWorld(release.StatusPendingInstall, web+"\n"+store)
+		w.pod("store-0", "", fmt.Sprintf(running, false), 0)
+		w.pod("web-0", "", fmt.Sprintf(crashing, 2), 0)
+		watch, _ := w.watch(t)
+		time.Sleep(10 * time.Second)
+
+		w.pod("store-0", "", fmt.Sprintf(running, true), 0)
+		w.Add(fixture.Expand("StatefulSet/store status: {replicas: 1, readyReplicas: 1, currentReplicas: 1}"))
+		time.Sleep(4 * time.Second)
+		w.pod("web-0", "", fmt.Sprintf(crashing, 3), 0)
+		time.Sleep(time.Minute)
+		if len(watch.Hopeless()) > 0 {
+			t.Fatal("it gives up on a run that began before the database was ready")
+		}
+
+		w.pod("web-0", "", fmt.Sprintf(crashing, 4), 0)
+		time.Sleep(10 * time.Second)
+		if len(watch.Hopeless()) == 0 {
+			t.Error("it does not give up after the next crash")
+		}
+	})
+}
+
 func TestOnlyWhatHelmWaitsForIsHopeless(t *testing.T) {
 	// Helm 3 does not wait for the pods of a set that it does not roll.
 	for _, kind := range []string{"StatefulSet", "DaemonSet"} {

@@ -19,6 +19,9 @@ import (
 
 // This file decides when waiting has become hopeless. Stopping a good deploy is worse than waiting for a bad one.
 
+// statusLag is how long after a container has started its crash may be reported.
+const statusLag = 15 * time.Second
+
 // judge passes on a cause that needs a person and has outlasted the patience.
 func (w *Watch) judge() {
 	causes := w.causes()
@@ -31,12 +34,18 @@ func (w *Watch) judge() {
 		h := w.teller.histories[c.Key]
 		stale := time.Since(w.troubleOf(c.Awaited).at) > settled
 		mayBeCured := c.Passes == explain.ByOthers && (progressed || starting())
+		if mayBeCured {
+			h.helpedAt = time.Now()
+		}
 		if c.Passes == explain.ByItself || c.Failed || stale || mayBeCured || !w.holdsHelmUp(c.Awaited) {
 			h.hopelessSince = time.Time{}
 			continue
 		}
 		if h.hopelessSince.IsZero() {
 			h.hopelessSince, h.restarts = time.Now(), restartsOf(c)
+		}
+		if time.Since(h.helpedAt) < statusLag { // that run may have begun before the help came
+			h.restarts = restartsOf(c)
 		}
 		// The kubelet may leave a crashed container alone for minutes. It must have crashed again since all else was ready.
 		crashedAgain := !c.Kind.Crash || restartsOf(c) > h.restarts

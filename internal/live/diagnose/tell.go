@@ -40,7 +40,9 @@ type history struct {
 	first, last, told time.Time
 	line              string // of the log, as last told
 	hopelessSince     time.Time
-	restarts          int32 // at that time
+	// helpedAt is when something else was last on its way that may cure it.
+	helpedAt time.Time
+	restarts int32 // when it began to look hopeless
 }
 
 // tellCauses tells each cause that has settled, once.

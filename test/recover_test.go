@@ -80,13 +80,15 @@ func TestALiveRunIsNeverTakenOver(t *testing.T) {
 	})
 }
 
+// hookorder wakes first here. A Helm that wakes with it races it to the record, as docs/limits.md says.
 func TestARunThatWakesUpLateWritesNothing(t *testing.T) {
 	onEachHelmEarly(t, func(r *release) {
 		r.useDials()
 		r.early()
 		r.helm(r.dial("job="))
 		out := r.run("set -m; " + r.command(r.dial("hard=true,job=hang --atomic")) + " >log 2>&1 &\n" + r.own(untilThereIs("job/rel-migrate")) + `
-			kill -STOP -- -$!; hookorder unlock $REL -n $REL; ` + r.command(r.dial("hard=true")) + "; kill -CONT -- -$!; while kill -0 $!; do sleep 0.2; done; cat log")
+			kill -STOP -- -$!; hookorder unlock $REL -n $REL; ` + r.command(r.dial("hard=true")) + `
+			kill -CONT $!; while kill -0 $!; do sleep 0.2; done; kill -CONT -- -$! || true; cat log`)
 		contains(r, out, "another run has taken over")
 		equal(r, "revisions", r.statuses(), "superseded failed deployed")
 		r.get("secret/rel-creds", ".kind")

@@ -1,7 +1,9 @@
 package test
 
 import (
+	"net/http"
 	"strings"
+	"sync/atomic"
 	"testing"
 )
 
@@ -49,6 +51,23 @@ func TestHelmDiffSeesWhatAnUpgradeStores(t *testing.T) {
 		contains(r, stored, r.name+"-seed-")
 		asHelmfile := "diff upgrade --allow-unreleased $REL chart --namespace $REL --detailed-exitcode" + r.colorSwitch() + " --context 3 --reset-values"
 		equal(r, "what helm-diff compares", strings.TrimSpace(r.run(r.prefix+"helm "+asHelmfile)), stored)
+	})
+}
+
+func TestHelmDiffWritesNothing(t *testing.T) {
+	onHelmfilesHelms(t, func(r *release) {
+		r.replayHelmDiff()
+		var writes atomic.Int32
+		r.intercept(func(w http.ResponseWriter, request *http.Request, server http.Handler) {
+			if request.Method != http.MethodGet {
+				writes.Add(1)
+			}
+			server.ServeHTTP(w, request)
+		})
+		said := r.expect(0, "hookorder helm diff upgrade --allow-unreleased $REL charts/testchart -n $REL --set faults.earlyMigration=true"+r.colorSwitch(), "").stderr
+		lacks(r, said, "hookorder:")
+		r.holds()
+		equal(r, "hookorder's requests to write", writes.Load(), 0)
 	})
 }
 

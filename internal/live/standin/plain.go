@@ -10,6 +10,7 @@ import (
 	"helm.sh/helm/v3/pkg/release"
 
 	"github.com/hookorder/hookorder/internal/host/helm"
+	"github.com/hookorder/hookorder/internal/live/record"
 	"github.com/hookorder/hookorder/internal/release/manifest"
 	"github.com/hookorder/hookorder/internal/repair/restore"
 )
@@ -80,10 +81,10 @@ func (r *renderer) installed(ctx context.Context) func(*manifest.Object) bool {
 	name := func(o *manifest.Object) [2]string { return [2]string{o.Source, o.String()} }
 	deployed := sync.OnceValue(func() map[[2]string]bool {
 		has := map[[2]string]bool{}
-		if r.rescuer == nil || r.rescuer.unreadable != nil {
+		history := r.history(ctx)
+		if history == nil {
 			return has
 		}
-		history := r.rescuer.run.History
 		if revision, err := history.Load(ctx, history.Latest(release.StatusDeployed).Version); err == nil {
 			if stream, err := manifest.Read(strings.NewReader(revision.Manifest)); err == nil {
 				for _, o := range stream.Objects {
@@ -94,4 +95,19 @@ func (r *renderer) installed(ctx context.Context) func(*manifest.Object) bool {
 		return has
 	})
 	return func(o *manifest.Object) bool { return deployed()[name(o)] }
+}
+
+// history returns the release's revisions, or nil. `helm diff` must show what an upgrade would store, so it reads them too.
+func (r *renderer) history(ctx context.Context) *record.History {
+	if r.rescuer != nil {
+		return r.rescuer.run.History
+	}
+	if r.user.Verb() != "diff" || r.user.Release() == "" {
+		return nil
+	}
+	history, err := record.NewStore(r.world.Cluster.Reader(), r.user).History(ctx, r.world.Cluster.Namespace, r.user.Release())
+	if err != nil {
+		return nil
+	}
+	return history
 }

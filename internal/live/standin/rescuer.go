@@ -47,8 +47,9 @@ func newRescuer(options engine.Options, command helm.Command, world World, tell 
 	if !command.Renders() {
 		name = command.Words()[1]
 	}
-	offline := command.Verb() == "template" || (command.DryRun() && command.Value("dry-run") != "server")
-	if name == "" || offline {
+	onlyRenders := command.Verb() == "template" || command.Verb() == "diff"
+	offline := command.DryRun() && command.Value("dry-run") != "server"
+	if name == "" || onlyRenders || offline {
 		return nil
 	}
 	r := &rescuer{journal: journal.New(world.Cluster, name, rand.Text(), tell), tell: tell}

@@ -36,12 +36,17 @@ func TestCheckForMarketplace(t *testing.T) {
 
 func TestManualHasEveryRule(t *testing.T) {
 	section := regexp.MustCompile("(?s)\n## ([a-z-]+)\n\n\\*\\*(\\w+)\\.\\*\\* ([^\n]+)\n.*?```yaml\n(.*?)```\n\nCure: ")
+	offline, ofCluster, _ := strings.Cut(files(t, "../docs/rules.md")["rules"], "\n# Rules of the preflight\n")
 	var got, want []string
-	for _, match := range section.FindAllStringSubmatch(files(t, "../docs/rules.md")["rules"], -1) {
+	for _, match := range section.FindAllStringSubmatch(offline, -1) {
 		got = append(got, match[1]+" "+strings.ToLower(match[2])+" "+match[3])
 		if len(found(judge(t, demo(""), match[4]), match[1])) == 0 {
 			t.Errorf("the example of %s does not raise it", match[1])
 		}
+	}
+	withCure := regexp.MustCompile("(?s)\n## ([a-z-]+)\n\n\\*\\*(\\w+)\\.\\*\\* ([^\n]+)\n.*?\nCure: ")
+	for _, match := range withCure.FindAllStringSubmatch(ofCluster, -1) {
+		got = append(got, match[1]+" "+strings.ToLower(match[2])+" "+match[3])
 	}
 	for _, rule := range check.Rules() {
 		want = append(want, rule.Name+" "+string(rule.Severity)+" "+rule.Summary)

@@ -34,6 +34,7 @@ cluster. The exit status is 1 if there is an error among the findings.`,
 		Example: `  hookorder check ./chart -f values.yaml -n shop
   hookorder check oci://registry.example/charts/shop --version 1.4.0
   hookorder check ./chart --live shop -n shop     # will this upgrade hang?
+  hookorder check ./chart --live shop --preflight # will the cluster refuse it?
   hookorder check ./chart --repaired              # what does hookorder helm leave?
   hookorder check --format sarif --baseline known.json charts/*/`,
 		RunE: func(cmd *cobra.Command, args []string) error {
@@ -68,6 +69,7 @@ cluster. The exit status is 1 if there is an error among the findings.`,
 	a.formatFlag(cmd, formats)
 	a.inputFlags(cmd, &in)
 	cmd.Flags().StringVar(&a.flags.BaselineFile, "baseline", "", "leave out the findings of an earlier JSON `report`")
+	cmd.Flags().BoolVar(&in.preflight, "preflight", false, "with a chart and --live, also ask the cluster whether it would accept the upgrade")
 	cmd.Flags().BoolVar(&changed, "charts-of", false, "take the arguments as changed files, and check the charts that hold them")
 	cmd.Flags().StringVar(&a.flags.SourceRoot, "source-root", "", "for rendered input, the chart's `folder` or the one that holds it")
 	cmd.Flags().BoolVar(&a.flags.Notes, "notes", false, "show the notes too, and do not just count them")
@@ -162,6 +164,14 @@ func checkOne(ctx context.Context, in *inputs, s settings, load source.Loader) (
 		}
 	}
 	release := report.NewRelease(input, result, s.SourceRoot)
+	if in.preflight && result != nil {
+		verdict, askErr := askCluster(ctx, options, input)
+		if askErr != nil {
+			return report.Release{}, named(input, askErr)
+		}
+		err = result.Add(findingsIn(verdict, input), options.FailOn)
+		release.Notices = append(release.Notices, verdict.Notes...)
+	}
 	if input.Stored != nil {
 		release.Notices = liveNotices(ctx, in, s, *input.Stored)
 	}

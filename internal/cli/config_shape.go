@@ -57,6 +57,8 @@ func expected(t reflect.Type) string {
 	switch {
 	case t == reflect.TypeFor[patience]():
 		return "true, false, or a time such as 30s"
+	case t == reflect.TypeFor[preflightMode]():
+		return "stop, warn or off"
 	case t.Kind() == reflect.Pointer: // to a count
 		return "a whole number"
 	case t.Kind() == reflect.Bool:

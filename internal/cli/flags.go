@@ -20,6 +20,7 @@ func (a *app) logLinesFlag(cmd *cobra.Command) {
 func (a *app) deployFlags(cmd *cobra.Command) {
 	cmd.Flags().Var(&a.flags.FailFast, "fail-fast", "stop waiting once a cause that needs a person has lasted this long")
 	cmd.Flags().Lookup("fail-fast").NoOptDefVal = defaultPatience.String()
+	cmd.Flags().Var(&a.flags.Preflight, "preflight", "what to do if the cluster would refuse the deploy: stop (default), warn, or off to ask nothing")
 	a.logLinesFlag(cmd)
 }
 

@@ -85,7 +85,7 @@ func (a *app) runHelm(own *cobra.Command, args []string) (int, error) {
 		Render:  j.render, Check: j.check, Console: console, Signals: forwardSignals, Version: Version(),
 		ArgoCD: func() bool { return parents().ArgoCD }, Kustomize: func() bool { return parents().Kustomize },
 		Helmfile: func() bool { return parents().Helmfile },
-		LogLines: s.logLines(), FailFast: time.Duration(s.FailFast),
+		LogLines: s.logLines(), FailFast: time.Duration(s.FailFast), Preflight: standin.Preflight(s.Preflight),
 	}.Run(command)
 	return status, j.close(err)
 }

@@ -31,6 +31,7 @@ var errNoInput = errors.New("no input: name a chart or a file, or pipe `helm tem
 type inputs struct {
 	live, previous        string
 	allNamespaces         bool
+	preflight             bool
 	forHelm               map[string]*[]string // by the flag's name
 	skipSchema, plainHTTP bool
 	downloads             *private.Folder // nil unless a chart is remote
@@ -112,6 +113,8 @@ func (a *app) loaders(ctx context.Context, in *inputs, s settings, args []string
 	switch {
 	case !charts && len(in.given(slices.Concat(valueFlags, renderFlags)...)) > 0:
 		return nil, done, errors.New("values are for a chart's folder or archive, and the input is rendered already")
+	case in.preflight && (in.live == "" || !charts):
+		return nil, done, errPreflightNeeds
 	case in.live == "" && in.allNamespaces:
 		return nil, done, errors.New("-A needs --live, such as --live '*'")
 	case in.live != "" && in.previous != "" && len(args) > 0:
@@ -189,7 +192,7 @@ func (a *app) previous(ctx context.Context, in *inputs, cluster source.Cluster, 
 }
 
 func (a *app) renderer(in *inputs, base helm.Command, s settings, previous *source.Release) (source.Renderer, error) {
-	r := source.Renderer{Name: s.Release, Values: *in.forHelm["values"], HasValues: len(in.given(valueFlags...)) > 0}
+	r := source.Renderer{Name: s.Release, Values: *in.forHelm["values"], HasValues: len(in.given(valueFlags...)) > 0 || in.preflight}
 	r.Template = base.Aside(append([]string{"template"}, in.given(slices.Concat(valueFlags, renderFlags)...)...)...)
 	if in.skipSchema {
 		r.Template = r.Template.With("skip-schema-validation", "true")

@@ -39,14 +39,15 @@ type settings struct {
 	SecretMakers []engine.KindField `json:"secretMakers"`
 	Releases     []releaseSettings  `json:"releases"`
 
-	Report       string   `json:"report"`
-	Format       string   `json:"format"`
-	SourceRoot   string   `json:"source-root"`
-	BaselineFile string   `json:"baseline"`
-	LogLines     *int     `json:"log-lines"`
-	FailFast     patience `json:"fail-fast"`
-	Notes        bool     `json:"notes"`
-	Repaired     bool     `json:"repaired"`
+	Report       string        `json:"report"`
+	Format       string        `json:"format"`
+	SourceRoot   string        `json:"source-root"`
+	BaselineFile string        `json:"baseline"`
+	LogLines     *int          `json:"log-lines"`
+	FailFast     patience      `json:"fail-fast"`
+	Preflight    preflightMode `json:"preflight"`
+	Notes        bool          `json:"notes"`
+	Repaired     bool          `json:"repaired"`
 
 	baseline []engine.Finding
 }
@@ -80,6 +81,7 @@ func (a *app) merge(cmd *cobra.Command, config settings) settings {
 	s.Scope = cmp.Or(flags.Scope, s.Scope)
 	s.Order = cmp.Or(flags.Order, s.Order)
 	s.FailOn = cmp.Or(flags.FailOn, s.FailOn)
+	s.Preflight = cmp.Or(flags.Preflight, s.Preflight)
 	s.Report = cmp.Or(flags.Report, s.Report)
 	s.Format = cmp.Or(flags.Format, s.Format)
 	s.SourceRoot = cmp.Or(flags.SourceRoot, s.SourceRoot)

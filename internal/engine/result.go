@@ -4,6 +4,7 @@ import (
 	"bufio"
 	"fmt"
 	"io"
+	"slices"
 	"strings"
 
 	"github.com/hookorder/hookorder/internal/release/check"
@@ -111,6 +112,15 @@ func (e *FindingsError) Error() string {
 	return text
 }
 
+// Add adds findings from a cluster, and returns a [*FindingsError] if any finding now reaches failOn.
+func (r *Result) Add(findings []Finding, failOn check.Severity) error {
+	r.Findings = slices.Concat(findings, r.Findings)
+	slices.SortStableFunc(r.Findings, func(a, b Finding) int {
+		return slices.Index(check.Severities(), a.Severity) - slices.Index(check.Severities(), b.Severity)
+	})
+	return r.gate(failOn)
+}
+
 // gate returns an error if findings are at least as grave as failOn.
 func (r *Result) gate(failOn check.Severity) error {
 	var failing []Finding
@@ -123,4 +133,10 @@ func (r *Result) gate(failOn check.Severity) error {
 		return nil
 	}
 	return &FindingsError{failing}
+}
+
+// Judged returns findings from a cluster as those of any rule are returned: without what is ignored, or in the baseline.
+func (o Options) Judged(findings []check.Finding) []Finding {
+	findings = slices.DeleteFunc(slices.Clone(findings), func(f check.Finding) bool { return check.Silenced(o.Ignore, f.Rule, f.Object) })
+	return withoutBaseline(findingsOf(check.Verdict{Findings: findings}), o.Baseline)
 }

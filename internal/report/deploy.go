@@ -19,7 +19,8 @@ type Deploy struct {
 	// Outcome is "succeeded" or "failed".
 	Outcome string `json:"outcome"`
 	event.Summary
-	Writes []event.Write `json:"writes"`
+	Preflight event.Verdict `json:"preflight,omitzero"`
+	Writes    []event.Write `json:"writes"`
 	// Notices are the warnings and the stops that are no part of the summary.
 	Notices []event.Notice `json:"notices,omitempty"`
 }
@@ -33,6 +34,8 @@ func (d *Deploy) Add(e event.Event) {
 		}
 	case event.Write:
 		d.Writes = append(d.Writes, e)
+	case event.Verdict:
+		d.Preflight = e
 	case event.Summary:
 		d.Summary = e
 	case event.End:
@@ -58,6 +61,9 @@ func (r Report) Alerts() []Message {
 			messages = append(messages, ofFindings(wording.Findings(grave)))
 		}
 	}
+	verdict := r.Deploy.Preflight
+	verdict.Changes = nil
+	messages = append(messages, Messages(verdict)...)
 	for _, notice := range r.Deploy.Notices {
 		if notice.Level != event.Note {
 			messages = append(messages, Messages(notice)...)

@@ -54,6 +54,8 @@ func (t *Transcript) Messages(e event.Event) []Message {
 		return []Message{ofCause(e)}
 	case event.LogLine:
 		return []Message{{e.Object + " | " + e.Line}}
+	case event.Verdict:
+		return ofVerdict(e)
 	case event.Summary:
 		messages, rest := t.ofSummary(e)
 		if len(rest) > 0 {

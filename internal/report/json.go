@@ -44,7 +44,11 @@ func (r Report) JSON(w io.Writer) error {
 		out.Target = release.Target
 		out.Changes = append(out.Changes, release.Changes...)
 	}
-	out.Deploy = r.Deploy
+	if out.Deploy = r.Deploy; r.Deploy != nil {
+		for _, f := range r.Deploy.Preflight.Findings {
+			out.Findings = append(out.Findings, jsonFinding{Finding: f.Finding, Template: f.Template, TemplateLine: f.TemplateLine})
+		}
+	}
 	if r.Err != nil {
 		out.Error = r.Err.Error()
 	}

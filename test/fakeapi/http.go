@@ -67,7 +67,7 @@ func (s *Server) RoundTrip(call *http.Request) (*http.Response, error) {
 	if len(path) == 0 {
 		var list metav1.APIResourceList
 		for _, kind := range kinds {
-			list.APIResources = append(list.APIResources, metav1.APIResource{Name: plural(kind), Kind: kind, Namespaced: true})
+			list.APIResources = append(list.APIResources, metav1.APIResource{Name: plural(kind), Kind: kind, Namespaced: true, StorageVersionHash: "stored"})
 		}
 		return answer(http.StatusOK, list), nil
 	} else if len(path) > 2 && path[0] == "namespaces" {

@@ -217,3 +217,11 @@ func (c Command) WithWords(words ...string) Command {
 	c.args = slices.Concat(c.args, Parse("", words).args)
 	return c
 }
+
+// WithVerb returns the command with another first word.
+func (c Command) WithVerb(verb string) Command {
+	c.args = slices.Clone(c.args)
+	first := slices.IndexFunc(c.args, func(a arg) bool { return a.flag == "" })
+	c.args[first] = arg{"", verb, []string{verb}}
+	return c
+}

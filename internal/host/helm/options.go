@@ -49,3 +49,14 @@ func (c Command) Atomic() bool { return c.On("atomic") || c.On("rollback-on-fail
 func (c Command) Waits() bool {
 	return c.Atomic() || c.On("wait") || c.Value("wait") == "watcher" || c.Value("wait") == "legacy"
 }
+
+// AsInstall returns an upgrade as the install of the same chart, with the flags that both have.
+func (c Command) AsInstall() Command {
+	serverSide := c.Value("server-side")
+	c = c.Without("install", "history-max", "cleanup-on-fail", "recreate-pods", "server-side")
+	c = c.Without("reuse-values", "reset-values", "reset-then-reuse-values")
+	if serverSide != "" && serverSide != "auto" {
+		c = c.With("server-side", serverSide)
+	}
+	return c.WithVerb("install")
+}

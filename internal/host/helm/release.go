@@ -23,6 +23,8 @@ type Release struct {
 	Version   int
 	Manifest  string
 	Hooks     []*release.Hook
+	// Chart is without its subcharts, and Config is the user's values.
+	Chart, Config json.RawMessage
 	// ApplyMethod is "" unless Helm 4 has made the revision.
 	ApplyMethod string `json:"apply_method"`
 	Info        struct {

@@ -96,16 +96,3 @@ func (e *Examiner) typed(history *record.History, words string, more ...string) 
 func (s *situation) rollbackTo(version int) string {
 	return s.typed(s.history, "hookorder helm rollback", strconv.Itoa(version))
 }
-
-// lastGood returns the latest revision that has succeeded, or nil.
-func (e *Examiner) lastGood(history *record.History) *record.Revision {
-	for _, entry := range slices.Backward(history.Entries) {
-		if entry.Status != release.StatusDeployed && entry.Status != release.StatusSuperseded {
-			continue
-		}
-		if revision, err := history.Load(e.ctx, entry.Version); err == nil && !revision.HasFailed() {
-			return revision
-		}
-	}
-	return nil
-}

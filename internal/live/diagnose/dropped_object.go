@@ -22,7 +22,7 @@ func (s *situation) droppedObject() []explain.Cause {
 	if s.last == nil || s.last.first != hooks.PreRollback {
 		return nil
 	}
-	match, good := droppedError().FindStringSubmatch(s.Error), s.lastGood(s.history)
+	match, good := droppedError().FindStringSubmatch(s.Error), s.history.LastGood(s.ctx)
 	if match == nil || good == nil {
 		return nil
 	}

@@ -16,7 +16,7 @@ func (s *situation) nameInUse() []explain.Cause {
 		return nil
 	}
 	found := nameTaken.Of(releaseRef(s.history), fmt.Sprintf("revision %d is %s", s.last.revision.Version, s.status()))
-	if s.lastGood(s.history) == nil || s.status() == release.StatusUninstalled {
+	if s.history.LastGood(s.ctx) == nil || s.status() == release.StatusUninstalled {
 		return []explain.Cause{found.Then("To install it again, run the same command with --replace.")}
 	}
 	return []explain.Cause{found.Then("To change it, write `upgrade --install` in place of `install`. For a second release, choose another name.")}

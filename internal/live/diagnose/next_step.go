@@ -38,7 +38,7 @@ func (s *situation) nextSteps() []string {
 }
 
 func (s *situation) afterFailure() []string {
-	good := s.lastGood(s.history)
+	good := s.history.LastGood(s.ctx)
 	if good != nil && s.isRollback() {
 		return []string{
 			fmt.Sprintf("Revision %d is marked failed. What Helm has applied of it stays in the cluster.", s.last.revision.Version),
@@ -124,7 +124,7 @@ func (s *situation) retry() string {
 		return "run the same command with --replace"
 	}
 	var skipped []string
-	if command.Verb() != "install" && s.lastGood(s.history) == nil {
+	if command.Verb() != "install" && s.history.LastGood(s.ctx) == nil {
 		skipped = s.unrunInstallHooks(s.history, s.last)
 	}
 	if len(skipped) > 0 {

@@ -9,6 +9,7 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 
 	"github.com/hookorder/hookorder/internal/live/explain"
+	"github.com/hookorder/hookorder/internal/live/kube"
 	"github.com/hookorder/hookorder/internal/release/timeline"
 )
 
@@ -26,7 +27,7 @@ func (s *situation) refusedDeletes() []explain.Cause {
 	}
 	var causes []explain.Cause
 	for _, state := range s.remaining() {
-		err := s.setting.Cluster.TryDelete(s.ctx, state.Ref)
+		err := s.setting.Cluster.Try(s.ctx, kube.Request{Verb: kube.Delete, Ref: state.Ref}).Err
 		if err != nil && !apierrors.IsNotFound(err) && s.ctx.Err() == nil {
 			causes = append(causes, deleteRefused.Of(state.Ref, "the API server refuses that: "+err.Error()))
 		}

@@ -76,6 +76,25 @@ type Summary struct {
 	Next []string `json:"next,omitempty"`
 }
 
+// A Verdict is what the preflight has found. Its texts have been masked as they were read.
+type Verdict struct {
+	// Command is "install", "upgrade", "rollback" or "uninstall".
+	Command string `json:"command"`
+	// Stops is set if the command goes no further.
+	Stops    bool      `json:"stops"`
+	Findings []Refusal `json:"-"` // a report lists them with all others
+	// Changes tell a dry run what Helm would do.
+	Changes []string `json:"changes,omitempty"`
+	Notes   []string `json:"notes,omitempty"`
+}
+
+// A Refusal is a finding of the preflight, with the template and the line of its object as far as they are known.
+type Refusal struct {
+	wording.Finding
+	Template     string
+	TemplateLine int
+}
+
 // An End is the last event of a command on one release.
 type End struct {
 	Release    string `json:"release"`
@@ -92,6 +111,7 @@ func (Trouble) event()  {}
 func (LogLine) event()  {}
 func (Progress) event() {}
 func (Summary) event()  {}
+func (Verdict) event()  {}
 
 // Say tells a fact.
 func (s Sink) Say(format string, args ...any) {

@@ -130,3 +130,21 @@ func (w Wait) perform(ctx context.Context, j *Journal) error {
 	}
 	return nil
 }
+
+// Changed returns the existing objects that the actions change or delete.
+func Changed(actions []Action) map[kube.Ref]bool {
+	changed := map[kube.Ref]bool{}
+	for _, a := range actions {
+		switch op := a.Op.(type) {
+		case Update:
+			changed[kube.RefOf(op.Live)] = true
+		case SetKeys:
+			changed[kube.RefOf(op.Live)] = true
+		case Retract:
+			changed[kube.RefOf(op.Live)] = true
+		case Delete:
+			changed[kube.RefOf(op.Live)] = true
+		}
+	}
+	return changed
+}

@@ -28,18 +28,22 @@ var ErrNotServed = errors.New("the cluster does not serve that kind")
 type api struct {
 	connect func() (*rest.RESTClient, error)
 	mutex   sync.Mutex
-	groups  map[string]map[string]resource // by apiVersion and kind
+	groups  map[string]map[string]Resource // by apiVersion and kind
 }
 
-type resource struct {
-	name       string
-	namespaced bool
+// A Resource is how the API server serves a kind.
+type Resource struct {
+	// Name is the plural, as in a role's rules.
+	Name       string
+	Namespaced bool
+	// Stored is set if Kubernetes' own storage holds it. Another server may take a dry run for a real request.
+	Stored bool
 }
 
 // wellKnown spares a healthy deploy all discovery.
-var wellKnown = map[Kind]resource{
-	ConfigMap: {"configmaps", true}, Event: {"events", true}, Pod: {"pods", true}, Secret: {"secrets", true},
-	Job: {"jobs", true}, Lease: {"leases", true},
+var wellKnown = map[Kind]Resource{
+	ConfigMap: {"configmaps", true, true}, Event: {"events", true, true}, Pod: {"pods", true, true}, Secret: {"secrets", true, true},
+	Job: {"jobs", true, true}, Lease: {"leases", true, true},
 }
 
 func root(apiVersion string) string {
@@ -60,7 +64,7 @@ func (a *api) request(ctx context.Context, verb string, ref Ref) (*rest.Request,
 		return nil, err
 	}
 	request := client.Verb(verb).AbsPath(root(ref.Type.APIVersion)).SetHeader("Accept", "application/json").
-		NamespaceIfScoped(ref.Namespace, served.namespaced && ref.Namespace != "").Resource(served.name)
+		NamespaceIfScoped(ref.Namespace, served.Namespaced && ref.Namespace != "").Resource(served.Name)
 	if ref.Name != "" {
 		request.Name(ref.Name)
 	}
@@ -68,7 +72,7 @@ func (a *api) request(ctx context.Context, verb string, ref Ref) (*rest.Request,
 }
 
 // resource reads each API group once. client-go's discovery would link every group's types, and slow every start.
-func (a *api) resource(ctx context.Context, kind Kind) (resource, error) {
+func (a *api) resource(ctx context.Context, kind Kind) (Resource, error) {
 	if known, ok := wellKnown[kind]; ok {
 		return known, nil
 	}
@@ -77,17 +81,17 @@ func (a *api) resource(ctx context.Context, kind Kind) (resource, error) {
 	if a.groups[kind.APIVersion] == nil {
 		client, err := a.connect()
 		if err != nil {
-			return resource{}, err
+			return Resource{}, err
 		}
 		var list metav1.APIResourceList
 		err = send(ctx, client.Get().AbsPath(root(kind.APIVersion)).SetHeader("Accept", "application/json"), readTimeout, &list)
 		if err != nil && !apierrors.IsNotFound(err) {
-			return resource{}, err
+			return Resource{}, err
 		}
-		a.groups[kind.APIVersion] = map[string]resource{}
+		a.groups[kind.APIVersion] = map[string]Resource{}
 		for _, r := range list.APIResources {
 			if !strings.Contains(r.Name, "/") {
-				a.groups[kind.APIVersion][r.Kind] = resource{r.Name, r.Namespaced}
+				a.groups[kind.APIVersion][r.Kind] = Resource{r.Name, r.Namespaced, r.StorageVersionHash != ""}
 			}
 		}
 	}

@@ -37,7 +37,8 @@ func flatten(path string, value any, fields map[string]string) {
 		for i, item := range value {
 			entries, _ := item.(map[string]any)
 			name, _ := entries["name"].(string)
-			flatten(path+"["+cmp.Or(name, strconv.Itoa(i))+"]", item, fields)
+			templateName, _, _ := unstructured.NestedString(entries, "metadata", "name")
+			flatten(path+"["+cmp.Or(name, templateName, strconv.Itoa(i))+"]", item, fields)
 		}
 	default:
 		fields[path] = fmt.Sprint(value)

@@ -84,7 +84,7 @@ func Over(transport http.RoundTripper, namespace string) *Cluster {
 }
 
 func newCluster(namespace string, configure func() (*rest.Config, error)) *Cluster {
-	return &Cluster{namespace, &api{groups: map[string]map[string]resource{}, connect: sync.OnceValues(func() (*rest.RESTClient, error) {
+	return &Cluster{namespace, &api{groups: map[string]map[string]Resource{}, connect: sync.OnceValues(func() (*rest.RESTClient, error) {
 		config, err := configure()
 		if err != nil {
 			return nil, err

@@ -37,6 +37,7 @@ var (
 	Ingress        = Kind{"networking.k8s.io/v1", "Ingress"}
 	IngressClass   = Kind{"networking.k8s.io/v1", "IngressClass"}
 	StorageClass   = Kind{"storage.k8s.io/v1", "StorageClass"}
+	CRD            = Kind{"apiextensions.k8s.io/v1", "CustomResourceDefinition"}
 )
 
 // Group returns the kind's API group, which is "" for the core.

@@ -2,7 +2,6 @@ package kube
 
 import (
 	"context"
-	"encoding/json"
 	"errors"
 	"io"
 	"net/http"
@@ -67,13 +66,29 @@ func (r *Reader) Lacks(ctx context.Context, kind Kind) bool {
 	return errors.Is(err, ErrNotServed)
 }
 
-// TryDelete returns the error with which the API server would answer an object's deletion. It is a dry run.
-func (r *Reader) TryDelete(ctx context.Context, ref Ref) error {
-	request, err := r.api.request(ctx, http.MethodDelete, ref)
-	if err != nil {
+// Resource tells how a kind is served. If it is not, the error is [ErrNotServed].
+func (r *Reader) Resource(ctx context.Context, kind Kind) (served Resource, err error) {
+	err = Retry(ctx, func() error {
+		served, err = r.api.resource(ctx, kind)
 		return err
+	})
+	return served, err
+}
+
+// VersionOf returns an apiVersion of the kind's group that serves the kind, or "".
+func (r *Reader) VersionOf(ctx context.Context, kind Kind) string {
+	client, err := r.api.connect()
+	if err != nil || kind.Group() == "" {
+		return ""
 	}
-	return send(ctx, request.Param("dryRun", metav1.DryRunAll), readTimeout, &json.RawMessage{})
+	var group metav1.APIGroup
+	_ = send(ctx, client.Get().AbsPath("/apis", kind.Group()).SetHeader("Accept", plainJSON), readTimeout, &group) // else it has no versions
+	for _, version := range group.Versions {
+		if _, err := r.api.resource(ctx, Kind{version.GroupVersion, kind.Kind}); err == nil {
+			return version.GroupVersion
+		}
+	}
+	return ""
 }
 
 // A Query chooses objects of one kind.

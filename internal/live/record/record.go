@@ -158,13 +158,18 @@ func (s Store) Follow(ctx context.Context, namespace, name string, changed func(
 	})
 }
 
+// Ref names a revision's record. Under another driver, it names a Secret all the same.
+func (s Store) Ref(namespace, name string, version int) kube.Ref {
+	return cmp.Or(s.kind, kube.Secret).Named(namespace, fmt.Sprintf("sh.helm.release.v1.%s.v%d", name, version))
+}
+
 // Load reads one revision. If there is none, the error is [helm.ErrNoRelease].
 func (s Store) Load(ctx context.Context, namespace, name string, version int) (*Revision, error) {
 	if s.Changeable() != nil {
 		stored, err := s.helmIn(namespace).Status(ctx, name, version)
 		return &Revision{Release: stored}, err
 	}
-	stored, err := s.cluster.Get(ctx, s.kind.Named(namespace, fmt.Sprintf("sh.helm.release.v1.%s.v%d", name, version)))
+	stored, err := s.cluster.Get(ctx, s.Ref(namespace, name, version))
 	if stored == nil {
 		return nil, fmt.Errorf("revision %d of %s: %w", version, name, cmp.Or(err, helm.ErrNoRelease))
 	}
@@ -201,4 +206,17 @@ func (h *History) Load(ctx context.Context, version int) (*Revision, error) {
 		h.loaded[version] = revision
 	}
 	return h.loaded[version], nil
+}
+
+// LastGood returns the latest revision that has succeeded, or nil.
+func (h *History) LastGood(ctx context.Context) *Revision {
+	for _, entry := range slices.Backward(h.Entries) {
+		if entry.Status != release.StatusDeployed && entry.Status != release.StatusSuperseded {
+			continue
+		}
+		if revision, err := h.Load(ctx, entry.Version); err == nil && !revision.HasFailed() {
+			return revision
+		}
+	}
+	return nil
 }

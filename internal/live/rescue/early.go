@@ -35,7 +35,7 @@ func EarlyCreation(ctx context.Context, r *Run) ([]journal.Action, error) {
 			p.giveUp(n, err)
 		case live[i] == nil:
 			p.create(n, wanted)
-		case r.Release.Ordinary(n) && r.installs() && r.owns(live[i]) && live[i].GetDeletionTimestamp() == nil:
+		case r.Release.Ordinary(n) && r.installs() && r.Owns(live[i]) && live[i].GetDeletionTimestamp() == nil:
 			p.refresh(ctx, n, wanted, live[i])
 		}
 	}

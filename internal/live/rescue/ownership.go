@@ -17,8 +17,8 @@ import (
 	"github.com/hookorder/hookorder/internal/repair/copies"
 )
 
-// owns is Helm's ownership check.
-func (r *Run) owns(live *kube.Object) bool {
+// Owns is Helm's ownership check.
+func (r *Run) Owns(live *kube.Object) bool {
 	annotations := live.GetAnnotations()
 	return live.GetLabels()[copies.ManagerLabel] == copies.Manager &&
 		annotations[copies.ReleaseAnnotation] == r.Name && annotations[copies.NamespaceAnnotation] == r.Namespace

@@ -51,7 +51,7 @@ func (r *Run) collides(ctx context.Context, stored *record.Revision, hook *relea
 		return false
 	}
 	live, _ := r.Cluster.Get(ctx, record.RefOf(t.Nodes[0]))
-	return live != nil && (len(live.GetFinalizers()) > 0 || !r.owns(live))
+	return live != nil && (len(live.GetFinalizers()) > 0 || !r.Owns(live))
 }
 
 func (r *Run) addCopies(stored *record.Revision, added []*release.Hook) []journal.Action {

@@ -46,7 +46,7 @@ func (r *Run) neverApplied(ctx context.Context, n *graph.Node, live *kube.Object
 // Adopts reports whether Helm is about to adopt an object, where alone it would have created it.
 func (r *Run) Adopts(ctx context.Context, n *graph.Node) bool {
 	live, _ := r.Cluster.Get(ctx, record.RefOf(n))
-	if live == nil || !r.owns(live) {
+	if live == nil || !r.Owns(live) {
 		return false
 	}
 	mark, proven := r.neverApplied(ctx, n, live)

@@ -58,7 +58,7 @@ func (r *Run) FindRemnants(ctx context.Context) []Remnant {
 	var found []Remnant
 	all, _ := r.getAll(ctx, nodes)
 	for i, live := range all {
-		if live == nil || !r.owns(live) || (journal.MarkOf(live).Revision == 0 && !isLastingCopy(live)) {
+		if live == nil || !r.Owns(live) || (journal.MarkOf(live).Revision == 0 && !isLastingCopy(live)) {
 			continue
 		}
 		mark, unapplied := r.neverApplied(ctx, nodes[i], live)

@@ -99,7 +99,7 @@ func CleanUp(ctx context.Context, r *Run) ([]journal.Action, error) {
 	live, _ := r.getAll(ctx, nodes)
 	var actions []journal.Action
 	for i, o := range slices.Backward(live) {
-		if o != nil && r.owns(o) && !o.GetCreationTimestamp().Time.Before(own.Created) && !own.Created.IsZero() && journal.MarkOf(o).Revision == 0 {
+		if o != nil && r.Owns(o) && !o.GetCreationTimestamp().Time.Before(own.Created) && !own.Created.IsZero() && journal.MarkOf(o).Revision == 0 {
 			actions = append(actions, journal.Action{Op: journal.Delete{Live: o}, Verb: journal.Deletes, Text: nodes[i].String() + ", as --cleanup-on-fail asks"})
 		}
 	}

@@ -28,12 +28,13 @@ func (d *deploy) conclude(ctx context.Context, summary event.Summary) {
 		r.Outcome.Cause = summary.Causes[0].Headline() + ": " + summary.Causes[0].Gist
 	}
 	d.rescuer.clearUp(ctx, afterHelm...)
-	if !r.Outcome.Ran || r.Outcome.Doubt != nil {
+	if !r.Outcome.Ran || r.Outcome.Doubt != nil || d.isRefused.Load() {
 		return
 	}
 	defer diagnose.Survive(d.tell)
 	if r.Outcome.Failed {
 		d.advise(ctx, &summary, interrupted)
+		summary.Notes = append(summary.Notes, d.unchecked...)
 	} else {
 		summary.Warnings = d.review(ctx)
 	}

@@ -3,8 +3,10 @@ package standin
 import (
 	"cmp"
 	"context"
+	"errors"
 	"os"
 	"sync"
+	"sync/atomic"
 
 	"github.com/hookorder/hookorder/internal/host/helm"
 	"github.com/hookorder/hookorder/internal/host/relay"
@@ -25,6 +27,10 @@ type deploy struct {
 	renderer *renderer
 	// rescuer is nil if the command works on no named release: it only renders, or Helm makes up the name.
 	rescuer *rescuer
+
+	// isRefused is set once the preflight has stopped the deploy, and unchecked tells what it could not ask.
+	isRefused atomic.Bool
+	unchecked []string
 }
 
 func (s StandIn) newDeploy(command helm.Command, world World) *deploy {
@@ -41,7 +47,7 @@ func (d *deploy) do(ctx context.Context) (int, error) {
 		return d.stop(ctx, err), nil
 	}
 	takeover := d.takeOver()
-	if err := d.repairStored(ctx); err != nil {
+	if err := d.beforeStoredHooks(ctx); err != nil {
 		return d.stop(ctx, err), nil
 	}
 	if d.rescuer == nil || d.rescuer.journal.DryRun {
@@ -61,10 +67,22 @@ func (d *deploy) do(ctx context.Context) (int, error) {
 // before the hooks, and the only one that has the bytes which Helm will install.
 func (d *deploy) beforeHooks(ctx context.Context, request relay.Request) ([]byte, error) {
 	rendered, err := d.renderer.render(ctx, request)
-	if err != nil || rendered.whole == nil {
+	if err != nil || rendered.given == nil {
 		return rendered.manifests, err
 	}
-	return d.repair(ctx, rendered)
+	chart := d.renderer.chartOf(rendered)
+	if rendered.whole == nil { // Helm's own dry run fails, and the preflight may know why
+		return rendered.manifests, d.preflight(ctx, rendered.given, nil, chart)
+	}
+	d.rescuer.run.Random = rendered.isRandom
+	actions, err := d.rescuer.planBeforeHooks(ctx, rendered.whole)
+	if err != nil {
+		return nil, err
+	}
+	if err := d.preflight(ctx, rendered.whole, actions, chart); err != nil {
+		return nil, err
+	}
+	return d.repair(ctx, rendered, actions)
 }
 
 // lock takes the Lease and reads the records. Meanwhile the renderer looks ahead.
@@ -78,8 +96,8 @@ func (d *deploy) lock(ctx context.Context) error {
 	return d.rescuer.lock(ctx)
 }
 
-// repairStored has the rescues act before an uninstall or a rollback, whose objects are in a record.
-func (d *deploy) repairStored(ctx context.Context) error {
+// beforeStoredHooks has the same steps for an uninstall or a rollback, whose objects are in a record.
+func (d *deploy) beforeStoredHooks(ctx context.Context) error {
 	if d.rescuer == nil || d.user.Renders() {
 		return ctx.Err()
 	}
@@ -92,16 +110,14 @@ func (d *deploy) repairStored(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
+	if err := d.preflight(ctx, stored, actions, nil); err != nil {
+		return err
+	}
 	return cmp.Or(d.rescuer.journal.Perform(ctx, actions...), ctx.Err())
 }
 
 // repair has the rescues act before an install or an upgrade. It returns the manifests as Helm must have them.
-func (d *deploy) repair(ctx context.Context, rendered rendering) ([]byte, error) {
-	d.rescuer.run.Random = rendered.isRandom
-	actions, err := d.rescuer.planBeforeHooks(ctx, rendered.whole)
-	if err != nil {
-		return nil, err
-	}
+func (d *deploy) repair(ctx context.Context, rendered rendering, actions []journal.Action) ([]byte, error) {
 	if journal.Writes(actions) && !d.rescuer.journal.DryRun {
 		if err := d.renderer.validate(ctx, rendered); err != nil {
 			return rendered.manifests, d.renderer.withoutDryRun(ctx, err)
@@ -141,12 +157,13 @@ func (d *deploy) callHelm(ctx context.Context, command helm.Command, attempt *at
 	ctx, giveUp := context.WithCancel(ctx)
 	defer giveUp()
 	console := d.settings.Console
-	call := Call{Failed: d.renderer.tellTheirFailure, Ended: giveUp, Stdout: console.Stdout, Stderr: console.Stderr, Signals: signals}
+	call := Call{Failed: d.renderer.tellTheirFailure, Ended: giveUp, Stdout: console.Stdout, Signals: signals}
+	call.Stderr = muted{console.Stderr, d.isRefused.Load} // Helm would only complain of its post-renderer
 	if d.renderer.start(ctx, command) {
 		call.Render = func(request relay.Request) ([]byte, error) {
 			manifests, err := d.beforeHooks(ctx, request)
 			if err != nil { // Helm 4 would not show it
-				d.tell.Fail(err)
+				d.tellStop(err)
 				return nil, errStopped
 			}
 			attempt.release(ctx)
@@ -164,11 +181,17 @@ func (d *deploy) stop(ctx context.Context, err error) int {
 	status := interruptedStatus
 	if ctx.Err() == nil {
 		status = 1
-		d.tell.Fail(err)
+		d.tellStop(err)
 	}
 	if d.rescuer != nil && !d.rescuer.journal.DryRun {
 		d.rescuer.run.Outcome = rescue.Outcome{Failed: true}
 		d.conclude(ctx, event.Summary{})
 	}
 	return status
+}
+
+func (d *deploy) tellStop(err error) {
+	if !errors.Is(err, errRefused) {
+		d.tell.Fail(err)
+	}
 }

@@ -43,6 +43,7 @@ func (r *renderer) renderPlain(ctx context.Context, command helm.Command, mode s
 	if err != nil {
 		return nil, err
 	}
+	r.previewed = rendered
 	plain, err := restore.Read(rendered.Stream())
 	if err != nil {
 		return nil, err

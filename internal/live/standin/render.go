@@ -43,6 +43,8 @@ type renderer struct {
 	bare bool
 	// hooks waits for Helm 3's, which it shows only to a dry run.
 	hooks func() (helm.Release, error)
+	// previewed is the release of the latest dry run, for its chart and its values. It may be zero.
+	previewed helm.Release
 }
 
 // A rendering is what Helm is about to install. The rescues work from these very bytes: a second one would have other random passwords.
@@ -50,6 +52,7 @@ type rendering struct {
 	manifests []byte
 	// given is their objects, and whole has Helm 3's hooks too. That is nil if nothing can be done in the cluster.
 	given, whole *timeline.Helm
+	wholeText    string
 	// isRandom reports whether a hook of Helm 3 comes out differently each time. It may be nil.
 	isRandom func(*graph.Node) bool
 }
@@ -129,7 +132,7 @@ func (r *renderer) options(told helm.Command) (options engine.Options, fallback 
 
 // survey reads the objects of the manifests, and adds Helm 3's hooks.
 func (r *renderer) survey(ctx context.Context, options engine.Options, manifests []byte) (rendering, error) {
-	rendered := rendering{manifests: manifests}
+	rendered := rendering{manifests: manifests, wholeText: string(manifests)}
 	if err := r.rescuer.unreadable; err != nil {
 		r.tell.Warn("nothing is created early, since the release's records cannot be read: %v", err)
 		return rendered, nil
@@ -147,18 +150,20 @@ func (r *renderer) survey(ctx context.Context, options engine.Options, manifests
 	if err != nil { // perhaps for a kind that Helm has only just installed from crds/
 		planned, err = r.dryRun(ctx, nil)
 	}
+	rendered.given.HooksUnknown = true
 	if err != nil {
 		return rendered, r.withoutDryRun(ctx, err)
 	}
-	whole := string(manifests) + "\n" + planned.HookStream()
-	if rendered.whole, err = record.Survey(whole, options.Graph()); err != nil {
+	r.previewed = planned
+	rendered.wholeText += "\n" + planned.HookStream()
+	if rendered.whole, err = record.Survey(rendered.wholeText, options.Graph()); err != nil {
 		r.tell.Warn("nothing is created early for the hooks: %v", err)
 		rendered.whole = rendered.given
 		return rendered, nil
 	}
 	r.mask.AddObjects(slices.DeleteFunc(slices.Clone(rendered.whole.Nodes), rendered.whole.Ordinary))
 	rendered.isRandom = r.randomHooks(ctx, planned)
-	return rendered, r.settings.Check(options, whole)
+	return rendered, r.settings.Check(options, rendered.wholeText)
 }
 
 // validate has Helm check the manifests as it is about to, before anything is written for them.
@@ -190,12 +195,15 @@ func (r *renderer) tellTheirFailure(manifests []byte, failure error) {
 // dryRun repeats the command with these manifests as the post-renderer's answer. That runs Helm's
 // validation and ownership check on them. With none it costs little, and still gives Helm 3's hooks.
 func (r *renderer) dryRun(ctx context.Context, manifests []byte) (helm.Release, error) {
+	return r.world.Helm.Preview(ctx, r.asDryRun(r.command), func(relay.Request) ([]byte, error) { return manifests, nil })
+}
+
+func (r *renderer) asDryRun(command helm.Command) helm.Command {
 	mode := "true"
 	if r.world.Helm.Abilities().DryRunsOnServer {
 		mode = "server"
 	}
-	command := r.command.Without("dry-run", "dependency-update", "hide-secret").With("dry-run", mode)
-	return r.world.Helm.Preview(ctx, command, func(relay.Request) ([]byte, error) { return manifests, nil })
+	return command.Without("dry-run", "dependency-update", "hide-secret").With("dry-run", mode)
 }
 
 // randomHooks tells the hooks that a second dry run renders differently. If that fails, none is known to be stable.

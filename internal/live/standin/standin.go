@@ -34,6 +34,10 @@ type StandIn struct {
 	// LogLines is how much of a log is shown. FailFast is how long a hopeless cause may last, or 0 for ever.
 	LogLines int
 	FailFast time.Duration
+
+	Preflight Preflight
+	// AsLastInstaller has the preflight ask as whatever has deployed the release so far, and not as this Helm.
+	AsLastInstaller bool
 }
 
 // A Console is where Helm's output and ours go. It may be used concurrently.

@@ -44,7 +44,10 @@ type Rule struct {
 }
 
 // Rules lists every rule.
-func Rules() []Rule {
+func Rules() []Rule { return slices.Concat(OfflineRules(), ClusterRules()) }
+
+// OfflineRules lists those that need only the manifests.
+func OfflineRules() []Rule {
 	return []Rule{
 		lateDependency, missingKey, duplicateObject, subjectNamespace, unknownKind,
 		hookAnnotation, lateService, recreatedAccount, lastingHook, leftoverHook, waitDeadlock, earlyWebhook, missingRight, dependencyCycle,
@@ -114,13 +117,13 @@ type pass struct {
 	hookBindings map[*graph.Node][]*graph.Node // by account; likewise
 }
 
-// Run applies every rule to the release, and to what each wrapper holds.
+// Run applies every offline rule to the release, and to what each wrapper holds.
 func Run(release *timeline.Helm, options Options) Verdict {
 	verdict := Verdict{Unused: slices.Clone(options.Ignore)}
 	family := families[options.Installer.Family]
 	judge := func(chart *timeline.Helm, wrapped bool) {
 		installed := family.timeline(chart)
-		for _, rule := range Rules() {
+		for _, rule := range OfflineRules() {
 			if !wrapped || !rule.aboutHelm {
 				family.version(rule)(&pass{Helm: chart, timeline: installed, family: family, options: options, rule: rule, verdict: &verdict})
 			}

@@ -37,6 +37,18 @@ type Entry struct {
 	Rows    []Row
 }
 
+// Lines returns the rows as text.
+func (e Entry) Lines() []string {
+	lines := make([]string, len(e.Rows))
+	for i, row := range e.Rows {
+		lines[i] = row.Name
+		if row.Detail != "" {
+			lines[i] += ": " + row.Detail
+		}
+	}
+	return lines
+}
+
 // A Row is a line of a list: an object, and where or why it is named.
 type Row struct{ Name, Detail string }
 

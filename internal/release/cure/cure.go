@@ -34,6 +34,8 @@ type (
 	Patch struct{ Target string }
 	// TakeOwnership is one upgrade of each live release with Helm's --take-ownership.
 	TakeOwnership struct{}
+	// Run is a command to run before the deploy, with what it does or costs.
+	Run struct{ Command, Effect string }
 )
 
 // The flags.
@@ -46,6 +48,11 @@ type (
 	Target struct{ Name, Fix string }
 	// Without is Helm's command without these flags.
 	Without []string
+	// With is Helm's command with these flags, and what they do.
+	With struct {
+		Flags  []string
+		Effect string
+	}
 )
 
 // The edits.
@@ -59,10 +66,11 @@ type (
 	UseCopies struct{ In []manifest.ID }
 	// MakeOrdinary removes the hook annotations of objects.
 	MakeOrdinary struct{ Objects []manifest.ID }
-	// Grant adds a rule to a role of the account that the finding names.
+	// Grant adds a rule to a role of the account that the finding names, or else of the User.
 	Grant struct {
 		Group, Resource string
 		Verbs           []string
+		User            string
 	}
 )
 
@@ -95,6 +103,8 @@ func (Fix) action()           {}
 func (Deployer) action()      {}
 func (Target) action()        {}
 func (Without) action()       {}
+func (With) action()          {}
+func (Run) action()           {}
 func (Annotate) action()      {}
 func (UseCopies) action()     {}
 func (MakeOrdinary) action()  {}

@@ -76,6 +76,8 @@ func (r Renderer) Chart(path string) ([]Loader, error) {
 				return release, fmt.Errorf("%s: %w", release.Label(), err)
 			}
 			release.Manifests = out
+			upgrade := command.Without("is-upgrade", "dry-run", "kube-version", "api-versions").WithVerb("upgrade")
+			release.Upgrade = new(upgrade.With("dry-run", "server").WithWords(r.Name, asArgument(path)))
 			return release, nil
 		}
 	}
@@ -102,14 +104,20 @@ func (r Renderer) Render(ctx context.Context, path, values string) (string, erro
 	if values != "" {
 		r.Template = r.Template.With("values", values)
 	}
-	if !filepath.IsAbs(path) { // with a dot before it, it cannot be taken for a flag or a repository's chart
-		path = "." + string(filepath.Separator) + path
-	}
+	path = asArgument(path)
 	out, err := r.Template.WithWords(cmp.Or(r.Name, "release-name"), path).Output(ctx)
 	if err != nil && strings.Contains(err.Error(), "missing in charts/ directory") {
 		err = fmt.Errorf("its dependencies are missing. Run `helm dependency build %s` first", helm.Quote(filepath.Clean(cmp.Or(r.Origin, path))))
 	}
 	return string(out), err
+}
+
+// asArgument puts a dot before a relative path, so that it cannot be taken for a flag or a repository's chart.
+func asArgument(path string) string {
+	if filepath.IsAbs(path) {
+		return path
+	}
+	return "." + string(filepath.Separator) + path
 }
 
 // Examples returns the values files with which chart-testing would install a chart.

@@ -28,6 +28,8 @@ type Release struct {
 	LinesBefore int
 	// Stored is Helm's record, for a live release.
 	Stored *helm.Release
+	// Upgrade is the dry run of an upgrade to the same chart with the same values. It is nil for any other origin.
+	Upgrade *helm.Command
 }
 
 // A Loader gets one release. Several may run at once.

@@ -2,6 +2,7 @@
 package wording
 
 import (
+	"cmp"
 	"fmt"
 	"strconv"
 	"strings"
@@ -48,6 +49,10 @@ func action(a cure.Action) string {
 		return target(a)
 	case cure.Without:
 		return "install without --" + strings.Join(a, " and --")
+	case cure.With:
+		return "pass --" + strings.Join(a.Flags, " --") + ", which " + a.Effect
+	case cure.Run:
+		return "first run " + a.Command + unlessEmpty(": ", a.Effect)
 	case cure.Annotate:
 		return fmt.Sprintf("annotate %s with {%s}", strings.Join(each(a.Objects, object), " and "), strings.Join(each(a.Annotations, annotation), ", "))
 	case cure.UseCopies:
@@ -55,7 +60,8 @@ func action(a cure.Action) string {
 	case cure.MakeOrdinary:
 		return makeOrdinary(a)
 	case cure.Grant:
-		return fmt.Sprintf("give that account the rule {apiGroups: [%q], resources: [%s], verbs: [%s]}", a.Group, a.Resource, strings.Join(a.Verbs, ", "))
+		rule := fmt.Sprintf("{apiGroups: [%q], resources: [%s], verbs: [%s]}", a.Group, a.Resource, strings.Join(a.Verbs, ", "))
+		return "give " + cmp.Or(a.User, "that account") + " the rule " + rule
 	case cure.Provided:
 		return "if " + a.Condition + ", " + action(a.Action)
 	case cure.Advice:

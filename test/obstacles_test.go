@@ -25,7 +25,7 @@ func uninstallIsCutShort(r *release) {
 	said := r.helmFails("upgrade --install")
 	contains(r, said, "an uninstall was cut short", r.own("Still there: ConfigMap/rel-settings"))
 	r.bothSay(said, "That deletes nothing")
-	r.run(r.printed(said, "hookorder helm rollback"))
+	r.run(r.printed(said, "hookorder unlock"))
 	r.helm("upgrade --install")
 	equal(r, "the ConfigMap", r.get("configmap/rel-settings", ".metadata.uid"), uid)
 }

@@ -197,7 +197,7 @@ func TestARetryNamesTheInstallHooksThatItSkips(t *testing.T) {
 		r.helmFails("install --set image=fail")
 		before := r.identities()
 		r.early()
-		contains(r, r.helmFails("upgrade --install --set image=ok"), "An upgrade skips the install hooks", "`hookorder helm install --replace")
+		contains(r, r.helmFails("upgrade --install --set image=ok"), "an upgrade skips the install hooks", "`hookorder helm install --replace")
 		r.helm("install --replace --set image=ok")
 		r.ran("pika-init", 2)
 		equal(r, "identities", r.identities(), before)

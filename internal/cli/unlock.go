@@ -13,9 +13,10 @@ import (
 func (a *app) unlockCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "unlock RELEASE",
-		Short: `Free a release that is stuck in "another operation is in progress"`,
+		Short: "Free a release that is stuck in pending or uninstalling",
 		Long: `Mark the revision that a killed Helm has left pending as failed, so that the next
-upgrade can go on. It deletes nothing, and never rolls back.
+upgrade can go on. Free a release whose uninstall was cut short in the same way,
+and say what that has deleted. It deletes nothing, and never rolls back.
 
 It refuses, with exit status 1, while a run of hookorder is at work on the release.
 It cannot see plain Helm, so make sure that none is.`,

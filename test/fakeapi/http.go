@@ -7,12 +7,10 @@ import (
 	"encoding/json"
 	"io"
 	"net/http"
-	"reflect"
 	"slices"
 	"strconv"
 	"strings"
 
-	jsonpatch "gopkg.in/evanphx/json-patch.v4"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -26,8 +24,11 @@ import (
 
 // kinds are served in every API group.
 var kinds = strings.Fields(`ConfigMap CronJob CustomResourceDefinition DaemonSet Deployment Event ExternalSecret Gateway HorizontalPodAutoscaler
-	Ingress IngressClass Job Lease MutatingWebhookConfiguration Namespace Node PersistentVolume
+	Ingress IngressClass Job Lease LimitRange LocalSubjectAccessReview SelfSubjectAccessReview ValidatingAdmissionPolicyBinding MutatingWebhookConfiguration Namespace Node PersistentVolume
 	PersistentVolumeClaim Pod ReplicaSet ResourceQuota Role RoleBinding Secret SecretStore Service ServiceAccount StatefulSet StorageClass Thing ValidatingWebhookConfiguration`)
+
+// UnstoredGroup is that of a server with a storage of its own.
+const UnstoredGroup = "aggregated.example"
 
 func plural(kind string) string {
 	resource, _ := meta.UnsafeGuessKindToResource(schema.GroupVersionKind{Kind: kind})
@@ -46,28 +47,42 @@ func stream(status int, body io.Reader) *http.Response {
 func failure(status int, r Request) *http.Response {
 	verb := map[bool]string{true: http.MethodPost}[r.Verb == "create"]
 	err := apierrors.NewGenericServerResponse(status, verb, schema.GroupResource{Resource: r.Kind}, r.Name, "refused", 0, false).ErrStatus
-	if err.APIVersion, err.Kind = "v1", "Status"; status == http.StatusUnprocessableEntity {
+	if status == http.StatusUnprocessableEntity {
 		err.Message = "field is immutable"
+		err.Details.Causes = []metav1.StatusCause{{Message: err.Message}}
 	}
-	return answer(status, err)
+	return refusal(err)
+}
+
+func refusal(status metav1.Status) *http.Response {
+	status.APIVersion, status.Kind, status.Status = "v1", "Status", metav1.StatusFailure
+	return answer(int(status.Code), status)
 }
 
 // RoundTrip answers a request.
 func (s *Server) RoundTrip(call *http.Request) (*http.Response, error) {
-	if s.Delay > 0 && call.Method != http.MethodGet {
-		kube.Sleep(call.Context(), s.Delay)
+	delay := s.Delay
+	if call.URL.Query().Has("dryRun") {
+		delay = s.DryRunDelay
+	}
+	if delay > 0 && call.Method != http.MethodGet {
+		kube.Sleep(call.Context(), delay)
 	}
 	if err := call.Context().Err(); err != nil {
 		return nil, err
 	}
 	path := strings.Split(call.URL.Path, "/")[3:]
-	if strings.HasPrefix(call.URL.Path, "/apis/") {
+	if strings.HasPrefix(call.URL.Path, "/apis/") && len(path) > 0 {
 		path = path[1:]
 	}
 	if len(path) == 0 {
 		var list metav1.APIResourceList
 		for _, kind := range kinds {
-			list.APIResources = append(list.APIResources, metav1.APIResource{Name: plural(kind), Kind: kind, Namespaced: true, StorageVersionHash: "stored"})
+			resource := metav1.APIResource{Name: plural(kind), Kind: kind, Namespaced: true, StorageVersionHash: "stored"}
+			if strings.Contains(call.URL.Path, UnstoredGroup) {
+				resource.StorageVersionHash = ""
+			}
+			list.APIResources = append(list.APIResources, resource)
 		}
 		return answer(http.StatusOK, list), nil
 	} else if len(path) > 2 && path[0] == "namespaces" {
@@ -77,7 +92,11 @@ func (s *Server) RoundTrip(call *http.Request) (*http.Response, error) {
 	if call.Body != nil {
 		body, _ = io.ReadAll(call.Body)
 	}
-	r := Request{verbOf(call, path), kinds[slices.IndexFunc(kinds, func(kind string) bool { return plural(kind) == path[0] })], append(path, "")[1]}
+	kind := kinds[slices.IndexFunc(kinds, func(kind string) bool { return plural(kind) == path[0] })]
+	r := Request{Verb: verbOf(call, path), Kind: kind, Name: append(path, "")[1], DryRun: call.URL.Query().Has("dryRun")}
+	if r.Verb == "delete" && len(body) > 0 { // then only the body has options
+		r.DryRun = bytes.Contains(body, []byte("dryRun"))
+	}
 	s.mutex.Lock()
 	s.requests = append(s.requests, r)
 	s.mutex.Unlock()
@@ -130,16 +149,7 @@ func (s *Server) serve(call *http.Request, r Request, body []byte) *http.Respons
 		}
 		return failure(http.StatusNotFound, r)
 	}
-	if call.URL.Query().Has("dryRun") {
-		return answer(http.StatusOK, s.Get(r.Kind+"/"+r.Name))
-	}
-	before, after, status := s.write(r, body)
-	if status != http.StatusOK {
-		return failure(status, r)
-	} else if s.Wrote != nil {
-		s.Wrote(before, after)
-	}
-	return answer(status, map[bool]*kube.Object{true: before, false: after}[after == nil])
+	return s.serveWrite(call, r, body)
 }
 
 func chooses(call *http.Request, o *kube.Object) bool {
@@ -174,43 +184,4 @@ func (s *Server) watch(call *http.Request, kind string) *http.Response {
 		}
 	}()
 	return stream(http.StatusOK, body)
-}
-
-// write keeps Kubernetes' preconditions. Its apply replaces the object, as if one manager owned every field.
-func (s *Server) write(r Request, body []byte) (before, after *kube.Object, status int) {
-	s.mutex.Lock()
-	defer s.mutex.Unlock()
-	var options metav1.DeleteOptions
-	sent := &kube.Object{}
-	if r.Verb != "delete" {
-		_ = sent.UnmarshalJSON(body)
-		r.Name = sent.GetName()
-	} else if _ = json.Unmarshal(body, &options); options.Preconditions.UID != nil {
-		sent.SetUID(*options.Preconditions.UID)
-	} else {
-		sent.SetResourceVersion(*options.Preconditions.ResourceVersion)
-	}
-	name := r.Kind + "/" + r.Name
-	switch before = s.objects[name]; {
-	case before == nil && (r.Verb == "create" || r.Verb == "apply"):
-		return nil, s.put(sent), http.StatusOK
-	case before == nil:
-		return nil, nil, http.StatusNotFound
-	case r.Verb == "create", sent.GetUID() != "" && sent.GetUID() != before.GetUID(),
-		sent.GetResourceVersion() != "" && sent.GetResourceVersion() != before.GetResourceVersion():
-		return nil, nil, http.StatusConflict
-	case r.Verb == "delete":
-		s.remove(name, options.PropagationPolicy == nil || *options.PropagationPolicy != metav1.DeletePropagationOrphan)
-		return before, nil, http.StatusOK
-	case r.Verb == "apply" && !reflect.DeepEqual(sent.Object["roleRef"], before.Object["roleRef"]):
-		return nil, nil, http.StatusUnprocessableEntity
-	case r.Verb == "apply":
-		sent.SetManagedFields(before.GetManagedFields())
-	case r.Verb == "patch":
-		old, _ := before.MarshalJSON()
-		merged, _ := jsonpatch.MergePatch(old, body)
-		sent = &kube.Object{}
-		_ = sent.UnmarshalJSON(merged)
-	}
-	return before, s.put(sent), http.StatusOK
 }

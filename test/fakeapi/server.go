@@ -29,8 +29,14 @@ const Namespace = "demo"
 type Server struct {
 	// Fault may answer a request with an HTTP status of its own. With after set, the request is carried out all the same.
 	Fault func(Request) (status int, after bool)
+	// Admit may refuse a write or its dry run, in the API server's words. sent is nil for a delete.
+	Admit func(r Request, sent *kube.Object) *metav1.Status
+	// Allows is the answer to every access review.
+	Allows bool
 	// Delay is how long each write takes to arrive. Reads may hold a mutex, on which synctest's clock would stop.
 	Delay time.Duration
+	// DryRunDelay is the same for dry runs.
+	DryRunDelay time.Duration
 	// Wrote is told of each change that a request makes. before or after is nil for an object that is absent.
 	Wrote func(before, after *kube.Object)
 
@@ -48,13 +54,16 @@ type change struct {
 }
 
 // A Request is one call of a client.
-type Request struct{ Verb, Kind, Name string }
+type Request struct {
+	Verb, Kind, Name string
+	DryRun           bool
+}
 
 func (r Request) String() string { return strings.TrimSuffix(r.Verb+" "+r.Kind+"/"+r.Name, "/") }
 
 // IsWrite reports whether the request would change something.
 func (r Request) IsWrite() bool {
-	return !slices.Contains([]string{"get", "list", "watch", "log"}, r.Verb)
+	return !r.DryRun && !slices.Contains([]string{"get", "list", "watch", "log"}, r.Verb)
 }
 
 // New returns a server with the objects of some YAML documents.

@@ -8,6 +8,7 @@ import (
 	"strings"
 	"time"
 
+	apps "k8s.io/api/apps/v1"
 	core "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
@@ -28,6 +29,8 @@ type cluster struct {
 	// edited has the objects that the user has written, and Helm has not since.
 	edited map[types.UID]bool
 	step   int
+	// hasBeenDeployed is set from a release's first success until it has no record.
+	hasBeenDeployed bool
 }
 
 type application struct {
@@ -43,7 +46,7 @@ func newCluster() *cluster {
 }
 
 func (c *cluster) clone() *cluster {
-	return &cluster{c.Clone(), maps.Clone(c.applied), maps.Clone(c.read), maps.Clone(c.edited), c.step}
+	return &cluster{c.Clone(), maps.Clone(c.applied), maps.Clone(c.read), maps.Clone(c.edited), c.step, c.hasBeenDeployed}
 }
 
 // setPassword is the user's write of Secret/rel-creds.
@@ -83,21 +86,57 @@ func needs(spec core.PodSpec) map[string]bool {
 	return named
 }
 
-// settle gives each workload and Job its pod, and starts those that can.
+// settle gives each Service its address and each workload and Job its pod, and starts those that can.
 func (c *cluster) settle() {
+	for _, service := range c.All("Service") {
+		if service = service.DeepCopy(); kube.Text(service, "spec", "clusterIP") == "" {
+			_ = unstructured.SetNestedField(service.Object, "10.0.0.1", "spec", "clusterIP")
+			c.Put(service)
+		}
+	}
 	for _, owner := range slices.Concat(c.All("Deployment"), c.All("StatefulSet"), c.All("Job")) {
 		template, _, _ := unstructured.NestedMap(owner.Object, "spec", "template")
 		pod := kube.As[core.Pod](&kube.Object{Object: template})
 		text, _ := json.Marshal(pod.Spec)
-		pod.TypeMeta, pod.Name = metav1.TypeMeta{APIVersion: "v1", Kind: "Pod"}, owner.GetName()+"-"+string(owner.GetUID())
+		pod.TypeMeta, pod.Name = metav1.TypeMeta{APIVersion: "v1", Kind: "Pod"}, podOf(owner)
 		pod.OwnerReferences = []metav1.OwnerReference{*metav1.NewControllerRef(owner, owner.GroupVersionKind())}
 		pod.Annotations = map[string]string{"spec": string(text)}
+		c.provideClaims(owner)
+		if orphan := c.Get("Pod/" + pod.Name); orphan != nil && !metav1.IsControlledBy(orphan, owner) {
+			orphan.SetOwnerReferences(pod.OwnerReferences)
+			c.Put(orphan)
+			c.start(pod, owner.DeepCopy())
+		}
 		if old := c.Get("Pod/" + pod.Name); old != nil && old.GetAnnotations()["spec"] != string(text) {
 			c.Remove("Pod/" + pod.Name)
 		} else if old != nil && kube.Text(old, "status", "phase") != string(core.PodPending) {
 			continue
 		}
 		c.start(pod, owner.DeepCopy())
+	}
+}
+
+// podOf names the pod of a workload or Job. A StatefulSet adopts one that is there.
+func podOf(owner *kube.Object) string {
+	if owner.GetKind() == "StatefulSet" {
+		return owner.GetName() + "-0"
+	}
+	return owner.GetName() + "-" + string(owner.GetUID())
+}
+
+// provideClaims gives a StatefulSet's pod its claims, which go with that set as under `whenDeleted: Delete`.
+func (c *cluster) provideClaims(owner *kube.Object) {
+	for _, template := range kube.As[apps.StatefulSet](owner).Spec.VolumeClaimTemplates {
+		ref := kube.Claim.Named(fakeapi.Namespace, template.Name+"-"+podOf(owner))
+		claim := c.Get(ref.String())
+		if claim == nil {
+			claim = ref.New()
+			claim.Object["spec"], _ = runtime.DefaultUnstructuredConverter.ToUnstructured(&template.Spec)
+		}
+		if !metav1.IsControlledBy(claim, owner) {
+			claim.SetOwnerReferences([]metav1.OwnerReference{*metav1.NewControllerRef(owner, owner.GroupVersionKind())})
+			c.Put(claim)
+		}
 	}
 }
 
@@ -149,7 +188,7 @@ func (c *cluster) start(pod *core.Pod, owner *kube.Object) {
 // phase returns that of the pod of a workload or Job.
 func (c *cluster) phase(owner string) core.PodPhase {
 	o := c.Get(owner)
-	return core.PodPhase(kube.Text(c.Get("Pod/"+o.GetName()+"-"+string(o.GetUID())), "status", "phase"))
+	return core.PodPhase(kube.Text(c.Get("Pod/"+podOf(o)), "status", "phase"))
 }
 
 // tick lets so much time pass that Helm's clock shows it, and Kubernetes' may not.

@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"reflect"
 	"slices"
 	"strconv"
 	"strings"
@@ -28,6 +27,8 @@ type helm3 struct {
 	chart *chart
 	// point is called between any two moves. It returns errCancelled or errKilled once a signal has come.
 	point func() error
+	// cutsShort has an uninstall end after its first delete.
+	cutsShort bool
 }
 
 var (
@@ -135,6 +136,7 @@ func (h helm3) checkOwnership(next, current *release.Release) error {
 }
 
 func (h helm3) store(r *release.Release, status release.Status, description string) {
+	h.hasBeenDeployed = h.hasBeenDeployed || status == release.StatusDeployed
 	r.SetStatus(status, description)
 	h.Record(r)
 }
@@ -264,8 +266,8 @@ func (h helm3) update(known []string, r *release.Release) (created []string, err
 		} else if annotations = live.GetAnnotations(); !slices.Contains(known, nameOf(o)) { // a patch keeps what it does not name
 			return created, fmt.Errorf("no %s with the name %q found", o.GetKind(), o.GetName())
 		}
-		if live != nil && !reflect.DeepEqual(live.Object["roleRef"], o.Object["roleRef"]) { // Helm goes on to the rest, and deletes nothing
-			refused = fmt.Errorf("%s: cannot change roleRef", nameOf(o))
+		if live != nil && fakeapi.ChangesFixedField(live, o) { // Helm goes on to the rest, and deletes nothing
+			refused = fmt.Errorf("%s has a field that cannot change", nameOf(o))
 			continue
 		} else if annotations == nil {
 			annotations = map[string]string{}
@@ -370,6 +372,11 @@ func (h helm3) uninstall(command helm.Command) (err error) {
 			return err
 		}
 	}
+	if h.cutsShort && last.Info.Status != release.StatusUninstalled {
+		h.store(last, release.StatusUninstalling, "Deletion in progress (or silently failed)")
+		h.Remove(names(last.Manifest)[0])
+		return errors.New("failed to delete release: rel")
+	}
 	for _, o := range fakeapi.Parse(last.Manifest) {
 		if o.GetAnnotations()[keep] == "" && last.Info.Status != release.StatusUninstalled {
 			h.Remove(nameOf(o))
@@ -382,6 +389,7 @@ func (h helm3) uninstall(command helm.Command) (err error) {
 	for _, r := range history {
 		if !keepHistory {
 			h.Remove(fakeapi.RecordName("rel", r.Version))
+			h.hasBeenDeployed = false
 		}
 	}
 	return err

@@ -38,6 +38,8 @@ type Result struct {
 	Revisions []string // the status of each
 	Said      string
 	Writes    []string // hookorder's
+	// Identities are the UIDs of the database's pod and claim, and ClaimSize is what that claim asks for.
+	Identities, ClaimSize string
 }
 
 // Play runs a sequence on the chart in a folder, and fails the test at any harm. No real time passes.
@@ -63,6 +65,7 @@ func Play(t *testing.T, folder string, steps []Step) (results []Result) {
 				p.compare(result, control.run())
 			}
 			p.judgeRecords(result)
+			p.judgeCures(result)
 			if results = append(results, result); len(p.harms) > 0 {
 				t.Fatalf("%s\nHARM: %s", story, strings.Join(p.harms, "\nHARM: "))
 			}
@@ -80,6 +83,9 @@ type play struct {
 	failedBefore map[int]bool // by revision
 	// allStopped is set if the records are whole, and each tells of a failure in the first hooks.
 	allStopped bool
+	// wasDeployed is the truth before the step, and existed has each object then.
+	wasDeployed bool
+	existed     map[string]*kube.Object
 
 	began            time.Time
 	mutex            sync.Mutex
@@ -125,11 +131,12 @@ func (p *play) run() (result Result) {
 	ctx, cancel := context.WithCancel(context.Background())
 	defer cancel()
 	p.began, p.cancel, p.Server.Fault, p.Wrote = time.Now(), cancel, p.fault, p.judge
-	model, command := helm3{p.cluster, p.chart, func() error { return p.point(1) }}, helm.Parse("", p.Args("rel", "dials"))
+	model, command := helm3{p.cluster, p.chart, func() error { return p.point(1) }, p.CutShort}, helm.Parse("", p.Args("rel", "dials"))
 	tell := report.AsText(func(lines report.Message) { fmt.Fprintln(p, strings.Join(lines, "\n  ")) })
 	status, before := 0, len(p.Writes())
 	p.Server.Delay = p.Delay
 	p.noteHistory()
+	p.noteBeforeCures()
 	switch {
 	case p.Plain:
 		status, _ = model.Run(command, standin.Call{Stderr: p})
@@ -151,6 +158,10 @@ func (p *play) run() (result Result) {
 		result.Revisions = append(result.Revisions, r.Info.Status.String())
 	}
 	result.Failed, result.Objects, result.Said, result.Writes = status != 0, p.Objects(), p.said.String(), p.Writes()[before:]
+	if pod, claim := p.Get(databasePod), p.Get(databaseClaim); pod != nil && claim != nil {
+		result.Identities = fmt.Sprint(pod.GetUID(), " ", claim.GetUID())
+		result.ClaimSize = kube.Text(claim, "spec", "resources", "requests", "storage")
+	}
 	return result
 }
 
@@ -166,7 +177,11 @@ func (p *play) compare(ours, plain Result) {
 	savedPassword := strings.Contains(ours.Said, "Helm would overwrite") && p.edited[p.Get("Secret/rel-creds").GetUID()]
 	if ours.Failed && !plain.Failed && !savedPassword {
 		p.harm("it fails, and plain Helm does not")
-	} else if ours.Failed || plain.Failed {
+	}
+	if strings.Contains(ours.Said, retriesAsInstall) {
+		p.compareRetry(ours, plain)
+	}
+	if ours.Failed || plain.Failed {
 		return
 	}
 	for _, name := range plain.Objects {
@@ -186,6 +201,8 @@ func (p *play) judge(before, after *kube.Object) {
 		return
 	case before.GetLabels()["owner"] == "helm":
 		p.judgeRecord(before, after)
+		return
+	case p.isReplaced(before, after):
 		return
 	case before.GetKind() == "Job":
 		if kube.As[batch.Job](before).Status.Failed > 0 && p.Get("Pod/"+before.GetName()+"-"+string(before.GetUID())) == nil {
@@ -234,12 +251,12 @@ func (p *play) judgeRecord(before, after *kube.Object) {
 		p.harm("damages %s: %v", nameOf(before), err)
 	case len(now.Hooks) != len(old.Hooks) && p.Verb != "uninstall":
 		p.harm("changes the hooks of %s", nameOf(before))
-	case now.Info.Status != old.Info.Status && !old.Info.Status.IsPending() && !slices.Contains(p.Fixes, "wait-deadlock"):
+	case now.Info.Status != old.Info.Status && !rescue.IsStuck(old.Info.Status) && !slices.Contains(p.Fixes, "wait-deadlock"):
 		p.harm("turns %s from %s to %s", nameOf(before), old.Info.Status, now.Info.Status)
 	}
 }
 
-var unchangeable = regexp.MustCompile(`(\S+): cannot change roleRef`)
+var unchangeable = regexp.MustCompile(`(RoleBinding/\S+) (\(\S+\) )?has a field that cannot change`)
 
 // rolledBack reports whether the step has gone on to a rollback, in which Helm itself may supersede what has failed.
 func (p *play) rolledBack(result Result) bool {

@@ -20,6 +20,8 @@ type Step struct {
 	Flags  []string
 	Fixes  []string
 	Plain  bool // it is run without hookorder
+	// CutShort has an uninstall end after its first delete.
+	CutShort bool
 	// Password, unless it is "", is what the user first puts in Secret/rel-creds, whether or not that exists.
 	Password string
 	// Delay is how long each of hookorder's writes takes.
@@ -56,6 +58,9 @@ func (s Step) String() string {
 		line += fmt.Sprintf("  # SIG%s at point %d", s.Signal, s.N)
 	} else if s.Fault != 0 {
 		line += fmt.Sprintf("  # request %d gets %d, stored: %t", s.N, s.Fault, s.Stored)
+	}
+	if s.CutShort {
+		line += "  # which is cut short"
 	}
 	if s.Delay > 0 {
 		line += fmt.Sprintf("  # each write takes %s", s.Delay)
@@ -130,6 +135,27 @@ func Draw(seed uint64, calm bool) []Step {
 			s.Delay = time.Duration(1+random.IntN(4)) * time.Second
 		}
 		steps = append(steps, s)
+	}
+	return steps
+}
+
+// DrawWithCures returns a sequence in which the database's claims change their size, installs are retried as installs, and uninstalls are cut short.
+func DrawWithCures(seed uint64) []Step {
+	random := rand.New(rand.NewPCG(seed, 1))
+	var steps []Step
+	for _, s := range Draw(seed, false) {
+		s.Fixes = slices.Concat(s.Fixes, []string{"immutable-field=StatefulSet/rel-db", "failed-install"})
+		if s.renders() {
+			s.Values = append(s.Values, "creds=true,existing=false,event=,db=db:15", fmt.Sprintf("size=%dGi", 1+random.IntN(3)))
+		}
+		if s.Fault != 0 { // the preflight's requests come first
+			s.N += random.IntN(40)
+		}
+		s.CutShort = s.Verb == "uninstall" && random.IntN(2) == 0
+		steps = append(steps, s)
+		if s.CutShort && random.IntN(2) == 0 {
+			steps = append(steps, Step{Verb: "unlock"})
+		}
 	}
 	return steps
 }

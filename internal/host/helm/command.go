@@ -221,7 +221,8 @@ func (c Command) WithWords(words ...string) Command {
 // WithVerb returns the command with another first word.
 func (c Command) WithVerb(verb string) Command {
 	c.args = slices.Clone(c.args)
-	first := slices.IndexFunc(c.args, func(a arg) bool { return a.flag == "" })
-	c.args[first] = arg{"", verb, []string{verb}}
+	c.args[slices.IndexFunc(c.args, isWord)] = arg{"", verb, []string{verb}}
 	return c
 }
+
+func isWord(a arg) bool { return a.flag == "" }

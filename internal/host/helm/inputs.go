@@ -2,6 +2,7 @@ package helm
 
 import (
 	"bytes"
+	"cmp"
 	"errors"
 	"io"
 	"os"
@@ -46,6 +47,15 @@ func (c Command) Repeatable(stdin io.Reader) (Command, error) {
 	})
 	c.held = inputs
 	return c, errors.Join(errs...)
+}
+
+// WithBaseValues returns the command with values that all of its own override. They stay in memory.
+func (c Command) WithBaseValues(values []byte) Command {
+	inputs := *cmp.Or(c.held, &held{})
+	inputs.files = append(slices.Clip(inputs.files), values)
+	c.held = &inputs
+	c.args = slices.Insert(slices.Clone(c.args), 1+slices.IndexFunc(c.args, isWord), newFlag("values", descriptorPath(len(inputs.files)-1)))
+	return c
 }
 
 func descriptorPath(nth int) string { return "/dev/fd/" + strconv.Itoa(firstExtraFile+nth) }

@@ -60,3 +60,22 @@ func (c Command) AsInstall() Command {
 	}
 	return c.WithVerb("install")
 }
+
+// Waiting returns the command with the --wait that --atomic implies.
+func (c Command) Waiting(helm Abilities) Command {
+	switch {
+	case c.Waits():
+		return c
+	case helm.Major == 3:
+		return c.With("wait", "true")
+	}
+	return c.With("wait", "watcher")
+}
+
+// WithoutUndoing returns an --atomic command as one that only waits, and any other as it is.
+func (c Command) WithoutUndoing(helm Abilities) Command {
+	if !c.Atomic() {
+		return c
+	}
+	return c.Without("atomic", "rollback-on-failure").Waiting(helm)
+}

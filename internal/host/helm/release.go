@@ -38,6 +38,9 @@ type Release struct {
 // ErrNoRelease tells that Helm has no such release or revision.
 var ErrNoRelease = errors.New("release: not found")
 
+// AppliesServerSide reports whether the revision was made with Helm 4's server-side apply.
+func (r Release) AppliesServerSide() bool { return r.ApplyMethod == "ssa" }
+
 // Stream returns the ordinary objects and the hooks, as `helm template` would.
 func (r Release) Stream() string { return r.Manifest + "\n" + r.HookStream() }
 

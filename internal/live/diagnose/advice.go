@@ -25,6 +25,7 @@ type situation struct {
 
 // obstacles find the causes that are in Helm's error or its records, and in no pod. Each has its own next step.
 var obstacles = []func(*situation) []explain.Cause{
+	(*situation).unfinishedReplacement,
 	(*situation).removedAPI,
 	(*situation).refusedDeletes,
 	(*situation).uninstallCutShort,

@@ -128,7 +128,8 @@ func (s *situation) retry() string {
 		skipped = s.unrunInstallHooks(s.history, s.last)
 	}
 	if len(skipped) > 0 {
-		return "run `hookorder helm install --replace ...`, which keeps every object. An upgrade skips the install hooks " + strings.Join(skipped, ", ")
+		return "run `hookorder helm install --replace ...`, which keeps every object. Without `--fix failed-install`, an upgrade skips the install hooks " +
+			strings.Join(skipped, ", ")
 	}
 	if s.setting.isDeploy() {
 		return "run the same command again"

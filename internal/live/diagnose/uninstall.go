@@ -75,7 +75,6 @@ func (s *situation) whileUninstalling() []string {
 	if slices.ContainsFunc(s.summary.Causes, func(c explain.Cause) bool { return c.Awaited.Hook != "" }) {
 		lines = append(lines, "Or skip the hooks: "+s.typed(s.history, "hookorder helm uninstall", "--no-hooks")+".")
 	}
-	// A rollback to the latest revision has nothing to remove.
-	keep := "To keep the release instead, run %s. That deletes nothing, and creates again what has gone."
-	return append(lines, fmt.Sprintf(keep, s.rollbackTo(s.last.revision.Version)))
+	keep := "To keep the release instead, run %s, and upgrade. That deletes nothing, and creates again what has gone."
+	return append(lines, fmt.Sprintf(keep, s.typed(s.history, "hookorder unlock")))
 }

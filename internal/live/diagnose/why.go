@@ -89,12 +89,12 @@ func (e *Examiner) Examine(history *record.History) Diagnosis {
 		x.examineAll(&d.Summary, ending.Error)
 		d.Warnings = slices.Concat(d.Warnings, e.Review(history))
 	}
+	e.Advise(&d.Summary, history, ending)
 	if status != release.StatusDeployed || len(d.Causes) > 0 {
 		d.Health = Unhealthy
 	} else if len(x.Blindness()) == 0 {
 		d.Health = Healthy
 	}
-	e.Advise(&d.Summary, history, ending)
 	isRollback := strings.HasPrefix(x.revision.Info.Description, "Rollback")
 	if failed := x.previous(); isRollback && failed != nil && failed.HasFailed() {
 		e.addRolledBack(&d.Summary, history, failed)

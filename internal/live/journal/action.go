@@ -37,6 +37,8 @@ var (
 	Creates   = Verb{"create", "created"}
 	Deletes   = Verb{"delete", "deleted"}
 	Ends      = Verb{"end", "ended"}
+	Grows     = Verb{"grow", "grew"}
+	Replaces  = Verb{"replace", "replaced"}
 	Marks     = Verb{"mark", "marked"}
 	TakesBack = Verb{"take back", "took back"}
 	Updates   = Verb{"update", "updated"}

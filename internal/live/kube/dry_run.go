@@ -46,6 +46,13 @@ func Creating(o *Object) Request {
 	return Request{Verb: Create, Ref: RefOf(o), Body: body}
 }
 
+// Merging returns the request to change the fields that a patch has.
+func Merging(patch *Object) Request {
+	request := Creating(patch)
+	request.Verb, request.PatchType = Patch, types.MergePatchType
+	return request
+}
+
 // An Answer is what the API server would do with a request.
 type Answer struct {
 	// Object is as it would be stored. It is nil after an error, and for a delete.

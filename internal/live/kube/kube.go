@@ -32,7 +32,7 @@ type Cluster struct {
 func (c *Cluster) Reader() *Reader { return &Reader{c.api} }
 
 // Writer returns the half that writes. Only the journal calls it.
-func (c *Cluster) Writer() *Writer { return &Writer{c.api} }
+func (c *Cluster) Writer() *Writer { return &Writer{api: c.api} }
 
 var silenceClient = sync.OnceFunc(func() { klog.SetLogger(logr.Discard()) })
 

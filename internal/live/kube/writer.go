@@ -1,6 +1,7 @@
 package kube
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"net/http"
@@ -11,7 +12,13 @@ import (
 )
 
 // A Writer changes the cluster. Each method sends one request.
-type Writer struct{ api *api }
+type Writer struct {
+	api     *api
+	manager string // or "" for Helm's
+}
+
+// As returns a writer with another field manager.
+func (w *Writer) As(manager string) *Writer { return &Writer{w.api, manager} }
 
 // FieldManager is Helm's. Under any other name, or by any other verb than apply,
 // our fields would conflict with Helm's at a later upgrade.
@@ -29,7 +36,7 @@ func write[T any](ctx context.Context, w *Writer, verb string, ref Ref, mediaTyp
 		return nil, err
 	}
 	if verb != http.MethodDelete {
-		request.Param("fieldManager", FieldManager)
+		request.Param("fieldManager", cmp.Or(w.manager, FieldManager))
 	}
 	if mediaType == types.ApplyYAMLPatchType {
 		request.Param("force", "true")
@@ -77,6 +84,12 @@ func (w *Writer) Delete(ctx context.Context, live *Object, policy metav1.Deletio
 func (w *Writer) DeleteUnchanged(ctx context.Context, live *Object) error {
 	unchanged := metav1.NewRVDeletionPrecondition(live.GetResourceVersion()).Preconditions
 	return w.delete(ctx, live, unchanged, metav1.DeletePropagationBackground)
+}
+
+// Orphan is [Writer.DeleteUnchanged] that leaves all that the object owns.
+func (w *Writer) Orphan(ctx context.Context, live *Object) error {
+	unchanged := metav1.NewRVDeletionPrecondition(live.GetResourceVersion()).Preconditions
+	return w.delete(ctx, live, unchanged, metav1.DeletePropagationOrphan)
 }
 
 func (w *Writer) delete(ctx context.Context, live *Object, only *metav1.Preconditions, policy metav1.DeletionPropagation) error {

@@ -9,8 +9,10 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/hookorder/hookorder/hooks"
+	"github.com/hookorder/hookorder/internal/live/journal"
 	"github.com/hookorder/hookorder/internal/live/kube"
 	"github.com/hookorder/hookorder/internal/live/record"
+	"github.com/hookorder/hookorder/internal/live/rescue"
 	"github.com/hookorder/hookorder/internal/release/check"
 	"github.com/hookorder/hookorder/internal/release/cure"
 	"github.com/hookorder/hookorder/internal/release/graph"
@@ -31,7 +33,8 @@ func (q *inquiry) readImmutable(s *step, status metav1.Status) (*refusal, bool) 
 	if status.Reason != metav1.StatusReasonInvalid || len(fixed) == 0 || s.isAbsent {
 		return nil, false
 	}
-	if s.live == nil { // a hook, which the rule stuck-hook is about
+	isOldHook := s.live == nil // which the rule stuck-hook is about
+	if isOldHook || journal.Swaps(q.Planned, s.ref) {
 		return nil, true
 	}
 	var paths []string
@@ -109,6 +112,8 @@ func (q *inquiry) waysPast(s *step, paths []string) []cure.Action {
 	}
 	remove := q.kubectl("delete", s.ref)
 	switch n := s.node; {
+	case n.Is(graph.StatefulSet) && q.Event != hooks.PreInstall && rescue.Replaceable(s.live, s.wanted) == nil:
+		return []cure.Action{cure.Replace(n.String()), keep}
 	case n.Is(graph.Job):
 		return []cure.Action{cure.Fix(check.ImmutableJob), cure.Run{Command: remove, Effect: "its log goes, and it runs again"}}
 	case n.HoldsData() || n.Is(graph.CRD) || n.IsCustom() || deletesItsClaims(s.live):

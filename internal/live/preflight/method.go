@@ -30,12 +30,10 @@ type method struct {
 	migrates bool
 }
 
-const serverSideApply = "ssa"
-
 func (q *inquiry) chooseMethod() method {
 	m := method{applies: q.appliesServerSide(), replaces: q.Command.On("force") || q.Command.On("force-replace")}
 	m.forces = q.Command.On("force-conflicts")
-	m.migrates = m.applies && (q.Event != hooks.PreUpgrade || q.base.ApplyMethod != serverSideApply)
+	m.migrates = m.applies && (q.Event != hooks.PreUpgrade || !q.base.AppliesServerSide())
 	return m
 }
 
@@ -54,7 +52,7 @@ func (q *inquiry) appliesServerSide() bool {
 		followed = q.Target()
 	}
 	revision, err := q.History.Load(q.ctx, followed)
-	return err == nil && revision.ApplyMethod == serverSideApply
+	return err == nil && revision.AppliesServerSide()
 }
 
 // asBuilt returns an object as Helm reads it from a manifest.

@@ -1,7 +1,6 @@
 package preflight
 
 import (
-	"cmp"
 	"encoding/json"
 	"errors"
 	"slices"
@@ -77,11 +76,11 @@ type listedStrategies struct{ kind, path string }
 
 type strategy struct{ how, key string }
 
-// strategies are by KIND.PATH, or for all kinds by .PATH.
-var strategies = map[string]strategy{
-	".metadata.finalizers":      {"merge", ""},
-	".metadata.ownerReferences": {"merge", "uid"},
+// ofMetadata are those of any object's or template's metadata.
+var ofMetadata = map[string]strategy{"finalizers": {"merge", ""}, "ownerReferences": {"merge", "uid"}}
 
+// strategies are by KIND.PATH.
+var strategies = map[string]strategy{
 	"MutatingWebhookConfiguration.webhooks":                   {"merge", "name"},
 	"MutatingWebhookConfiguration.webhooks.matchConditions":   {"merge", "name"},
 	"ValidatingWebhookConfiguration.webhooks":                 {"merge", "name"},
@@ -101,8 +100,12 @@ func (l listedStrategies) LookupPatchMetadataForSlice(key string) (strategicpatc
 
 func (l listedStrategies) LookupPatchMetadataForStruct(key string) (strategicpatch.LookupPatchMeta, strategicpatch.PatchMeta, error) {
 	below := listedStrategies{l.kind, l.path + "." + key}
+	listed := strategies[below.Name()]
+	if strings.HasSuffix(l.path, ".metadata") {
+		listed = ofMetadata[key]
+	}
 	var meta strategicpatch.PatchMeta
-	if listed := cmp.Or(strategies[below.Name()], strategies[below.path]); listed.how != "" {
+	if listed.how != "" {
 		meta.SetPatchStrategies([]string{listed.how})
 		meta.SetPatchMergeKey(listed.key)
 	}

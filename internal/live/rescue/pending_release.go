@@ -21,13 +21,23 @@ const takeoverPatience = 25 * time.Second
 // FixPendingRelease turns [PendingRelease] on.
 var FixPendingRelease = &fix.Fix{
 	Name:      "pending-release",
-	Help:      "take over a revision that a dead run left pending",
+	Help:      "take over a revision that a dead run left pending or uninstalling",
 	WorksWith: fix.StandIn,
 }
 
-// PendingRelease marks failed, before an install or upgrade, the revision that a dead run has left pending.
+// IsStuck reports whether Helm refuses to upgrade a release of that status.
+func IsStuck(status release.Status) bool {
+	return status.IsPending() || status == release.StatusUninstalling
+}
+
+// takesOver reports whether [PendingRelease] has something to do.
+func (r *Run) takesOver() bool {
+	return r.Asked(FixPendingRelease) && r.installs() && r.History != nil && IsStuck(r.History.Last().Status)
+}
+
+// PendingRelease frees, before an install or upgrade, the revision that a dead run has left pending or uninstalling.
 func PendingRelease(ctx context.Context, r *Run) ([]journal.Action, error) {
-	if !r.Asked(FixPendingRelease) || !r.installs() || r.History == nil || !r.History.Last().Status.IsPending() {
+	if !r.takesOver() {
 		return nil, nil
 	}
 	pending, err := r.History.Load(ctx, r.History.Last().Version)
@@ -36,15 +46,23 @@ func PendingRelease(ctx context.Context, r *Run) ([]journal.Action, error) {
 	} else if r.LockDoubt != nil {
 		refusal := journal.Refuse(pending.Since()+", and it cannot be told whether its run is alive", r.LockDoubt.Error())
 		return []journal.Action{refusal}, nil //nolint:nilerr // a refusal is an action, so that a dry run can show it
+	} else if r.Holder == nil && pending.Cause() == uninstallEnded {
+		return r.free(ctx, pending, uninstallEnded), nil
 	} else if r.Holder == nil || !r.Holder.Made(pending) {
 		return []journal.Action{journal.Refuse(
 			pending.Since()+", and no Lease of hookorder names that revision, so it cannot tell whether its Helm is alive",
 			"If no Helm is at work on it any more, run "+r.Typed("hookorder unlock")+", and try again.")}, nil
 	}
-	return []journal.Action{
-		{Op: journal.Seize{Holder: r.Holder, Patience: takeoverPatience, Takeover: true, Made: pending}, Vital: true},
-		r.markFailed(pending, runHadDied, true),
-	}, nil
+	seize := journal.Action{Op: journal.Seize{Holder: r.Holder, Patience: takeoverPatience, Takeover: true, Made: pending}, Vital: true}
+	return append([]journal.Action{seize}, r.free(ctx, pending, runHadDied)...), nil
+}
+
+// free gives a stuck revision a status that Helm can upgrade from.
+func (r *Run) free(ctx context.Context, stuck *record.Revision, why string) []journal.Action {
+	if stuck.Info.Status == release.StatusUninstalling {
+		return r.callOffUninstall(ctx, stuck)
+	}
+	return []journal.Action{r.markFailed(stuck, why, true)}
 }
 
 const runHadDied = "the run that made it had died"
@@ -62,15 +80,19 @@ func (r *Run) tookOver(ctx context.Context) bool {
 func (r *Run) markFailed(pending *record.Revision, why string, vital bool) journal.Action {
 	return journal.Action{
 		Verb: journal.Marks, Text: fmt.Sprintf("revision %d of %s as failed, since %s", pending.Version, r.Name, why), Vital: vital,
-		Op: r.amend(pending, func(now *record.Revision) (*kube.Object, error) {
-			if !now.Info.Status.IsPending() {
-				return nil, nil
-			} else if now.Stored.GetResourceVersion() != pending.Stored.GetResourceVersion() {
-				return nil, journal.ErrAtWork
-			}
-			return now.WithStatus(release.StatusFailed, record.MarkedFailed+why)
-		}),
+		Op: r.restateUnchanged(pending, release.StatusFailed, record.MarkedFailed+why),
 	}
+}
+
+func (r *Run) restateUnchanged(stuck *record.Revision, status release.Status, description string) journal.Op {
+	return r.amend(stuck, func(now *record.Revision) (*kube.Object, error) {
+		if !IsStuck(now.Info.Status) {
+			return nil, nil
+		} else if now.Stored.GetResourceVersion() != stuck.Stored.GetResourceVersion() {
+			return nil, journal.ErrAtWork
+		}
+		return now.WithStatus(status, description)
+	})
 }
 
 // amend edits that very record, as it is when the action is performed.
@@ -116,7 +138,7 @@ func Unlock(ctx context.Context, r *Run) ([]journal.Action, error) {
 	case r.LockDoubt != nil:
 		return nil, fmt.Errorf("%w on %s, for all that can be told: %w", journal.ErrAtWork, r.Name, r.LockDoubt)
 	}
-	actions = append(actions, r.markFailed(pending, "it was unlocked", true))
+	actions = append(actions, r.free(ctx, pending, "it was unlocked")...)
 	if hook := pending.Current(); hook != nil && hook.Kind == kube.Job.Kind {
 		if job, _ := r.job(ctx, hookRef(pending, hook)); job != nil && job.running() {
 			actions = append(actions, journal.Warnf("Job/%s, a hook of that revision, is still running. The next deploy deletes it, unless that has `--fix stuck-hook`, which waits", hook.Name))
@@ -125,7 +147,9 @@ func Unlock(ctx context.Context, r *Run) ([]journal.Action, error) {
 	next := "Run your upgrade again. Do not roll back first: that deletes what the revision has created, claims included."
 	switch pending.Info.Status {
 	case release.StatusPendingInstall:
-		next = "Run your install again, as `hookorder helm install --replace`. `upgrade --install` works too, but skips the install hooks."
+		next = "Run your install again, as `hookorder helm install --replace`. `upgrade --install` runs the install hooks only with `--fix failed-install`."
+	case release.StatusUninstalling:
+		next = "Run your upgrade again, or uninstall again."
 	case release.StatusPendingRollback:
 		next = "Run your rollback again, with the revision's number, or upgrade."
 	}

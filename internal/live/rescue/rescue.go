@@ -27,7 +27,7 @@ type Rescue func(context.Context, *Run) ([]journal.Action, error)
 
 // Fixes lists those that act in the cluster. Each stands in the file of its rescue.
 func Fixes() []*fix.Fix {
-	return []*fix.Fix{FixPendingRelease, FixStuckHook, FixWaitDeadlock, FixEarlyWebhook}
+	return []*fix.Fix{FixPendingRelease, FixFailedInstall, FixStuckHook, FixImmutableField, FixWaitDeadlock, FixEarlyWebhook}
 }
 
 // A Run is what is known about one Helm command on one release.

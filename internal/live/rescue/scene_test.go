@@ -85,8 +85,10 @@ func (s *scene) record(version int, status release.Status, description, objects 
 func (s *scene) begin(line, objects string, fixes ...string) {
 	var requests fix.Requests
 	for _, known := range slices.Concat(rescue.Fixes(), fix.All()) {
-		if slices.Contains(fixes, known.Name) {
-			requests = append(requests, fix.Request{Fix: known})
+		for _, asked := range fixes {
+			if name, value, _ := strings.Cut(asked, "="); name == known.Name {
+				requests = append(requests, fix.Request{Fix: known, Value: value})
+			}
 		}
 	}
 	time.Sleep(time.Minute)

@@ -46,6 +46,7 @@ func (d *deploy) do(ctx context.Context) (int, error) {
 	if err := d.lock(ctx); err != nil {
 		return d.stop(ctx, err), nil
 	}
+	d.retryAsInstall(ctx)
 	takeover := d.takeOver()
 	if err := d.beforeStoredHooks(ctx); err != nil {
 		return d.stop(ctx, err), nil

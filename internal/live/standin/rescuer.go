@@ -26,9 +26,11 @@ var (
 	// The objects are known, and Helm has changed nothing yet.
 	beforeHooks = []rescue.Rescue{
 		rescue.LastingClaim, rescue.ImmutableJob, rescue.StuckHook, rescue.KeepEdits, rescue.EarlyCreation, rescue.PostDelete,
+		rescue.ImmutableField, // last, so that no other stops the run after it
 	}
 	afterHelm = []rescue.Rescue{
-		rescue.OwnPending, rescue.RestoreRecord, rescue.UnstartedHooks, rescue.TakeBack, rescue.NameRemnants, rescue.LeftClaims, rescue.KeepCause,
+		rescue.OwnPending, rescue.RestoreRecord, rescue.UnstartedHooks, rescue.TakeBack, rescue.NameRemnants, rescue.LeftClaims,
+		rescue.KeepCause, rescue.NoteCutShort,
 	}
 )
 
@@ -70,10 +72,11 @@ func (r *rescuer) lock(ctx context.Context) error {
 	if err := r.act(ctx, beforeHelm...); err != nil {
 		return err
 	}
-	if r.run.Holder != nil { // the records may have changed while this run waited for the other
+	// The records may have changed while this run waited for another, or by a takeover.
+	if r.run.Holder != nil || (r.unreadable == nil && rescue.IsStuck(r.run.History.Last().Status)) {
 		r.readHistory(ctx)
 	}
-	return nil
+	return r.act(ctx, rescue.FinishReplacement)
 }
 
 // readHistory works out from the records what Helm is going to do.
@@ -165,4 +168,29 @@ func (r *rescuer) checkTurn(ctx context.Context) error {
 		err = fmt.Errorf("another run has just recorded revision %d of %s: try again when it has ended", now.Last().Version, run.Name)
 	}
 	return err
+}
+
+// beforeOwnRollback replaces a StatefulSet back, which Helm's rollback could not change either.
+func (r *rescuer) beforeOwnRollback(ctx context.Context, version int) error {
+	if !r.run.Asked(rescue.FixImmutableField) {
+		return nil
+	}
+	rollback := *r.run
+	rollback.Event = hooks.PreRollback
+	var err error
+	if rollback.History, err = rollback.Store.History(ctx, rollback.Namespace, rollback.Name); err != nil {
+		return err
+	}
+	target, err := rollback.History.Load(ctx, version)
+	if err != nil {
+		return err
+	}
+	if rollback.Release, err = target.Timeline(); err != nil {
+		return err
+	}
+	actions, err := rescue.ImmutableField(ctx, &rollback)
+	if err != nil {
+		return err
+	}
+	return r.journal.Perform(ctx, actions...)
 }

@@ -19,7 +19,7 @@ import (
 	"github.com/hookorder/hookorder/internal/live/rescue"
 )
 
-// A takeover is what --fail-fast and --fix wait-deadlock take from Helm: waiting, ending the wait, and undoing a failure.
+// A takeover is what --fail-fast and some fixes take from Helm: waiting, ending the wait, and undoing a failure.
 type takeover struct {
 	// command is what Helm is given: the user's, without the flags whose meaning hookorder keeps.
 	command helm.Command
@@ -67,25 +67,16 @@ func (d *deploy) takeOver() *takeover {
 	}
 	// Interrupted under --atomic, Helm would go on upgrading while it rolls back.
 	// And with no wait of its own, it would see no failure to undo.
-	t.undoes = d.user.Atomic() && d.user.Renders() && !d.user.DryRun() && (t.patience > 0 || t.wait != nil)
+	// Nor could its own rollback get past a replaced StatefulSet.
+	mayReplace := r.Asked(rescue.FixImmutableField) && r.Event == hooks.PreUpgrade && unreadable == nil
+	t.undoes = d.user.Atomic() && d.user.Renders() && !d.user.DryRun() && (t.patience > 0 || t.wait != nil || mayReplace)
 	if t.undoes {
-		t.command = t.waiting(t.command.Without("atomic", "rollback-on-failure"))
+		t.command = t.command.WithoutUndoing(r.Helm)
 	}
 	if t.wait != nil {
 		t.command = t.command.Without("wait", "wait-for-jobs")
 	}
 	return t
-}
-
-// waiting returns a command with the --wait that --atomic implies.
-func (t *takeover) waiting(command helm.Command) helm.Command {
-	switch {
-	case command.Waits():
-		return command
-	case t.helm.Abilities().Major == 3:
-		return command.With("wait", "true")
-	}
-	return command.With("wait", "watcher")
 }
 
 // failFast ends the wait at the first hopeless cause.
@@ -143,6 +134,11 @@ func (t *takeover) undo(ctx context.Context, a *attempt, status int) {
 	if !possible {
 		return
 	}
+	if command.Verb() == "rollback" {
+		if err := t.rescuer.beforeOwnRollback(context.WithoutCancel(ctx), command.RollbackTarget()); err != nil {
+			t.rescuer.tell.Fail(err)
+		}
+	}
 	// Helm finishes its own rollback whatever signals come. This one ends only if another run takes over.
 	command.Sheltered = true
 	kill := make(chan os.Signal, 1)
@@ -179,7 +175,7 @@ func (t *takeover) undoCommand() (command helm.Command, possible bool) {
 		if r.Helm.Major == 3 {
 			return r.Command.Keeping("timeout", "no-hooks").Only("uninstall", r.Name), true
 		}
-		return t.waiting(r.Command.Keeping("timeout", "no-hooks", "wait").Only("uninstall", r.Name)), true
+		return r.Command.Keeping("timeout", "no-hooks", "wait").Only("uninstall", r.Name).Waiting(r.Helm), true
 	}
 	good := r.LastGood()
 	if good == 0 {
@@ -189,5 +185,5 @@ func (t *takeover) undoCommand() (command helm.Command, possible bool) {
 	tell.Say("rolling back to revision %d, as Helm would have", good)
 	command = r.Command.Keeping(
 		"timeout", "no-hooks", "wait", "wait-for-jobs", "recreate-pods", "force", "force-replace", "force-conflicts", "server-side")
-	return t.waiting(command.Only("rollback", r.Name, strconv.Itoa(good))).With("history-max", "0"), true
+	return command.Only("rollback", r.Name, strconv.Itoa(good)).Waiting(r.Helm).With("history-max", "0"), true
 }

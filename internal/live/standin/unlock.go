@@ -13,7 +13,7 @@ import (
 	"github.com/hookorder/hookorder/internal/live/rescue"
 )
 
-// Unlock marks a release's pending revision failed. It changes nothing if there is none. command has the flags for the cluster.
+// Unlock frees a release's revision that is pending or uninstalling. It changes nothing if there is none. command has the flags for the cluster.
 func Unlock(ctx context.Context, cluster *kube.Cluster, command helm.Command, name string, tell event.Sink) error {
 	r := &rescue.Run{Command: command, Name: name, Namespace: cluster.Namespace, Cluster: cluster.Reader(), Store: record.NewStore(cluster.Reader(), command)}
 	err := r.Store.Changeable()
@@ -29,7 +29,7 @@ func Unlock(ctx context.Context, cluster *kube.Cluster, command helm.Command, na
 	last, err := r.History.Load(ctx, r.History.Last().Version)
 	if err != nil {
 		return err
-	} else if !last.Info.Status.IsPending() {
+	} else if !rescue.IsStuck(last.Info.Status) {
 		tell.Say("%s is %s at revision %d, and not pending: there is nothing to unlock", name, last.Info.Status, last.Version)
 		return nil
 	}

@@ -42,6 +42,8 @@ type (
 type (
 	// Fix is --fix with this value.
 	Fix string
+	// Replace is --fix immutable-field for this object.
+	Replace string
 	// Deployer is --deployer with this value.
 	Deployer string
 	// Target is --target, with a fix if one is named.
@@ -100,6 +102,7 @@ func (PostRenderer) action()  {}
 func (Patch) action()         {}
 func (TakeOwnership) action() {}
 func (Fix) action()           {}
+func (Replace) action()       {}
 func (Deployer) action()      {}
 func (Target) action()        {}
 func (Without) action()       {}

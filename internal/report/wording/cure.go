@@ -43,6 +43,8 @@ func action(a cure.Action) string {
 		return "upgrade each live release once with --take-ownership"
 	case cure.Fix:
 		return "pass --fix " + string(a)
+	case cure.Replace:
+		return "run it as `hookorder --fix immutable-field=" + string(a) + " helm ...`, which keeps its pods and claims"
 	case cure.Deployer:
 		return "make it a hook (--deployer " + string(a) + " does)"
 	case cure.Target:

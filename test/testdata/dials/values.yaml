@@ -4,6 +4,7 @@ second: ""       # a later Job of the same events
 post: ""         # a post-install and post-upgrade Job
 app: ""          # a Deployment that uses the account and Secret/rel-creds
 db: ""           # a StatefulSet that uses Secret/rel-creds, and that the Jobs connect to
+size: ""         # of that StatefulSet's claims
 pull: rel-pull   # the pull Secret's name
 hard: false      # the Jobs need the account and Secret/rel-creds, so plain Helm hangs
 creds: false     # render those two although the Jobs do not need them

@@ -109,13 +109,10 @@ func TestTheCorpusInstallsAsUnderPlainHelm(t *testing.T) {
 		for _, program := range programs(t, "helm-") {
 			t.Run(filepath.Base(file)+"/"+program, func(t *testing.T) {
 				r := newRelease(t, program)
-				r.useManifests(`{{ .Files.Get "rendered.yaml" }}`)
-				r.write("chart/rendered.yaml", regexp.MustCompile(`\b(demo|rel)\b`).ReplaceAllString(readFile(r, file), r.name))
+				r.useRendered(file)
 				install := func(prefix string) ([]string, string) {
 					ended := r.try(prefix+r.command("install --timeout 15s -o json"), "")
-					r.try("kubectl delete validatingwebhookconfigurations,mutatingwebhookconfigurations --all; "+r.command("uninstall --no-hooks")+
-						"; kubectl delete crds --all --timeout 20s; kubectl -n $REL delete jobs,pods --all --wait=false", "")
-					r.try("kubectl get clusterroles -o name | grep /$REL | xargs kubectl delete", "") // the aggregation controller can bring one back
+					r.clearCluster()
 					if ended.status != 0 {
 						return nil, ended.stderr
 					}
@@ -133,4 +130,17 @@ func TestTheCorpusInstallsAsUnderPlainHelm(t *testing.T) {
 			})
 		}
 	}
+}
+
+// useRendered makes a chart of one of the corpus's renderings.
+func (r *release) useRendered(file string) {
+	r.useManifests(`{{ .Files.Get "rendered.yaml" }}`)
+	r.write("chart/rendered.yaml", regexp.MustCompile(`\b(demo|rel)\b`).ReplaceAllString(readFile(r, file), r.name))
+}
+
+// clearCluster removes the release, and all of it that could stand in the way of the next.
+func (r *release) clearCluster() {
+	r.try("kubectl delete validatingwebhookconfigurations,mutatingwebhookconfigurations --all; "+r.command("uninstall --no-hooks")+
+		" || true; kubectl delete crds --all --timeout 20s; kubectl -n $REL delete jobs,pods --all --wait=false", "")
+	r.try("kubectl get clusterroles -o name | grep /$REL | xargs kubectl delete", "") // the aggregation controller can bring one back
 }

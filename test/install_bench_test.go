@@ -1,7 +1,6 @@
 package test
 
 import (
-	"slices"
 	"testing"
 	"time"
 )
@@ -31,7 +30,6 @@ func BenchmarkInstall(b *testing.B) {
 			for b.Loop() {
 				plain, ours = append(plain, install("", "")), append(ours, install(c.prefix, c.flags))
 			}
-			median := func(seconds []float64) float64 { return slices.Sorted(slices.Values(seconds))[len(seconds)/2] }
 			b.ReportMetric(0, "ns/op")
 			b.ReportMetric(median(plain), "s-without")
 			b.ReportMetric(median(ours), "s-with")

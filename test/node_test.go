@@ -55,6 +55,7 @@ func TestOnARealNode(t *testing.T) {
 	maps.Copy(tests, weekTests())
 	maps.Copy(tests, obstacleTests())
 	maps.Copy(tests, readerTests())
+	maps.Copy(tests, cureTests())
 	for name, test := range tests {
 		t.Run(name, func(t *testing.T) {
 			onEachHelmEarly(t, func(r *release) {

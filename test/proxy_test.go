@@ -65,8 +65,10 @@ func (r *release) proxy(handle handler) *httptest.Server {
 }
 
 func isEarlyWrite(request *http.Request) bool {
-	return strings.Contains(request.Header.Get("Content-Type"), "apply-patch")
+	return strings.Contains(request.Header.Get("Content-Type"), "apply-patch") && !isDryRun(request)
 }
+
+func isDryRun(request *http.Request) bool { return request.URL.Query().Has("dryRun") }
 
 // holdFirstEarlyWrite creates the file held, and lets the write go on once that is removed.
 func (r *release) holdFirstEarlyWrite() {

@@ -46,7 +46,11 @@ func onHelm(t *testing.T, version string, test func(r *release)) {
 
 // newRelease starts out with the test chart.
 func newRelease(t testing.TB, helm string) *release {
-	r := &release{Cluster: theCluster(t), name: fmt.Sprintf("r%03d", releases.Add(1)), chart: "charts/testchart", helmName: helm}
+	return newReleaseNamed(t, helm, fmt.Sprintf("r%03d", releases.Add(1)))
+}
+
+func newReleaseNamed(t testing.TB, helm, name string) *release {
+	r := &release{Cluster: theCluster(t), name: name, chart: "charts/testchart", helmName: helm}
 	r.user = newUser(t, helm, programs(t, "cluster-")[0], programs(t, "helmfile-")[0])
 	r.env = append(r.env, "KUBECONFIG="+r.Kubeconfig, "REL="+r.name)
 	if _, timed := t.(*testing.B); !timed {

@@ -19,6 +19,7 @@ const auditPolicy = `apiVersion: audit.k8s.io/v1
 kind: Policy
 omitStages: [RequestReceived]
 rules:
+  - {level: Request, users: [installer], namespaces: [audited-1, audited-2, audited-3, audited-4, audited-5, audited-6]}
   - {level: Metadata, users: [installer], verbs: [create, update, patch, delete]}
 `
 
@@ -35,6 +36,22 @@ type audit struct {
 	sync.Mutex
 	read   int64
 	writes []Write
+	calls  []Call
+}
+
+// A Call is any request of the installer in one of the namespaces audited-1 to audited-6.
+type Call struct {
+	Write
+	URI  string
+	Body string
+}
+
+// Calls returns those in a namespace so far.
+func (c *Cluster) Calls(namespace string) ([]Call, error) {
+	_, err := c.Writes()
+	c.audit.Lock()
+	defer c.audit.Unlock()
+	return slices.DeleteFunc(slices.Clone(c.audit.calls), func(call Call) bool { return call.Namespace != namespace }), err
 }
 
 // Writes returns the installer's writes so far, in the order of their arrival.
@@ -58,15 +75,21 @@ func (c *Cluster) Writes() ([]Write, error) {
 			ObjectRef                   Write
 			ResponseStatus              struct{ Code int }
 			RequestReceivedTimestamp    time.Time
+			Level                       string
+			RequestObject               json.RawMessage
 		}
 		if err := json.Unmarshal(line, &event); err != nil {
 			return nil, err
 		}
-		if event.ResponseStatus.Code >= http.StatusMultipleChoices || strings.Contains(event.RequestURI, "dryRun=") {
-			continue
-		}
 		write := event.ObjectRef
 		write.Verb, write.Agent, write.Time = event.Verb, event.UserAgent, event.RequestReceivedTimestamp
+		if event.Level == "Request" {
+			c.audit.calls = append(c.audit.calls, Call{write, event.RequestURI, string(event.RequestObject)})
+		}
+		isRead := slices.Contains([]string{"get", "list", "watch"}, event.Verb)
+		if isRead || event.ResponseStatus.Code >= http.StatusMultipleChoices || strings.Contains(event.RequestURI, "dryRun=") {
+			continue
+		}
 		if event.ResponseStatus.Code == http.StatusCreated {
 			write.Verb = "create"
 		}

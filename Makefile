@@ -16,7 +16,7 @@ export GOFLAGS += -trimpath
 # $(call with,NAMES) installs the programs, and starts a command that is told where they are.
 with = sh scripts/tools.sh "$(TOOLS)" $(1) && HOOKORDER_TOOLS="$(TOOLS)" HOOKORDER_PROGRAMS="$(1)"
 
-.PHONY: build demo test test-matrix guards lint fuzz bench dist release
+.PHONY: build demo test test-matrix test-corpus guards lint fuzz bench dist release
 
 build:
 	go build -o bin/hookorder .
@@ -36,6 +36,10 @@ test test-matrix:
 		'THE TESTS WITH REAL CONTAINERS DID NOT RUN: they need root on Debian or Ubuntu, with user namespaces.'
 	@for program in buildah gpg rpm; do command -v $$program >/dev/null || printf '\n%s\n' \
 		"THE TESTS OF THE IMAGE OR THE PACKAGES DID NOT RUN: they need $$program on PATH."; done
+
+# Alone, since the charts' webhooks and CRDs would get in the way of other tests.
+test-corpus:
+	$(call with,$(CLUSTER) $(HELMS)) HOOKORDER_INSTALL_CORPUS=1 go test -count=1 -timeout 30m ./test -run TestThePreflightLetsTheCorpusThrough
 
 guards:
 	go run ./test/guards

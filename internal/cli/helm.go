@@ -29,7 +29,7 @@ func helmCommand() *cobra.Command {
 to adopt, and end a failed deploy with its cause. The flags below go before "helm".
 A link to this program named helm or hookorder-helm does the same.`,
 		Example: `  hookorder helm upgrade --install shop ./chart -n shop
-  hookorder --fail-fast --fix pending-release,stuck-hook helm upgrade --install shop ./chart -n shop --wait`,
+  hookorder --fail-fast --fix pending-release,failed-install,stuck-hook helm upgrade --install shop ./chart -n shop --wait`,
 		DisableFlagParsing: true, DisableFlagsInUseLine: true,
 		RunE: func(*cobra.Command, []string) error {
 			return errors.New("a flag before helm is not one of hookorder's")

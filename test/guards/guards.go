@@ -7,6 +7,7 @@ const (
 	leases    = "./internal/live/journal"
 	patcher   = "./internal/repair/patch"
 	model     = "./test/model"
+	asker     = "./internal/live/preflight"
 )
 
 var guards = []guard{
@@ -83,4 +84,32 @@ var guards = []guard{
 	{"a copy is true to its original", "internal/repair/patch/proof.go", " && !p.isTrueCopy(n)", " && false", patcher},
 	{"no copy of what a controller fills", "internal/repair/patch/refusals.go", `isConfig && marked(n, filledIn) != "":`, "false:", patcher},
 	{"a lost field is refused", "internal/repair/restore/restore.go", "d.isLoss() && !p.Blind", "false", "./internal/repair/restore"},
+	{"preflight: every request is a dry run", live + "kube/dry_run.go", "call.Param(\"dryRun\", metav1.DryRunAll)", "", asker},
+	{"preflight: none to a server with its own storage", live + "preflight/ask.go", "!isBuiltIn(s.ref.Type) && !s.resource.Stored", "false", asker},
+	{"preflight: a hook may make way", live + "preflight/rights.go", "audit.Held(account).Sign() != 0 || ", "", asker},
+	{"preflight: with a role from elsewhere", live + "preflight/rights.go", "hasUnseenRole(account) || ", "", asker},
+	{"preflight: or rights from the cluster", live + "preflight/rights.go", " || q.clusterGrants(account, rights, namespace)", "", asker},
+	{"preflight: the deploy may bring what is missing", live + "preflight/refusal.go", "r == nil || q.isMendedByDeploy(s, r)", "r == nil", asker},
+	{"preflight: or the installer's rights", live + "preflight/forbidden.go", " || q.mayGainRights()", "", asker},
+	{"preflight: a webhook does not stop", live + "preflight/denied.go", "Finding: asWarning(f), grounds: webhookGrounds", "Finding: f, grounds: webhookGrounds", asker},
+	{"preflight: nor a refused pod", live + "preflight/pod.go", "r.Finding = asWarning(r.Finding)", "", asker},
+	{"preflight: no Secret's value in a cause", live + "preflight/causes.go", "s.node.Is(graph.Secret) || ", "s.node.Is(graph.Namespace) || ", asker},
+	{"preflight: a refusal stops the deploy", live + "standin/preflight.go", "return errRefused", "return nil", model},
+	{"replace: only the named set", live + "rescue/immutable_field.go", " && name == n.Name", " && name != \"\"", rescues},
+	{"replace: only if the change is refused", live + "rescue/immutable_field.go", " || !r.isRefusedChange(ctx, live, wanted)", "", rescues},
+	{"replace: only this release's", live + "rescue/immutable_field.go", "if !r.Owns(live) {", "if false {", rescues},
+	{"replace: not with another selector", live + "rescue/immutable_field.go", "case !sameSelector(live, wanted):", "case false:", rescues},
+	{"replace: nor other templates", live + "rescue/immutable_field.go", "case !slices.Equal(templateNames(live), templateNames(wanted)):", "case false:", rescues},
+	{"replace: nor a finalizer", live + "rescue/immutable_field.go", "case len(live.GetFinalizers()) > 0:", "case false:", rescues},
+	{"replace: each write is proven", live + "rescue/immutable_field.go", "r.prove(ctx, replacement, wanted); err != nil", "r.prove(ctx, replacement, wanted); false", rescues},
+	{"replace: only its own claims grow", live + "rescue/immutable_field.go", "ofTemplate.MatchString(claim.GetName()) && ", "ofTemplate != nil && ", rescues},
+	{"replace: no claim shrinks", live + "journal/replace.go", "size.Cmp(SizeOf(g.Patch)) >= 0", "size.IsZero()", rescues},
+	{"replace: not a set that has changed since", live + "journal/replace.go", "case s.IsOutdatedBy(live):", "case false:", rescues},
+	{"replace: not finished after another revision", live + "rescue/replacement.go", "!replacement.IsCurrent(r.History) || ", "", rescues},
+	{"replace: its pods and claims stay", live + "kube/writer.go", "unchanged, metav1.DeletePropagationOrphan", "unchanged, metav1.DeletePropagationBackground", rescues},
+	{"retry: never after a deploy", live + "rescue/failed_install.go", "err != nil || !revision.HasFailed()", "err != nil || revision == nil", rescues},
+	{"retry: nor with a record gone", live + "rescue/failed_install.go", "return isWhole && ", "return (isWhole || true) && ", rescues},
+	{"retry: no hook deletes an object", live + "rescue/failed_install.go", "r.hookThatDeletes(ctx, objects); hook != nil", "r.hookThatDeletes(ctx, objects); false", rescues},
+	{"retry: --atomic uninstalls nothing", live + "standin/retry.go", ".WithoutUndoing(r.Helm)", "", model},
+	{"no takeover of an uninstall that may be alive", live + "rescue/pending_release.go", "r.Holder == nil && pending.Cause() == uninstallEnded", "pending.Info.Status == release.StatusUninstalling", rescues},
 }

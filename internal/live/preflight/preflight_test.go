@@ -192,6 +192,7 @@ func TestAServerWithItsOwnStorageIsOnlyRead(t *testing.T) {
 func TestNoValueOfASecretIsShown(t *testing.T) {
 	for _, answer := range []metav1.Status{
 		invalid("data[pin]", `Invalid value: "NDcxMQ==": wrong`),
+		invalid("data[old]", `Invalid value: "c3dvcmRmaXNo": wrong`),
 		invalid("patch", `Invalid value: "map[data:map[other:c3dvcmRmaXNo pin:NDcxMQ==]]": cannot convert`),
 		invalid("data", "Forbidden: field is immutable when `immutable` is set"),
 		{Code: 500, Message: "failed to create typed patch object (demo/s; /v1, Kind=Secret): .data.pin: expected string, got &value{Value:4711}"},

@@ -49,11 +49,14 @@ func saveOnly(ctx context.Context, r *rescue.Run) ([]journal.Action, error) {
 }
 
 func TestImmutableField(t *testing.T) {
-	play(t, "keeps the replicas, and grows only its own smaller claims", func(s *scene) {
+	play(t, "keeps the pods and the replicas, and grows only its own smaller claims", func(s *scene) {
 		s.withDatabase(setOf("2Gi"))
+		pod := kube.Pod.Named("demo", "db-0").New()
+		pod.SetOwnerReferences([]metav1.OwnerReference{{UID: s.Get("StatefulSet/db").GetUID(), Controller: new(true)}})
+		s.Put(pod)
 		s.expect(s.act(rescue.ImmutableField), "create Secret, "+swap+", patch PersistentVolumeClaim/data-db-0, delete "+savedCopy, "grew")
 		fields := kube.Fields(s.Get("StatefulSet/db"))
-		if fields["spec.replicas"] != "3" || fields["spec.volumeClaimTemplates[data].spec.resources.requests.storage"] != "2Gi" {
+		if s.Get("Pod/db-0") == nil || fields["spec.replicas"] != "3" || fields["spec.volumeClaimTemplates[data].spec.resources.requests.storage"] != "2Gi" {
 			s.Errorf("got %v", fields)
 		}
 	})

@@ -36,7 +36,7 @@ func TestCheckForMarketplace(t *testing.T) {
 
 func TestManualHasEveryRule(t *testing.T) {
 	section := regexp.MustCompile("(?s)\n## ([a-z-]+)\n\n\\*\\*(\\w+)\\.\\*\\* ([^\n]+)\n.*?```yaml\n(.*?)```\n\nCure: ")
-	offline, ofCluster, _ := strings.Cut(files(t, "../docs/rules.md")["rules"], "\n# Rules of the preflight\n")
+	offline, ofCluster, _ := strings.Cut(files(t, "../docs/rules.md")["rules"], "\n## Rules of the preflight\n")
 	var got, want []string
 	for _, match := range section.FindAllStringSubmatch(offline, -1) {
 		got = append(got, match[1]+" "+strings.ToLower(match[2])+" "+match[3])

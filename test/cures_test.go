@@ -146,8 +146,9 @@ func replacementIsInterrupted(r *release) {
 // useSeededChart has an install hook that fails unless a value says otherwise.
 func (r *release) useSeededChart() {
 	r.useManifests(`{apiVersion: v1, kind: ConfigMap, metadata: {name: rel-settings}, data: {owner: "{{ .Values.owner }}", size: "{{ .Values.size }}"} }
-` + workload("Job", "seed", "helm.sh/hook: pre-install", "", "", `echo seeded; {{ .Values.seed | default "false" }}`) +
-		workload("Job", "greet", "helm.sh/hook: post-install", "", "", `{{ .Values.greet | default "true" }}`))
+` + workload("Job", "seed", "helm.sh/hook: pre-install", "", "", "{{ .Values.seed }}") +
+		workload("Job", "greet", "helm.sh/hook: post-install", "", "", "{{ .Values.greet }}"))
+	r.write("chart/values.yaml", "{seed: 'false', greet: echo}")
 }
 
 func installIsRetried(r *release) {
@@ -173,7 +174,7 @@ func helmfileRetriesInstall(r *release) {
 	r.useSeededChart()
 	r.linkAsHelm()
 	r.write("config.yaml", "fix: [failed-install]")
-	r.write("helmfile.yaml", fmt.Sprintf("{helmBinary: hookorder-helm, releases: [{name: %s, namespace: %[1]s, chart: ./chart}]}", r.name))
+	r.write("helmfile.yaml", fmt.Sprintf("helmBinary: hookorder-helm\nreleases: [{name: %s, namespace: %[1]s, chart: ./chart}]\n", r.name))
 	r.expect(1, "HOOKORDER_CONFIG=config.yaml helmfile sync", "")
 	r.run("HOOKORDER_CONFIG=config.yaml helmfile sync --set seed=echo")
 	equal(r, "the hooks that have succeeded", r.get("jobs", "..status.succeeded"), "1 1")

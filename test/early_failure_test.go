@@ -83,7 +83,10 @@ func TestEarlyNeverTouchesSomeoneElsesObject(t *testing.T) {
 	onEachHelmEarly(t, func(r *release) {
 		r.early()
 		r.run("kubectl -n $REL create secret generic $REL-shop --from-literal mine=kept --from-literal DATABASE_URL=mine")
+		contains(r, r.helmFails("install"+earlyMigration), "[foreign-object]")
+		r.early("--preflight=off")
 		contains(r, r.helmFails("install"+earlyMigration), "invalid ownership metadata")
+		r.early()
 		equal(r, "writes of hookorder", r.ownWrites(), nil)
 		r.skipOn("3.9", "this Helm has no --take-ownership")
 		r.helm("install --take-ownership" + earlyMigration + " --set databaseURL=mine")

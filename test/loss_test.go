@@ -250,7 +250,7 @@ func TestTheCleanUpObeysASignalWhileTheServerIsSilent(t *testing.T) {
 		r.useDials()
 		r.helm(r.dial("job="))
 		r.intercept(func(w http.ResponseWriter, request *http.Request, server http.Handler) {
-			if request.Method != http.MethodDelete {
+			if request.Method != http.MethodDelete || isDryRun(request) {
 				server.ServeHTTP(w, request)
 				return
 			}
@@ -267,10 +267,12 @@ func TestTheCleanUpObeysASignalWhileTheServerIsSilent(t *testing.T) {
 func TestNoErrorQuotesANumberInASecret(t *testing.T) {
 	onEachHelmEarly(t, func(r *release) {
 		r.useManifests(strings.NewReplacer("placeholder-value", "8675309123", ", optional: true", "").Replace(readCase(r, "harm/adopted-secret")))
-		r.early()
-		said := r.helmFails("install")
-		contains(r, said, "stringData.password is not a string")
-		lacks(r, said, "8675309", "8.675309")
+		for _, flags := range []string{"", "--preflight=off"} {
+			r.early(flags)
+			said := r.helmFails("install")
+			contains(r, said, "stringData.password is not a string")
+			lacks(r, said, "8675309", "8.675309")
+		}
 	})
 }
 
@@ -304,6 +306,7 @@ func TestADryRunListsTheWritesOfARealOne(t *testing.T) {
 		r.early()
 		listed := r.expect(0, r.command(r.dial("hard=true,verb=get --dry-run=server")), "").stderr
 		equal(r, "writes", len(r.creations())+len(r.ownWrites()), 0)
+		listed = regexp.MustCompile(`hookorder: Helm would .*\n`).ReplaceAllString(listed, "")
 		listed, afterwards, _ := strings.Cut(listed, "hookorder: once Helm has ended, ")
 		contains(r, afterwards, "would remove the annotation hookorder/early", r.own("Secret/rel-creds"))
 		equal(r, "the list", strings.ReplaceAll(listed, "would create", "created"), r.expect(0, r.command(r.dial("hard=true,verb=get")), "").stderr)

@@ -135,6 +135,8 @@ func TestAJobThatCannotChange(t *testing.T) {
 		use("2")
 		contains(r, r.helmFails("upgrade"), "field is immutable")
 		r.early()
+		contains(r, r.helmFails("upgrade"), "[immutable-job]", "--fix immutable-job")
+		r.early("--preflight=off")
 		contains(r, r.helmFails("upgrade"), "check finds immutable-job", "--fix immutable-job")
 		r.early("--fix immutable-job")
 		contains(r, r.expect(0, r.command("upgrade"), "").stderr, "It runs again")

@@ -64,6 +64,11 @@ func (q *inquiry) invalid(s *step, status metav1.Status) check.Finding {
 	for _, cause := range causesOf(status) {
 		rows = append(rows, q.causeRow(s, cause))
 	}
+	if s.node.Is(graph.Secret) || s.node.Is(graph.ConfigMap) { // for which the server may name no key
+		for _, path := range s.node.UnquotedData() {
+			rows = append(rows, check.Row{Name: path + " is not a string", Detail: "put it in quotes"})
+		}
+	}
 	if len(rows) == 0 {
 		rows = q.quoted(withoutValues(status.Message))
 	}

@@ -44,12 +44,8 @@ func (r *Run) asHelmWould(n *graph.Node) (*kube.Object, error) {
 	if n.Is(graph.Secret) || n.Is(graph.ConfigMap) {
 		// Helm sets this when it adopts the object. Set now, it would refuse the corrected value of a retry.
 		unstructured.RemoveNestedField(o.Object, "immutable")
-		for _, field := range []string{"data", "stringData", "binaryData"} {
-			for key, value := range n.Body(field).Entries() {
-				if !value.IsNull() && !value.IsString() { // the API server's refusal would quote it
-					return nil, fmt.Errorf("%s.%s is not a string: put it in quotes", field, key)
-				}
-			}
+		if paths := n.UnquotedData(); len(paths) > 0 { // the API server's refusal would quote the value
+			return nil, fmt.Errorf("%s is not a string: put it in quotes", paths[0])
 		}
 	}
 	return o, nil

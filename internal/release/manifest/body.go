@@ -26,3 +26,16 @@ func (o *Object) BodyEntry(key, entry string) Value {
 	}
 	return o.Body(key).Get(entry)
 }
+
+// UnquotedData returns the entries of a Secret or a ConfigMap that YAML reads as something other than text, such as data.port.
+func (o *Object) UnquotedData() []string {
+	var paths []string
+	for _, field := range []string{"data", "stringData", "binaryData"} {
+		for key, value := range o.Body(field).Entries() {
+			if !value.IsNull() && !value.IsString() {
+				paths = append(paths, field+"."+key)
+			}
+		}
+	}
+	return paths
+}

@@ -88,8 +88,10 @@ func parseStream(text string) (*Stream, error) {
 	var empty strings.Builder // documents without an object travel with the next one that has one
 	source := ""
 	for doc := range parsed(split(text), s.eol()) {
-		// Helm names a file of crds/ once, however many documents it holds.
-		if own := doc.sourceComment(); own != "" || !InCRDs(source) {
+		// Helm names a file of crds/ once, however many documents it holds. And where a
+		// template has two separators in a row, the second comes between the name and the object.
+		keepsSource := InCRDs(source) || empty.Len() > 0
+		if own := doc.sourceComment(); own != "" || !keepsSource {
 			source = own
 		}
 		raw := doc.text

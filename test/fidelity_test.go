@@ -63,7 +63,8 @@ func TestAHealthyChartIsAsPlainHelmHasIt(t *testing.T) {
 		"metadata that is an alias":      configMap + "data: &m {name: rel-a}\nmetadata: *m\n",
 		"annotations of kustomize":       configMap + "metadata: {name: rel-a, annotations: {config.kubernetes.io/index: '7'}}\n",
 		"two separators in a row": configMap + "metadata: {name: rel-a}\n---\n---\n" + configMap +
-			"metadata: {name: rel-b}\ndata:\n  folded: >\n    a\n      b\n    c\n  kept: |+\n    a\n\n\n",
+			"metadata: {name: rel-b}\ndata:\n  folded: >\n    a\n      b\n    c\n",
+		"blank lines at the very end": configMap + "metadata: {name: rel-a}\ndata:\n  kept: |+\n    a\n\n\n",
 		"every end of a document": `{{ range $i, $end := list "|\n    a\n" "|+\n    a\n\n\n" "|-\n    a\n" ">\n    a\n    b\n" "|\n    a  \n" }}{{ range $hook := list "" "helm.sh/hook: post-install" }}
 apiVersion: v1
 kind: ConfigMap

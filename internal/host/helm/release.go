@@ -42,11 +42,15 @@ var ErrNoRelease = errors.New("release: not found")
 func (r Release) AppliesServerSide() bool { return r.ApplyMethod == "ssa" }
 
 // Stream returns the ordinary objects and the hooks, as `helm template` would.
-func (r Release) Stream() string { return r.Manifest + "\n" + r.HookStream() }
+func (r Release) Stream() string { return r.HooksAfter(r.Manifest) }
 
-// HookStream returns only the hooks.
-func (r Release) HookStream() string {
+// HooksAfter returns some manifests, and then the release's hooks.
+func (r Release) HooksAfter(manifests string) string {
 	var text strings.Builder
+	text.WriteString(manifests)
+	if !strings.HasSuffix(manifests, "\n") { // a second one would become part of a last block scalar
+		text.WriteString("\n")
+	}
 	for _, hook := range r.Hooks {
 		text.WriteString("---\n# Source: " + hook.Path + "\n" + hook.Manifest + "\n")
 	}

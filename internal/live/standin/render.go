@@ -155,7 +155,7 @@ func (r *renderer) survey(ctx context.Context, options engine.Options, manifests
 		return rendered, r.withoutDryRun(ctx, err)
 	}
 	r.previewed = planned
-	rendered.wholeText += "\n" + planned.HookStream()
+	rendered.wholeText = planned.HooksAfter(rendered.wholeText)
 	if rendered.whole, err = record.Survey(rendered.wholeText, options.Graph()); err != nil {
 		r.tell.Warn("nothing is created early for the hooks: %v", err)
 		rendered.whole = rendered.given

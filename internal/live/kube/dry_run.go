@@ -56,7 +56,9 @@ func Merging(patch *Object) Request {
 // An Answer is what the API server would do with a request.
 type Answer struct {
 	// Object is as it would be stored. It is nil after an error, and for a delete.
-	Object   *Object
+	Object *Object
+	// Created is set if the cluster has no such object yet.
+	Created  bool
 	Warnings []string
 	Err      error
 }
@@ -91,6 +93,7 @@ func (r *Reader) tryOnce(ctx context.Context, request Request) Answer {
 	data, _ := result.Raw()
 	if answer.Err = stored.UnmarshalJSON(data); answer.Err == nil {
 		answer.Object = stored
+		result.WasCreated(&answer.Created)
 	}
 	return answer
 }

@@ -38,6 +38,10 @@ func (q *inquiry) askToWrite(s *step) (err error) {
 		return err
 	}
 	q.stamp(s.wanted)
+	isLikelyNew := q.base == nil && !q.Command.On("take-ownership")
+	if isLikelyNew && q.isCreated(s) {
+		return nil
+	}
 	if err := q.read(s); err != nil || q.isForeign(s) {
 		return err
 	}
@@ -57,6 +61,16 @@ func (q *inquiry) askToWrite(s *step) (err error) {
 	}
 	s.after, s.warnings = answer.Object, answer.Warnings
 	return answer.Err
+}
+
+// isCreated asks to create an object. A yes also shows that it is absent, which spares a read.
+func (q *inquiry) isCreated(s *step) bool {
+	request, _ := q.writeRequest(s) // only a patch can fail
+	answer := q.try(s, request)
+	if answer.Created {
+		s.isAbsent, s.after, s.warnings = true, answer.Object, answer.Warnings
+	}
+	return answer.Created
 }
 
 func (q *inquiry) askToRunHook(s *step) (err error) {

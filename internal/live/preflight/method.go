@@ -7,14 +7,12 @@ import (
 	"strings"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/hookorder/hookorder/hooks"
 	"github.com/hookorder/hookorder/internal/live/kube"
 	"github.com/hookorder/hookorder/internal/live/record"
 	"github.com/hookorder/hookorder/internal/release/graph"
-	"github.com/hookorder/hookorder/internal/release/manifest"
 	"github.com/hookorder/hookorder/internal/repair/copies"
 )
 
@@ -62,12 +60,6 @@ func asBuilt(n *graph.Node, namespace string) (*kube.Object, error) {
 		return nil, err
 	}
 	o.SetNamespace(namespace)
-	if _, marked := n.Annotation(manifest.FilenameAnnotation); marked { // Helm 4 takes that off again after the post-renderer
-		unstructured.RemoveNestedField(o.Object, "metadata", "annotations", manifest.FilenameAnnotation)
-		if len(o.GetAnnotations()) == 0 {
-			o.SetAnnotations(nil)
-		}
-	}
 	return o, nil
 }
 

@@ -9,7 +9,6 @@ import (
 
 	"helm.sh/helm/v3/pkg/release"
 	"k8s.io/apimachinery/pkg/types"
-	"sigs.k8s.io/yaml"
 
 	"github.com/hookorder/hookorder/hooks"
 	"github.com/hookorder/hookorder/internal/host/helm"
@@ -59,20 +58,6 @@ func Ordinary(t *timeline.Helm, key graph.Key) *graph.Node {
 // RefOf returns the name in the cluster of an object of a release.
 func RefOf(n *graph.Node) kube.Ref {
 	return kube.Kind{APIVersion: n.Get("apiVersion").Text(), Kind: n.Kind}.Named(n.Key.Namespace, n.Name)
-}
-
-// ObjectOf returns an object of a release as it is sent to the cluster.
-func ObjectOf(n *graph.Node) (*kube.Object, error) {
-	text, err := n.YAML()
-	if err != nil {
-		return nil, err
-	}
-	o := &kube.Object{}
-	if err := yaml.Unmarshal([]byte(text), o); err != nil {
-		return nil, err
-	}
-	o.SetNamespace(n.Key.Namespace)
-	return o, nil
 }
 
 // Ran reports whether Helm has started a hook for this revision. A rollback's record starts out with the runs of the one that it restores.

@@ -37,6 +37,7 @@ func (r *Run) asHelmWould(n *graph.Node) (*kube.Object, error) {
 	}
 	annotations, labels := n.Get("metadata", "annotations").TextMap(), n.Get("metadata", "labels").TextMap()
 	delete(annotations, manifest.FilenameAnnotation)
+	delete(labels, manifest.FilenameAnnotation) // they may be an alias of the annotations
 	annotations[copies.ReleaseAnnotation], annotations[copies.NamespaceAnnotation] = r.Name, r.Namespace
 	labels[copies.ManagerLabel] = copies.Manager
 	o.SetAnnotations(annotations)

@@ -176,6 +176,16 @@ func inClaims() map[string]causeCase {
 				r.useManifests(cronJob("", "true"))
 			},
 		},
+		"a claim needs another class": {
+			chart: class("disks.example/late") + claim("", "storageClassName: rel-class"),
+			want:  []string{"PersistentVolumeClaim/rel-data is never bound", "a class that binds at once"},
+			cure: func(r *release, said string) {
+				const volume = "{apiVersion: v1, kind: PersistentVolume, metadata: {name: rel-ready}, spec: {storageClassName: rel-ready, " +
+					"capacity: {storage: 1Mi}, accessModes: [ReadWriteOnce], hostPath: {path: /run/rel-ready} } }\n---\n"
+				r.run(r.printed(said, "kubectl delete"))
+				r.useManifests(volume + claim("", "storageClassName: rel-ready"))
+			},
+		},
 		"a class has no provisioner": {
 			chart: class("kubernetes.io/no-provisioner") + claim("annotations: {volume.beta.kubernetes.io/storage-class: rel-class}", "") + workload("Deployment", "app", "", mounts, "", idle),
 			want:  []string{"its StorageClass rel-class has no provisioner"},

@@ -40,5 +40,7 @@ func (l *look) unusedClaim(claim *kube.Object) []Cause {
 	if len(later) > 0 {
 		found = found.and("In the chart, only %s uses it.", strings.Join(later, " and "))
 	}
-	return one(found.Then("Every wait for it times out. Deploy without --wait, or give it a class that binds at once."))
+	found = found.Then("Every wait for it times out. Deploy without --wait.")
+	remove := l.Place.Kubectl("delete", l.awaited.Ref) // a claim's class cannot change
+	return one(found.Then("Or give it a class that binds at once, and first run %s: it has no volume yet.", remove))
 }

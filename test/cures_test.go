@@ -52,7 +52,8 @@ func startDatabase(r *release) database {
 	r.helm("install")
 	r.run(`kubectl -n $REL scale statefulset/$REL-db --replicas 2; kubectl -n $REL rollout restart statefulset/$REL-db
 		kubectl -n $REL rollout status statefulset/$REL-db --timeout 8m`)
-	ask := fmt.Sprintf("%s/psql -h rel-db -U app postgres -Atc 'select 42'", bin)
+	// By the Service's address, since the DNS server of a busy node drops a query now and then.
+	ask := fmt.Sprintf("%s/psql -h %s -U app postgres -Atc 'select 42'", bin, r.get("service/rel-db", ".spec.clusterIP"))
 	r.pipe(r.own(workload("Deployment", "client", "", pod, container, "until "+ask+" 2>/dev/null; do sleep 1; done; while sleep 1; do "+ask+"; done")), "kubectl -n $REL create -f -")
 	r.run("until kubectl -n $REL logs deployment/$REL-client | grep 42; do sleep 1; done")
 	db := database{release: r}

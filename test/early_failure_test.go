@@ -65,7 +65,7 @@ func TestEarlyUndoesWhatCameBeforeARefusal(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			onEachHelmEarly(t, func(r *release) {
 				own := strings.NewReplacer("user team", "user team-$REL")
-				r.early()
+				r.early("--preflight=warn") // which would else stop before the first write
 				r.run(own.Replace(c.cause))
 				install := "install" + earlyMigration + own.Replace(c.flags)
 				contains(r, r.helmFails(install), "cannot create", c.message, r.own("took back"))

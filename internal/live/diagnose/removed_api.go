@@ -39,7 +39,7 @@ func (x *examination) unservedKinds() []explain.Cause {
 			"Helm reads that record for every upgrade, rollback and uninstall, so a change to the chart is not enough.")
 		found = found.Then("Rewrite the record with the plugin helm-mapkubeapis, and have the chart use a version that is served.")
 		if a.Node.IsCustom() {
-			found = found.Then("Or have its CRD serve %s again, for one upgrade.", a.Type.APIVersion)
+			found = found.Then("For this kind the plugin needs a --mapfile. Or have its CRD serve %s again, for one upgrade.", a.Type.APIVersion)
 		}
 		causes = append(causes, x.Reveal(found))
 	}

@@ -81,6 +81,10 @@ func (q *inquiry) readPolicy(s *step, status metav1.Status) (*refusal, bool) {
 		onObject: !s.isAbsent,
 		grounds:  []ground{policies.only(named(policy)), policyBindings.only(named(binding)), namespaces.only(named(s.ref.Namespace))},
 	}
+	if s.deed == deletes {
+		r.Finding = found(check.Denied, s.node, "cannot be deleted: the admission policy "+policy+" refuses that", q.quoted(words),
+			cure.Advice("meet the policy's terms, or have its owner lift it"))
+	}
 	if strings.HasPrefix(words, "failed to configure") || q.mayChangeParameters(binding) {
 		r.Finding = softened(r.Finding, "that may change with the policy's parameters")
 	}

@@ -68,7 +68,10 @@ func (q *inquiry) removedAPIsOfRecord() []check.Finding {
 		}
 		ways := []cure.Action{cure.Advice("rewrite the record with the plugin helm-mapkubeapis")}
 		if !isBuiltIn(kind) {
-			ways = append(ways, cure.Advice("have its CRD serve "+kind.APIVersion+" again, for one deploy"))
+			ways = []cure.Action{
+				cure.Advice("have its CRD serve " + kind.APIVersion + " again, for one deploy"),
+				cure.Advice("rewrite the record with the plugin helm-mapkubeapis and a --mapfile for this kind"),
+			}
 		}
 		heading := fmt.Sprintf("is in Helm's record of revision %d as %s, which the cluster does not serve", q.base.Version, kind.APIVersion)
 		f := found(check.RemovedAPI, n, heading, nil, ways...)

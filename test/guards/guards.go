@@ -60,7 +60,7 @@ var guards = []guard{
 	{"no database without its Secret", live + "rescue/selection.go", "server.Obstacle = r.lackOf(ctx, server.Objects)", "", rescues},
 	{"a failed revision stays failed", live + "rescue/wait_deadlock.go", "return []record.Entry{r.History.Last()}", "return nil", rescues},
 	{"a Job that has failed and gone", live + "rescue/workloads.go", "case w.failed[n.Key]:", "case false:", rescues},
-	{"unlock stops in doubt", live + "rescue/pending_release.go", "case r.LockDoubt != nil:", "case false:", rescues},
+	{"unlock stops in doubt", live + "rescue/pending_release.go", "case r.LockDoubt != nil:\n\t\treturn nil,", "case false:\n\t\treturn nil,", rescues},
 	{"doubt stops a takeover", live + "journal/seize.go", "if s.Takeover {", "if false {", leases},
 	{"a slow holder gets longer", live + "journal/seize.go", "patience += (slowWrites * l.latency).Truncate(time.Second)", "", leases},
 	{"a late answer is no proof", live + "journal/lease.go", "held, false, asked", "held, false, time.Now()", leases},

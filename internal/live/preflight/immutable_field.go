@@ -53,7 +53,7 @@ func (q *inquiry) readImmutable(s *step, status metav1.Status) (*refusal, bool) 
 			rows = append(rows, q.causeRow(s, cause))
 		}
 	}
-	f := found(check.ImmutableField, s.node, "has a field that cannot change", rows, q.waysPast(s, paths)...)
+	f := found(check.ImmutableField, s.node, "has a field that cannot change", rows, q.waysPast(s)...)
 	if s.node.Is(graph.Job) {
 		f.Rule = check.ImmutableJob
 	}
@@ -104,8 +104,8 @@ func isSameValue(stored, stated string) bool {
 	return stored == stated || (storedErr == nil && statedErr == nil && storedAmount.Equal(statedAmount))
 }
 
-// waysPast returns the cures for a change to some fields.
-func (q *inquiry) waysPast(s *step, paths []string) []cure.Action {
+// waysPast returns the cures for a change to such a field.
+func (q *inquiry) waysPast(s *step) []cure.Action {
 	keep := cure.Advice("keep the old value")
 	if q.Event == hooks.PreRollback {
 		keep = "upgrade to the old chart with the live value"

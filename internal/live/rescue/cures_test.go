@@ -137,7 +137,10 @@ func TestAReplacementIsNotFinished(t *testing.T) {
 	}
 	play(t, "nor begun, if it is scaled after the plan", func(s *scene) {
 		s.withDatabase(setOf("2Gi"))
-		s.Wrote = func(_, _ *kube.Object) { s.changeDatabase(func(o *kube.Object) { o.SetGeneration(9) }) }
+		s.Wrote = func(_, _ *kube.Object) {
+			s.Wrote = nil // only after the first write
+			s.changeDatabase(func(o *kube.Object) { o.SetGeneration(9) })
+		}
 		s.expect(s.act(rescue.ImmutableField), "create Secret", "somebody else has just changed it")
 	})
 }

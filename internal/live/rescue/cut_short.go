@@ -23,7 +23,9 @@ const uninstallEnded = "its uninstall was cut short"
 
 // NoteCutShort notes that this run's uninstall is over, since its Lease goes with it.
 func NoteCutShort(ctx context.Context, r *Run) ([]journal.Action, error) {
-	if r.Event != hooks.PreDelete || !r.Outcome.Ran || !r.Outcome.Failed || r.History == nil || r.Store.Changeable() != nil {
+	hasFailed := r.Event == hooks.PreDelete && r.Outcome.Ran && r.Outcome.Failed
+	canBeNoted := r.History != nil && r.Store.Changeable() == nil
+	if !hasFailed || !canBeNoted {
 		return nil, nil
 	}
 	last, err := r.History.Load(ctx, r.Revision)

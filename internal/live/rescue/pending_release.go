@@ -43,12 +43,14 @@ func PendingRelease(ctx context.Context, r *Run) ([]journal.Action, error) {
 	pending, err := r.History.Load(ctx, r.History.Last().Version)
 	if err = cmp.Or(r.Store.Changeable(), err); err != nil {
 		return nil, fmt.Errorf("cannot take over the pending release %s: %w", r.Name, err)
-	} else if r.LockDoubt != nil {
+	}
+	switch {
+	case r.LockDoubt != nil:
 		refusal := journal.Refuse(pending.Since()+", and it cannot be told whether its run is alive", r.LockDoubt.Error())
 		return []journal.Action{refusal}, nil //nolint:nilerr // a refusal is an action, so that a dry run can show it
-	} else if r.Holder == nil && pending.Cause() == uninstallEnded {
+	case r.Holder == nil && pending.Cause() == uninstallEnded:
 		return r.free(ctx, pending, uninstallEnded), nil
-	} else if r.Holder == nil || !r.Holder.Made(pending) {
+	case r.Holder == nil || !r.Holder.Made(pending):
 		return []journal.Action{journal.Refuse(
 			pending.Since()+", and no Lease of hookorder names that revision, so it cannot tell whether its Helm is alive",
 			"If no Helm is at work on it any more, run "+r.Typed("hookorder unlock")+", and try again.")}, nil

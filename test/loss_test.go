@@ -288,6 +288,8 @@ spec: {backoffLimit: 0, template: {spec: {restartPolicy: Never, containers: [{na
 		r.early()
 		r.useManifests(fmt.Sprintf(chart, "{secretKey: a}", "ok"))
 		r.helm("install")
+		// This CRD has no status subresource, so the controller's first write would pass for somebody's edit.
+		r.run("kubectl -n $REL wait externalsecret/$REL-s --for condition=Ready --timeout 2m")
 		r.useManifests(fmt.Sprintf(chart, "{secretKey: a}, {secretKey: b}", "fail"))
 		contains(r, r.helmFails("upgrade"), "added the key b", "took back the key b")
 		equal(r, "keys", r.get("externalsecret/rel-s", ".spec.data[*].secretKey"), "a")

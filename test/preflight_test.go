@@ -59,7 +59,8 @@ func budget(memory string) edit {
 
 // loafCRD defines the kind Loaf with some fields, which are strings.
 func loafCRD(fields ...string) string {
-	return `{apiVersion: apiextensions.k8s.io/v1, kind: CustomResourceDefinition, metadata: {name: loaves.rel-bakery.example}, spec: {
+	return `# Helm 3.9 takes a file that starts with a brace for JSON.
+{apiVersion: apiextensions.k8s.io/v1, kind: CustomResourceDefinition, metadata: {name: loaves.rel-bakery.example}, spec: {
   group: rel-bakery.example, scope: Namespaced, names: {kind: Loaf, plural: loaves},
   versions: [{name: v1, served: true, storage: true, schema: {openAPIV3Schema: {type: object, properties: {spec: {type: object, properties: {` +
 		strings.Join(fields, ": {type: string}, ") + ": {type: string} } } } } } }]} }\n"

@@ -79,7 +79,9 @@ func databaseGrows(r *release) {
 	db := startDatabase(r)
 	said := r.isRefused("upgrade --set size=2", "volumeClaimTemplates[data].spec.resources.requests.storage: 1Mi -> 2Mi")
 	r.prefix = strings.TrimSuffix(r.printed(said, "hookorder --fix"), "helm ...")
-	r.warns("upgrade --set size=2 --dry-run=server", "would replace StatefulSet/rel-db", "would grow PersistentVolumeClaim/data-rel-db-1 to 2Mi")
+	if !r.is("3.9") { // which has no --dry-run=server
+		r.warns("upgrade --set size=2 --dry-run=server", "would replace StatefulSet/rel-db", "would grow PersistentVolumeClaim/data-rel-db-1 to 2Mi")
+	}
 	db.isWhole(1, 1)
 	r.warns("upgrade --set size=2 --wait", "replaced StatefulSet/rel-db")
 	db.isWhole(2, 2)

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"helm.sh/helm/v3/pkg/release"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/hookorder/hookorder/hooks"
@@ -154,4 +155,10 @@ func (r *Revision) Cause() string {
 		return ""
 	}
 	return r.Stored.GetAnnotations()[CauseAnnotation]
+}
+
+// WithCause returns the stored record with a cause noted on it.
+func (r *Revision) WithCause(cause string) (*kube.Object, error) {
+	stored := r.Stored.DeepCopy()
+	return stored, unstructured.SetNestedField(stored.Object, cause, "metadata", "annotations", CauseAnnotation)
 }

@@ -7,13 +7,11 @@ import (
 	"strings"
 
 	"helm.sh/helm/v3/pkg/release"
-	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	"github.com/hookorder/hookorder/hooks"
 	"github.com/hookorder/hookorder/internal/live/journal"
 	"github.com/hookorder/hookorder/internal/live/kube"
 	"github.com/hookorder/hookorder/internal/live/record"
-	"github.com/hookorder/hookorder/internal/release/graph"
 )
 
 // This file is for a release that stays uninstalling. Helm then refuses every upgrade.
@@ -36,8 +34,7 @@ func NoteCutShort(ctx context.Context, r *Run) ([]journal.Action, error) {
 		if now.Info.Status != release.StatusUninstalling {
 			return nil, nil
 		}
-		stored := now.Stored.DeepCopy()
-		return stored, unstructured.SetNestedField(stored.Object, uninstallEnded, "metadata", "annotations", record.CauseAnnotation)
+		return now.WithCause(uninstallEnded)
 	})}}, nil
 }
 
@@ -68,7 +65,7 @@ func (r *Run) deletedBy(ctx context.Context, leaving *record.Revision) journal.A
 	if err != nil {
 		return journal.Warnf("what the uninstall has deleted cannot be told: %v", err)
 	}
-	ordinary := slices.DeleteFunc(slices.Clone(objects.Nodes), func(n *graph.Node) bool { return !objects.Ordinary(n) })
+	ordinary := objects.OrdinaryNodes()
 	live, errs := r.getAll(ctx, ordinary)
 	var gone, going []string
 	for i, n := range ordinary {

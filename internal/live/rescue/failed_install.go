@@ -71,7 +71,7 @@ func (r *Run) unadoptable(ctx context.Context, objects *timeline.Helm) *graph.No
 	if r.Command.On("take-ownership") {
 		return nil
 	}
-	ordinary := slices.DeleteFunc(slices.Clone(objects.Nodes), func(n *graph.Node) bool { return !objects.Ordinary(n) })
+	ordinary := objects.OrdinaryNodes()
 	live, _ := r.getAll(ctx, ordinary)
 	for i, n := range ordinary {
 		if live[i] != nil && !r.Owns(live[i]) {

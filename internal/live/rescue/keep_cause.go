@@ -3,8 +3,6 @@ package rescue
 import (
 	"context"
 
-	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
-
 	"github.com/hookorder/hookorder/internal/live/journal"
 	"github.com/hookorder/hookorder/internal/live/kube"
 	"github.com/hookorder/hookorder/internal/live/record"
@@ -20,7 +18,6 @@ func KeepCause(_ context.Context, r *Run) ([]journal.Action, error) {
 		if !now.HasFailed() {
 			return nil, nil
 		}
-		stored := now.Stored.DeepCopy()
-		return stored, unstructured.SetNestedField(stored.Object, r.Outcome.Cause, "metadata", "annotations", record.CauseAnnotation)
+		return now.WithCause(r.Outcome.Cause)
 	})}}, nil
 }

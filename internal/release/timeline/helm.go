@@ -68,6 +68,11 @@ func (t *Helm) Hook(n *graph.Node) hooks.Hook { return t.entries[n.Index].hook }
 // Ordinary reports whether the object is no hook.
 func (t *Helm) Ordinary(n *graph.Node) bool { return t.Hook(n).Ordinary() }
 
+// OrdinaryNodes returns the objects that are no hooks.
+func (t *Helm) OrdinaryNodes() []*graph.Node {
+	return slices.DeleteFunc(slices.Clone(t.Nodes), func(n *graph.Node) bool { return !t.Ordinary(n) })
+}
+
 // Hookless reports whether every object is ordinary.
 func (t *Helm) Hookless() bool { return !t.hasHooks }
 
@@ -104,7 +109,7 @@ func (t *Helm) Phases() []Phase {
 // is the order that Helm 3 takes from a post-renderer.
 func (t *Helm) Steps(phase Phase) []*graph.Node {
 	if phase == Install {
-		return slices.DeleteFunc(slices.Clone(t.Nodes), func(n *graph.Node) bool { return !t.Ordinary(n) })
+		return t.OrdinaryNodes()
 	}
 	return t.HooksAt(hooks.Event(phase))
 }

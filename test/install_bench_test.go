@@ -2,7 +2,6 @@ package test
 
 import (
 	"testing"
-	"time"
 )
 
 // BenchmarkInstall times a first install of a healthy chart with and without
@@ -18,9 +17,7 @@ func BenchmarkInstall(b *testing.B) {
 				r := newRelease(b, helm)
 				r.useManifests(manyAccounts(50))
 				r.prefix = prefix
-				start := time.Now()
-				r.helm("install" + flags)
-				seconds := time.Since(start).Seconds()
+				seconds := r.seconds(0, "install"+flags)
 				if flags == with {
 					r.createdInOrder()
 				}
@@ -30,10 +27,7 @@ func BenchmarkInstall(b *testing.B) {
 			for b.Loop() {
 				plain, ours = append(plain, install("", "")), append(ours, install(c.prefix, c.flags))
 			}
-			b.ReportMetric(0, "ns/op")
-			b.ReportMetric(median(plain), "s-without")
-			b.ReportMetric(median(ours), "s-with")
-			b.ReportMetric(median(ours)/median(plain), "ratio")
+			reportRatio(b, plain, ours)
 		})
 	}
 }

@@ -10,6 +10,14 @@ import (
 
 func median(seconds []float64) float64 { return slices.Sorted(slices.Values(seconds))[len(seconds)/2] }
 
+// reportRatio reports the median times without and with hookorder, and their ratio.
+func reportRatio(b *testing.B, plain, ours []float64) {
+	b.ReportMetric(0, "ns/op")
+	b.ReportMetric(median(plain), "s-without")
+	b.ReportMetric(median(ours), "s-with")
+	b.ReportMetric(median(ours)/median(plain), "ratio")
+}
+
 // seconds returns how long a Helm command takes to end with a status.
 func (r *release) seconds(status int, line string) float64 {
 	start := time.Now()
@@ -40,10 +48,7 @@ func BenchmarkUpgrade(b *testing.B) {
 				for b.Loop() {
 					plain, ours = append(plain, upgrade("")), append(ours, upgrade("hookorder "))
 				}
-				b.ReportMetric(0, "ns/op")
-				b.ReportMetric(median(plain), "s-without")
-				b.ReportMetric(median(ours), "s-with")
-				b.ReportMetric(median(ours)/median(plain), "ratio")
+				reportRatio(b, plain, ours)
 			})
 		}
 	}

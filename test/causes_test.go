@@ -2,10 +2,8 @@ package test
 
 import (
 	"fmt"
-	"os/exec"
 	"regexp"
 	"strings"
-	"syscall"
 	"time"
 
 	"github.com/hookorder/hookorder/test/cluster"
@@ -275,21 +273,6 @@ func (r *release) recordWhy(name string, parts ...string) string {
 	said := r.whySays(parts...)
 	r.recordSnapshot(name, parts)
 	return said
-}
-
-// start runs a Helm command in the background. interrupt returns once that has ended, by itself or at a signal.
-func (r *release) start(line string) (output func() string, interrupt func()) {
-	r.write("log", "")
-	cmd := exec.CommandContext(r.Context(), "bash", "-c", "exec "+r.command(line)+" >>log 2>&1")
-	cmd.Dir, cmd.Env = r.home, r.env
-	must(r, cmd.Start())
-	output = func() string { return readFile(r, r.home, "log") }
-	return output, func() {
-		if !strings.Contains(output(), "Error: ") {
-			_ = cmd.Process.Signal(syscall.SIGTERM)
-		}
-		_ = cmd.Wait() // it has failed either way
-	}
 }
 
 func warningsOfWhy(r *release) {

@@ -62,7 +62,13 @@ func inOrder(t testing.TB, entries []string, prefixes ...string) {
 // eventually waits for a controller. The condition returns what is still wrong, or "".
 func eventually(t testing.TB, condition func() string) {
 	t.Helper()
-	for deadline := time.Now().Add(time.Minute); ; time.Sleep(100 * time.Millisecond) {
+	within(t, time.Minute, condition)
+}
+
+// within is [eventually] with another limit.
+func within(t testing.TB, limit time.Duration, condition func() string) {
+	t.Helper()
+	for deadline := time.Now().Add(limit); ; time.Sleep(100 * time.Millisecond) {
 		wrong := condition()
 		if wrong == "" {
 			return

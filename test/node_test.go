@@ -9,7 +9,9 @@ import (
 	"path/filepath"
 	"regexp"
 	"strings"
+	"syscall"
 	"testing"
+	"time"
 
 	"github.com/hookorder/hookorder/test/cluster"
 )
@@ -107,18 +109,47 @@ func machine() (pod, container string) {
 	return "volumes: [" + pod + "],", "volumeMounts: [" + container + "],"
 }
 
-// says runs a command until it has printed each of some texts, and interrupts it. It returns what was printed until then, and all.
-// So no test depends on how much a busy machine gets done within a timeout.
+// says runs a command until the explainer has printed each of some texts, and interrupts it. It returns what was printed
+// until then, and all. So no test depends on how much a busy machine gets done within a timeout.
 func (r *release) says(line string, texts ...string) (during, all string) {
 	r.Helper()
-	script := r.command(line) + " --timeout 4m >log 2>&1 &\n"
-	for i, text := range texts {
-		r.write(fmt.Sprint("text", i), r.own(text))
-		script += fmt.Sprintf("until grep -qFf text%d log; do kill -0 $! || { cat log; exit 9; }; sleep 0.3; done\n", i)
+	output, interrupt := r.start(line + " --timeout 4m")
+	within(r, 4*time.Minute, func() string {
+		during = output()
+		unmet := r.unmet(during, texts)
+		if unmet != "" && hasEnded(during) {
+			r.Fatal("Helm has ended: " + unmet)
+		}
+		return unmet
+	})
+	if status := interrupt(); status == 0 {
+		r.Errorf("the command has succeeded:\n%s", output())
 	}
-	during = r.run(script + "cat log; kill $!; ! wait $!")
-	return during, r.run("cat log")
+	return during, output()
 }
+
+// foreseen matches a warning of the preflight. That may have the words of a cause, before the cluster has the trouble.
+var foreseen = regexp.MustCompile(`(?m)^hookorder: warning: .* \[[a-z-]+\]\n(  .*\n)*`)
+
+// start runs a Helm command in the background. output returns what that has printed, without the preflight's warnings.
+// interrupt returns its exit status once it has ended, by itself or at a signal.
+func (r *release) start(line string) (output func() string, interrupt func() int) {
+	r.write("log", "")
+	cmd := exec.CommandContext(r.Context(), "bash", "-c", "exec "+r.command(line)+" >>log 2>&1")
+	cmd.Dir, cmd.Env = r.home, r.env
+	must(r, cmd.Start())
+	output = func() string { return foreseen.ReplaceAllString(readFile(r, r.home, "log"), "") }
+	return output, func() int {
+		if !hasEnded(output()) {
+			_ = cmd.Process.Signal(syscall.SIGTERM)
+		}
+		_ = cmd.Wait() // the status tells all
+		return cmd.ProcessState.ExitCode()
+	}
+}
+
+// hasEnded reports whether Helm has printed its error.
+func hasEnded(output string) bool { return strings.Contains("\n"+output, "\nError: ") }
 
 func (r *release) why(status int, flags string) string {
 	r.Helper()

@@ -29,7 +29,7 @@ func (a Applier) explain(ctx context.Context, p *Rollout, stage []*graph.Node, s
 	defer cancel()
 	quiet := *a.Kubectl
 	quiet.stderr, quiet.patience = io.Discard, 0
-	observer := observe.New(ctx, observe.Setting{Cluster: kube.Over(&quiet, "").Reader(), Mask: &mask.Mask{}, Place: quiet.place, LogLines: a.LogLines})
+	observer := observe.New(ctx, kube.Over(&quiet, "").Reader(), &mask.Mask{}, quiet.place, a.LogLines)
 
 	var causes []explain.Cause
 	for _, job := range stage {

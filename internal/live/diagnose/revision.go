@@ -38,7 +38,7 @@ type Setting struct {
 }
 
 func (s Setting) observer(ctx context.Context) *observe.Observer {
-	return observe.New(ctx, observe.Setting{Cluster: s.Cluster, Mask: s.Mask, Place: s.Command.KubectlPlace, LogLines: s.LogLines})
+	return observe.New(ctx, s.Cluster, s.Mask, s.Command.KubectlPlace, s.LogLines)
 }
 
 func (s Setting) isDeploy() bool { return s.Command.Verb() != "" }

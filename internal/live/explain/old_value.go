@@ -26,7 +26,7 @@ func (l *look) oldValue() []Cause {
 		return nil
 	}
 	for _, ref := range hook.Refs {
-		if ref.To.Key != n.Key || slices.Contains(ref.Field, "imagePullSecrets") {
+		if ref.To.Key != n.Key || ref.ToPullSecret() {
 			continue
 		}
 		live, _ := l.live()

@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"net/http"
 	"strings"
-	"sync"
 	"time"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -24,12 +23,6 @@ const (
 
 // ErrNotServed tells that the cluster does not know a kind.
 var ErrNotServed = errors.New("the cluster does not serve that kind")
-
-type api struct {
-	connect func() (*rest.RESTClient, error)
-	mutex   sync.Mutex
-	groups  map[string]map[string]Resource // by apiVersion and kind
-}
 
 // A Resource is how the API server serves a kind.
 type Resource struct {
@@ -54,16 +47,16 @@ func root(apiVersion string) string {
 }
 
 // request starts a request for an object or, if the reference has no name, for its collection.
-func (a *api) request(ctx context.Context, verb string, ref Ref) (*rest.Request, error) {
-	client, err := a.connect()
+func (r *Reader) request(ctx context.Context, verb string, ref Ref) (*rest.Request, error) {
+	client, err := r.connect()
 	if err != nil {
 		return nil, err
 	}
-	served, err := a.resource(ctx, ref.Type)
+	served, err := r.resource(ctx, ref.Type)
 	if err != nil {
 		return nil, err
 	}
-	request := client.Verb(verb).AbsPath(root(ref.Type.APIVersion)).SetHeader("Accept", "application/json").
+	request := client.Verb(verb).AbsPath(root(ref.Type.APIVersion)).SetHeader("Accept", plainJSON).
 		NamespaceIfScoped(ref.Namespace, served.Namespaced && ref.Namespace != "").Resource(served.Name)
 	if ref.Name != "" {
 		request.Name(ref.Name)
@@ -72,34 +65,38 @@ func (a *api) request(ctx context.Context, verb string, ref Ref) (*rest.Request,
 }
 
 // resource reads each API group once. client-go's discovery would link every group's types, and slow every start.
-func (a *api) resource(ctx context.Context, kind Kind) (Resource, error) {
+func (r *Reader) resource(ctx context.Context, kind Kind) (Resource, error) {
 	if known, ok := wellKnown[kind]; ok {
 		return known, nil
 	}
-	a.mutex.Lock()
-	defer a.mutex.Unlock()
-	if a.groups[kind.APIVersion] == nil {
-		client, err := a.connect()
-		if err != nil {
-			return Resource{}, err
-		}
-		var list metav1.APIResourceList
-		err = send(ctx, client.Get().AbsPath(root(kind.APIVersion)).SetHeader("Accept", "application/json"), readTimeout, &list)
+	r.mutex.Lock()
+	defer r.mutex.Unlock()
+	if r.groups[kind.APIVersion] == nil {
+		list, err := discover[metav1.APIResourceList](ctx, r, root(kind.APIVersion))
 		if err != nil && !apierrors.IsNotFound(err) {
 			return Resource{}, err
 		}
-		a.groups[kind.APIVersion] = map[string]Resource{}
-		for _, r := range list.APIResources {
-			if !strings.Contains(r.Name, "/") {
-				a.groups[kind.APIVersion][r.Kind] = Resource{r.Name, r.Namespaced, r.StorageVersionHash != ""}
+		r.groups[kind.APIVersion] = map[string]Resource{}
+		for _, listed := range list.APIResources {
+			if !strings.Contains(listed.Name, "/") {
+				r.groups[kind.APIVersion][listed.Kind] = Resource{listed.Name, listed.Namespaced, listed.StorageVersionHash != ""}
 			}
 		}
 	}
-	served, ok := a.groups[kind.APIVersion][kind.Kind]
+	served, ok := r.groups[kind.APIVersion][kind.Kind]
 	if !ok {
 		return served, fmt.Errorf("%s of %s: %w", kind.Kind, kind.APIVersion, ErrNotServed)
 	}
 	return served, nil
+}
+
+// discover reads what the API server says of itself at a path. After an error, that is zero.
+func discover[T any](ctx context.Context, r *Reader, path string) (answer T, err error) {
+	client, err := r.connect()
+	if err == nil {
+		err = send(ctx, client.Get().AbsPath(path).SetHeader("Accept", plainJSON), readTimeout, &answer)
+	}
+	return answer, err
 }
 
 func send[T any](ctx context.Context, request *rest.Request, timeout time.Duration, answer *T) error {
@@ -122,23 +119,4 @@ func Passing(err error) bool {
 	}
 	return net.IsProbableEOF(err) || net.IsConnectionReset(err) || net.IsHTTP2ConnectionLost(err) || net.IsTimeout(err) ||
 		errors.Is(err, context.DeadlineExceeded)
-}
-
-// Retry repeats a request while it fails for a passing reason, for about three seconds.
-func Retry(ctx context.Context, try func() error) error {
-	const tries = 6
-	err := try()
-	for pause, n := 100*time.Millisecond, 1; n < tries && Passing(err) && Sleep(ctx, pause); pause, n = 2*pause, n+1 {
-		err = try()
-	}
-	return err
-}
-
-// Sleep waits, and reports whether the context still lives.
-func Sleep(ctx context.Context, d time.Duration) bool {
-	select {
-	case <-ctx.Done():
-	case <-time.After(d):
-	}
-	return ctx.Err() == nil
 }

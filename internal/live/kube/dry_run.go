@@ -103,7 +103,7 @@ func (r *Reader) dryRun(ctx context.Context, request Request) (*rest.Request, er
 	if request.Verb == Create {
 		ref.Name = ""
 	}
-	call, err := r.api.request(ctx, methods[request.Verb], ref)
+	call, err := r.request(ctx, methods[request.Verb], ref)
 	if err != nil {
 		return nil, err
 	}

@@ -64,19 +64,20 @@ func (r *Reader) watch(ctx context.Context, q Query, version string, f Follower)
 		return "", err
 	}
 	defer stream.Close()
-	type change struct {
-		Type   watch.EventType
-		Object Object
-	}
-	decoder := json.NewDecoder(stream)
-	for c := new(change); decoder.Decode(c) == nil; c = new(change) {
-		if c.Type == watch.Error {
+	for decoder := json.NewDecoder(stream); ; {
+		var event struct {
+			Type   watch.EventType
+			Object Object
+		}
+		if decoder.Decode(&event) != nil {
+			return version, nil //nolint:nilerr // however the stream has ended, it can be resumed
+		}
+		if event.Type == watch.Error {
 			return "", errExpired
 		}
-		version = c.Object.GetResourceVersion()
-		if o := q.complete(&c.Object); c.Type != watch.Bookmark && (f.Keep == nil || f.Keep(o)) {
-			f.Changed(o, c.Type == watch.Deleted)
+		version = event.Object.GetResourceVersion()
+		if o := q.complete(&event.Object); event.Type != watch.Bookmark && (f.Keep == nil || f.Keep(o)) {
+			f.Changed(o, event.Type == watch.Deleted)
 		}
 	}
-	return version, nil
 }

@@ -25,14 +25,14 @@ import (
 type Cluster struct {
 	// Namespace is the release's, as Helm works it out.
 	Namespace string
-	api       *api
+	reader    *Reader
 }
 
 // Reader returns the half that reads.
-func (c *Cluster) Reader() *Reader { return &Reader{c.api} }
+func (c *Cluster) Reader() *Reader { return c.reader }
 
 // Writer returns the half that writes. Only the journal calls it.
-func (c *Cluster) Writer() *Writer { return &Writer{api: c.api} }
+func (c *Cluster) Writer() *Writer { return &Writer{reader: c.reader} }
 
 var silenceClient = sync.OnceFunc(func() { klog.SetLogger(logr.Discard()) })
 
@@ -84,7 +84,7 @@ func Over(transport http.RoundTripper, namespace string) *Cluster {
 }
 
 func newCluster(namespace string, configure func() (*rest.Config, error)) *Cluster {
-	return &Cluster{namespace, &api{groups: map[string]map[string]Resource{}, connect: sync.OnceValues(func() (*rest.RESTClient, error) {
+	return &Cluster{namespace, &Reader{groups: map[string]map[string]Resource{}, connect: sync.OnceValues(func() (*rest.RESTClient, error) {
 		config, err := configure()
 		if err != nil {
 			return nil, err

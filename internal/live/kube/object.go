@@ -1,7 +1,13 @@
 package kube
 
 import (
+	"bytes"
 	"encoding/base64"
+	"encoding/json"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/hookorder/hookorder/internal/release/manifest"
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime"
@@ -101,4 +107,14 @@ func Data(o *Object) map[string]string {
 		}
 	}
 	return data
+}
+
+// AsManifest returns an object as if a chart had rendered it.
+func AsManifest[T metav1.Object](o T) (*manifest.Object, error) {
+	text, _ := json.Marshal(o) // it has come from JSON
+	stream, err := manifest.Read(bytes.NewReader(text))
+	if err != nil {
+		return nil, err
+	}
+	return stream.Objects[0], nil
 }

@@ -3,11 +3,13 @@ package kube
 import (
 	"context"
 	"errors"
+	"fmt"
 	"io"
 	"net/http"
-	"strconv"
+	"sync"
 
-	"golang.org/x/sync/errgroup"
+	core "k8s.io/api/core/v1"
+
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
@@ -15,13 +17,17 @@ import (
 )
 
 // A Reader can only read. It may be used concurrently.
-type Reader struct{ api *api }
+type Reader struct {
+	connect func() (*rest.RESTClient, error)
+	mutex   sync.Mutex
+	groups  map[string]map[string]Resource // by apiVersion and kind
+}
 
 // Get returns an object, or nil if it is absent.
 func (r *Reader) Get(ctx context.Context, ref Ref) (*Object, error) {
 	live := &Object{}
 	err := Retry(ctx, func() error {
-		request, err := r.api.request(ctx, http.MethodGet, ref)
+		request, err := r.request(ctx, http.MethodGet, ref)
 		if err != nil {
 			return err
 		}
@@ -37,39 +43,30 @@ func (r *Reader) Get(ctx context.Context, ref Ref) (*Object, error) {
 
 // GetAll is [Reader.Get] for several objects, a few at a time.
 func (r *Reader) GetAll(ctx context.Context, refs []Ref) ([]*Object, []error) {
-	const atOnce = 8
 	objects, errs := make([]*Object, len(refs)), make([]error, len(refs))
-	var reads errgroup.Group
-	reads.SetLimit(atOnce)
-	for i, ref := range refs {
-		reads.Go(func() error {
-			objects[i], errs[i] = r.Get(ctx, ref)
-			return nil
-		})
-	}
-	_ = reads.Wait() // each has its own error
+	SideBySide(refs, FewAtOnce, func(i int, ref Ref) { objects[i], errs[i] = r.Get(ctx, ref) })
 	return objects, errs
 }
 
 // Serves asks anew whether the cluster knows a kind.
 func (r *Reader) Serves(ctx context.Context, kind Kind) bool {
-	r.api.mutex.Lock()
-	delete(r.api.groups, kind.APIVersion)
-	r.api.mutex.Unlock()
-	_, err := r.api.resource(ctx, kind)
+	r.mutex.Lock()
+	delete(r.groups, kind.APIVersion)
+	r.mutex.Unlock()
+	_, err := r.resource(ctx, kind)
 	return err == nil
 }
 
 // Lacks reports whether the cluster is known not to serve a kind.
 func (r *Reader) Lacks(ctx context.Context, kind Kind) bool {
-	_, err := r.api.resource(ctx, kind)
+	_, err := r.resource(ctx, kind)
 	return errors.Is(err, ErrNotServed)
 }
 
 // Resource tells how a kind is served. If it is not, the error is [ErrNotServed].
 func (r *Reader) Resource(ctx context.Context, kind Kind) (served Resource, err error) {
 	err = Retry(ctx, func() error {
-		served, err = r.api.resource(ctx, kind)
+		served, err = r.resource(ctx, kind)
 		return err
 	})
 	return served, err
@@ -77,14 +74,9 @@ func (r *Reader) Resource(ctx context.Context, kind Kind) (served Resource, err 
 
 // VersionOf returns an apiVersion of the kind's group that serves the kind, or "".
 func (r *Reader) VersionOf(ctx context.Context, kind Kind) string {
-	client, err := r.api.connect()
-	if err != nil || kind.Group() == "" {
-		return ""
-	}
-	var group metav1.APIGroup
-	_ = send(ctx, client.Get().AbsPath("/apis", kind.Group()).SetHeader("Accept", plainJSON), readTimeout, &group) // else it has no versions
+	group, _ := discover[metav1.APIGroup](ctx, r, "/apis/"+kind.Group()) // else it has no versions
 	for _, version := range group.Versions {
-		if _, err := r.api.resource(ctx, Kind{version.GroupVersion, kind.Kind}); err == nil {
+		if _, err := r.resource(ctx, Kind{version.GroupVersion, kind.Kind}); err == nil {
 			return version.GroupVersion
 		}
 	}
@@ -100,7 +92,7 @@ type Query struct {
 }
 
 func (r *Reader) query(ctx context.Context, q Query, partial string) (*rest.Request, error) {
-	request, err := r.api.request(ctx, http.MethodGet, q.Type.Named(q.Namespace, ""))
+	request, err := r.request(ctx, http.MethodGet, q.Type.Named(q.Namespace, ""))
 	if err != nil {
 		return nil, err
 	}
@@ -154,27 +146,20 @@ func (q Query) complete(o *Object) *Object {
 	return o
 }
 
-// A LogQuery asks for the end of a container's log.
-type LogQuery struct {
-	Namespace, Pod, Container string
-	Previous                  bool // of its last run, not of the current one
-	Lines, Bytes              int
-}
-
-// Log returns the end of a log, in no more than so many bytes.
-func (r *Reader) Log(ctx context.Context, q LogQuery) (string, error) {
+// Log returns the end of a container's log. The options must limit its lines and its bytes.
+func (r *Reader) Log(ctx context.Context, pod *core.Pod, options core.PodLogOptions) (string, error) {
 	ctx, cancel := context.WithTimeout(ctx, readTimeout)
 	defer cancel()
-	request, err := r.api.request(ctx, http.MethodGet, Pod.Named(q.Namespace, q.Pod))
+	request, err := r.request(ctx, http.MethodGet, Pod.Named(pod.Namespace, pod.Name))
 	if err != nil {
 		return "", err
 	}
-	stream, err := request.SubResource("log").Param("container", q.Container).Param("previous", strconv.FormatBool(q.Previous)).
-		Param("tailLines", strconv.Itoa(q.Lines)).Param("limitBytes", strconv.Itoa(q.Bytes)).Stream(ctx)
+	stream, err := request.SubResource("log").Param("container", options.Container).Param("previous", fmt.Sprint(options.Previous)).
+		Param("tailLines", fmt.Sprint(*options.TailLines)).Param("limitBytes", fmt.Sprint(*options.LimitBytes)).Stream(ctx)
 	if err != nil {
 		return "", err
 	}
 	defer stream.Close()
-	log, err := io.ReadAll(io.LimitReader(stream, int64(q.Bytes)))
+	log, err := io.ReadAll(io.LimitReader(stream, *options.LimitBytes))
 	return string(log), err
 }

@@ -60,25 +60,12 @@ func HasAddress(live *Object) bool {
 	return service.Spec.Type != core.ServiceTypeLoadBalancer || len(service.Spec.ExternalIPs)+len(service.Status.LoadBalancer.Ingress) > 0
 }
 
-// A Condition is what all kinds of condition have in common.
-type Condition struct {
-	Type    string `json:"type"`
-	Status  string `json:"status"`
-	Reason  string `json:"reason"`
-	Message string `json:"message"`
-}
-
 // ConditionOf returns an object's condition of a type, which is zero if it has none.
-func ConditionOf(live *Object, kind string) Condition {
-	type conditioned struct {
-		Status struct {
-			Conditions []Condition `json:"conditions"`
-		} `json:"status"`
-	}
-	for _, c := range As[conditioned](live).Status.Conditions {
+func ConditionOf(live *Object, kind string) status.BasicCondition {
+	for _, c := range As[status.ObjWithConditions](live).Status.Conditions {
 		if c.Type == kind {
 			return c
 		}
 	}
-	return Condition{}
+	return status.BasicCondition{}
 }

@@ -13,12 +13,12 @@ import (
 
 // A Writer changes the cluster. Each method sends one request.
 type Writer struct {
-	api     *api
+	reader  *Reader
 	manager string // or "" for Helm's
 }
 
 // As returns a writer with another field manager.
-func (w *Writer) As(manager string) *Writer { return &Writer{w.api, manager} }
+func (w *Writer) As(manager string) *Writer { return &Writer{w.reader, manager} }
 
 // FieldManager is Helm's. Under any other name, or by any other verb than apply,
 // our fields would conflict with Helm's at a later upgrade.
@@ -31,7 +31,7 @@ func write[T any](ctx context.Context, w *Writer, verb string, ref Ref, mediaTyp
 	if err != nil {
 		return nil, err
 	}
-	request, err := w.api.request(ctx, verb, ref)
+	request, err := w.reader.request(ctx, verb, ref)
 	if err != nil {
 		return nil, err
 	}

@@ -7,10 +7,11 @@ import (
 	"strings"
 	"time"
 
+	core "k8s.io/api/core/v1"
+
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 
 	"github.com/hookorder/hookorder/internal/live/explain"
-	"github.com/hookorder/hookorder/internal/live/kube"
 )
 
 const (
@@ -34,7 +35,7 @@ type Log struct {
 
 // AttachLog gives a cause the end of its container's log. One that has ended is read once, and kept when its pod is deleted.
 func (o *Observer) AttachLog(c *explain.Cause, maxAge time.Duration) Log {
-	if c.Container == nil || o.LogLines == 0 {
+	if c.Container == nil || o.logLines == 0 {
 		return Log{}
 	}
 	log, from := o.logs[c.Key], c.Container
@@ -66,11 +67,9 @@ func (o *Observer) readLog(c *explain.Container) (Log, bool) {
 	}
 	ctx, cancel := context.WithTimeout(o.ctx, logTimeout)
 	defer cancel()
-	q := kube.LogQuery{Namespace: c.Pod.Namespace, Pod: c.Pod.Name, Container: c.Status.Name, Previous: c.Previous, Lines: o.LogLines * lookBack, Bytes: maxLog}
-	text, ok := o.fetchLog(ctx, q)
+	text, ok := o.fetchLog(ctx, c, c.Previous)
 	if !ok && o.blind[logRequest] == nil { // it may just have been started again, or have ended again
-		q.Previous = !q.Previous
-		text, ok = o.fetchLog(ctx, q)
+		text, ok = o.fetchLog(ctx, c, !c.Previous)
 		ok = ok && text != ""
 	}
 	if !ok {
@@ -80,14 +79,18 @@ func (o *Observer) readLog(c *explain.Container) (Log, bool) {
 	if o.readSecretsOf(c.Pod) != nil {
 		return o.withheld(c), true
 	}
-	return tailOf(o.Mask.HideLog(text), len(text) >= maxLog, o.LogLines), true
+	return tailOf(o.Mask.HideLog(text), len(text) >= maxLog, o.logLines), true
 }
 
-func (o *Observer) fetchLog(ctx context.Context, q kube.LogQuery) (text string, ok bool) {
-	text, err := o.Cluster.Log(ctx, q)
+func (o *Observer) fetchLog(ctx context.Context, c *explain.Container, previous bool) (text string, ok bool) {
+	read := func(lines int) (string, error) {
+		return o.cluster.Log(ctx, c.Pod, core.PodLogOptions{
+			Container: c.Status.Name, Previous: previous, TailLines: new(int64(lines)), LimitBytes: new(int64(maxLog)),
+		})
+	}
+	text, err := read(o.logLines * lookBack)
 	if err == nil && len(text) >= maxLog { // the limit keeps the start, and the end is what matters
-		q.Lines = o.LogLines
-		text, err = o.Cluster.Log(ctx, q)
+		text, err = read(o.logLines)
 	}
 	hasGone := apierrors.IsNotFound(err) || apierrors.IsBadRequest(err) // the pod, or that run
 	if err != nil && !hasGone && o.ctx.Err() == nil {

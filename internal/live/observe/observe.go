@@ -9,7 +9,6 @@ import (
 	"sync"
 	"time"
 
-	"golang.org/x/sync/errgroup"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 
 	"github.com/hookorder/hookorder/internal/live/explain"
@@ -20,8 +19,14 @@ import (
 // An Observer keeps what it has read. Each kind of a namespace is read when it is first asked for: with
 // one list and, during a deploy, one watch, however many objects there are. One goroutine uses it at a time.
 type Observer struct {
-	Setting
-	ctx context.Context
+	// Mask gains the values of each Secret that the observer comes across.
+	Mask *mask.Mask
+	// Place is for the commands that the user is given.
+	Place kube.Place
+
+	ctx      context.Context
+	cluster  *kube.Reader
+	logLines int
 
 	// changed, if it is not nil, has what is followed kept up to date, and is told of each change.
 	changed chan struct{}
@@ -37,23 +42,13 @@ type Observer struct {
 	logs       map[string]Log      // by the key of their cause
 }
 
-// A Setting is what an observer is given.
-type Setting struct {
-	Cluster *kube.Reader
-	// Mask gains the values of each Secret that the observer comes across.
-	Mask *mask.Mask
-	// Place is for the commands that the user is given.
-	Place    kube.Place
-	LogLines int
-}
-
 // DefaultLogLines is how much of a log is shown unless the user says otherwise.
 const DefaultLogLines = 20
 
 // New returns an observer that reads each thing once, and gives up when the context ends.
-func New(ctx context.Context, setting Setting) *Observer {
+func New(ctx context.Context, cluster *kube.Reader, secrets *mask.Mask, place kube.Place, logLines int) *Observer {
 	return &Observer{
-		Setting: setting, ctx: ctx,
+		Mask: secrets, Place: place, ctx: ctx, cluster: cluster, logLines: logLines,
 		tables: map[explain.Request]*table{}, blind: map[explain.Request]error{},
 		unmaskable: map[[2]string]error{}, logs: map[string]Log{},
 	}
@@ -65,8 +60,16 @@ func (o *Observer) Follow() <-chan struct{} {
 	return o.changed
 }
 
+// Notify signals a change there.
+func (o *Observer) Notify() {
+	select {
+	case o.changed <- struct{}{}:
+	default: // the last one has not been taken yet
+	}
+}
+
 // Lacks reports whether the cluster is known not to serve a kind.
-func (o *Observer) Lacks(kind kube.Kind) bool { return o.Cluster.Lacks(o.ctx, kind) }
+func (o *Observer) Lacks(kind kube.Kind) bool { return o.cluster.Lacks(o.ctx, kind) }
 
 // Wait returns once the context has ended all requests.
 func (o *Observer) Wait() { o.followers.Wait() }
@@ -102,44 +105,30 @@ func (o *Observer) isStale(request explain.Request, t *table) bool {
 
 // read fills a table for each request, a few at a time.
 func (o *Observer) read(requests []explain.Request) {
-	const atOnce = 8
-	var reads errgroup.Group
-	reads.SetLimit(atOnce)
 	for _, request := range requests {
-		t := newTable()
-		o.tables[request] = t
-		reads.Go(func() error {
-			o.fill(t, request)
-			return nil
-		})
+		o.tables[request] = newTable()
 	}
-	_ = reads.Wait() // each table has its own error
+	kube.SideBySide(requests, kube.FewAtOnce, func(_ int, request explain.Request) { o.fill(o.tables[request], request) })
 }
 
 func (o *Observer) fill(t *table, r explain.Request) {
 	switch {
 	case r.Name != "":
-		object, err := o.Cluster.Get(o.ctx, r.Type.Named(r.Namespace, r.Name))
+		object, err := o.cluster.Get(o.ctx, r.Type.Named(r.Namespace, r.Name))
 		t.reset(slices.DeleteFunc([]*kube.Object{object}, func(o *kube.Object) bool { return o == nil }), err)
 	case r.Followed && o.changed != nil:
-		o.followers.Go(func() { o.Cluster.Follow(o.ctx, r.Query, o.followerOf(t)) })
+		o.followers.Go(func() { o.cluster.Follow(o.ctx, r.Query, o.followerOf(t)) })
 		select {
 		case <-t.listed:
 		case <-o.ctx.Done():
 			t.reset(nil, o.ctx.Err())
 		}
 	default:
-		t.reset(o.Cluster.List(o.ctx, r.Query))
+		t.reset(o.cluster.List(o.ctx, r.Query))
 	}
 }
 
 func (o *Observer) followerOf(t *table) kube.Follower {
-	notify := func() {
-		select {
-		case o.changed <- struct{}{}:
-		default:
-		}
-	}
 	return kube.Follower{
 		Keep: func(object *kube.Object) bool {
 			owner, _ := explain.Owner(object)
@@ -147,11 +136,11 @@ func (o *Observer) followerOf(t *table) kube.Follower {
 		},
 		Listed: func(objects []*kube.Object, err error) {
 			t.reset(objects, err)
-			notify()
+			o.Notify()
 		},
 		Changed: func(object *kube.Object, gone bool) {
 			t.put(object, gone)
-			notify()
+			o.Notify()
 		},
 	}
 }

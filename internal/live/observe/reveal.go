@@ -1,9 +1,7 @@
 package observe
 
 import (
-	"encoding/json"
 	"fmt"
-	"slices"
 	"strings"
 
 	core "k8s.io/api/core/v1"
@@ -11,8 +9,8 @@ import (
 
 	"github.com/hookorder/hookorder/internal/live/explain"
 	"github.com/hookorder/hookorder/internal/live/kube"
-	"github.com/hookorder/hookorder/internal/live/record"
 	"github.com/hookorder/hookorder/internal/release/graph"
+	"github.com/hookorder/hookorder/internal/release/manifest"
 )
 
 // This file makes what containers and controllers have written fit to be shown.
@@ -29,7 +27,7 @@ func (o *Observer) Reveal(c explain.Cause) explain.Cause {
 	var detail []explain.Line
 	for _, line := range c.Detail {
 		quotable := line.Quote != "" && o.learnSecretsOf(c.Pod, line.Quote) == nil
-		if line.FromLog && (!quotable || o.LogLines == 0) {
+		if line.FromLog && (!quotable || o.logLines == 0) {
 			continue
 		}
 		if quotable {
@@ -80,21 +78,21 @@ func (o *Observer) learnSecretsOf(pod *core.Pod, text string) error {
 // readSecretsOf has the mask know a pod's settings, and the Secrets and ConfigMaps
 // that it uses, as they are now. It returns why one of the Secrets cannot be read.
 func (o *Observer) readSecretsOf(pod *core.Pod) error {
-	text, _ := json.Marshal(pod)
-	t, err := record.Survey(string(text), graph.Options{})
+	object, err := kube.AsManifest(pod)
 	if err != nil {
 		return err
 	}
-	o.Mask.AddObjects(t.Nodes)
+	nodes := graph.New([]*manifest.Object{object}, graph.Options{}).Nodes
+	o.Mask.AddObjects(nodes)
 	done := map[graph.Key]bool{}
-	for _, ref := range t.Nodes[0].Refs {
+	for _, ref := range nodes[0].Refs {
 		key := ref.To.Key
 		// No container sees a pull Secret.
-		if key.Class() != graph.Config || key.BuiltIn() || done[key] || slices.Contains(ref.Field, "imagePullSecrets") {
+		if key.Class() != graph.Config || key.BuiltIn() || done[key] || ref.ToPullSecret() {
 			continue
 		}
 		done[key] = true
-		live, readErr := o.Cluster.Get(o.ctx, kube.Kind{APIVersion: "v1", Kind: key.Kind}.Named(pod.Namespace, key.Name))
+		live, readErr := o.cluster.Get(o.ctx, kube.Kind{APIVersion: "v1", Kind: key.Kind}.Named(pod.Namespace, key.Name))
 		if live != nil {
 			o.learnKeys(live)
 		} else if readErr != nil && key.Type == graph.Secret {

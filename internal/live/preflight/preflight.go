@@ -11,8 +11,6 @@ import (
 	"sync"
 	"time"
 
-	"golang.org/x/sync/errgroup"
-
 	"github.com/hookorder/hookorder/internal/host/helm"
 	"github.com/hookorder/hookorder/internal/live/journal"
 	"github.com/hookorder/hookorder/internal/live/kube"
@@ -113,9 +111,9 @@ func Ask(ctx context.Context, d Deploy) Verdict {
 		return Verdict{Unchecked: []string{"the deploy, since its last revision cannot be read: " + err.Error()}}
 	}
 
-	sideBySide(q.steps, q.ask)
+	kube.SideBySide(q.steps, MostOpen, func(_ int, s *step) { q.ask(s) })
 	q.noteChanges()
-	sideBySide(q.steps, q.judge)
+	kube.SideBySide(q.steps, MostOpen, func(_ int, s *step) { q.judge(s) })
 
 	var findings []check.Finding
 	for _, s := range q.steps {
@@ -147,16 +145,4 @@ func (q *inquiry) judge(s *step) {
 	for _, rule := range stepRules {
 		s.findings = append(s.findings, rule(q, s)...)
 	}
-}
-
-func sideBySide(steps []*step, do func(*step)) {
-	var workers errgroup.Group
-	workers.SetLimit(MostOpen)
-	for _, s := range steps {
-		workers.Go(func() error {
-			do(s)
-			return nil
-		})
-	}
-	_ = workers.Wait() // each step has its own error
 }

@@ -120,8 +120,8 @@ func podsOf(live *kube.Object, selector string, list Lister) Verdict {
 
 // definition also accepts a CRD whose names are taken, since waiting would not help it.
 func definition(live *kube.Object, _ Lister) Verdict {
-	established := kube.ConditionOf(live, "Established").Status == string(metav1.ConditionTrue)
-	return readyIf(established || kube.ConditionOf(live, "NamesAccepted").Status == string(metav1.ConditionFalse))
+	established := kube.ConditionOf(live, "Established").Status == core.ConditionTrue
+	return readyIf(established || kube.ConditionOf(live, "NamesAccepted").Status == core.ConditionFalse)
 }
 
 // isObserved reports whether the object's controller has seen its last change.

@@ -204,6 +204,6 @@ func (u *undoer) hasSucceeded(pod *graph.Node) bool {
 
 func readsSecret(ref graph.Ref, n *graph.Node, key string) bool {
 	made := slices.ContainsFunc(ref.To.Refs, func(maker graph.Ref) bool { return maker.From == n })
-	return ref.To.Key.Type == graph.Secret && (made || slices.Contains(ref.To.Nodes, n)) && !slices.Contains(ref.Field, "imagePullSecrets") &&
+	return ref.To.Key.Type == graph.Secret && (made || slices.Contains(ref.To.Nodes, n)) && !ref.ToPullSecret() &&
 		(key == "" || len(ref.DataKeys()) == 0 || slices.Contains(ref.DataKeys(), key))
 }

@@ -72,7 +72,7 @@ func follow(u *user, refs []graph.Ref, right bool, seen map[*graph.Referent]bool
 		if ref.Relation == graph.Follows {
 			continue
 		}
-		next := use{to: ref.To.Key, user: u, right: right || ref.Relation == graph.Grants, pull: slices.Contains(ref.Field, "imagePullSecrets")}
+		next := use{to: ref.To.Key, user: u, right: right || ref.Relation == graph.Grants, pull: ref.ToPullSecret()}
 		if ref.Relation == graph.Uses && ref.To.Key.Class() == graph.Config {
 			next.keys = ref.DataKeys()
 		}

@@ -154,7 +154,7 @@ func (p *pass) consequence(need timeline.Need) string {
 		return "it runs without those rights"
 	case need.Ref.Optional:
 		return "its pod starts without that"
-	case slices.Contains(need.Ref.Field, "imagePullSecrets"):
+	case need.Ref.ToPullSecret():
 		return "a private image cannot be pulled"
 	case need.Pod.Is(graph.BarePod) && class != graph.Config && class != graph.Rest:
 		return "the API server refuses it"

@@ -74,7 +74,25 @@ type Ref struct {
 // Blocks reports whether a pod cannot start without the referent. It can without
 // rights, and without a pull Secret if the image is public.
 func (r Ref) Blocks() bool {
-	return !r.Optional && (r.Relation == Makes || r.Relation == Uses && !slices.Contains(r.Field, "imagePullSecrets"))
+	return !r.Optional && (r.Relation == Makes || r.Relation == Uses && !r.ToPullSecret())
+}
+
+// ToPullSecret reports whether it names a Secret that only the kubelet reads, to pull an image.
+func (r Ref) ToPullSecret() bool { return slices.Contains(r.Field, "imagePullSecrets") }
+
+// Maker returns the object from which a controller makes the referent, or nil.
+func (t *Referent) Maker() *Node {
+	for _, ref := range t.Refs {
+		if ref.Relation == Makes {
+			return ref.From
+		}
+	}
+	return nil
+}
+
+// LeadsTo reports whether it names an object, or the Secret that is made from that.
+func (r Ref) LeadsTo(n *Node) bool {
+	return slices.Contains(r.To.Nodes, n) || slices.ContainsFunc(r.To.Refs, func(maker Ref) bool { return maker.From == n })
 }
 
 // A Referent is what a reference leads to.

@@ -35,6 +35,24 @@ type Release struct {
 	}
 }
 
+// A File is one of a chart's.
+type File struct {
+	Name string
+	Data []byte
+}
+
+// Contents are what a release holds of its chart.
+type Contents struct {
+	Metadata         struct{ Dependencies []json.RawMessage }
+	Templates, Files []File
+}
+
+// Contents returns them, as far as they can be read.
+func (r Release) Contents() (contents Contents) {
+	_ = json.Unmarshal(r.Chart, &contents)
+	return contents
+}
+
 // ErrNoRelease tells that Helm has no such release or revision.
 var ErrNoRelease = errors.New("release: not found")
 

@@ -10,10 +10,12 @@ import (
 	"maps"
 	"slices"
 	"strings"
+	"sync"
 	"time"
 
 	"github.com/hookorder/hookorder/hooks"
 	"github.com/hookorder/hookorder/internal/live/explain"
+	"github.com/hookorder/hookorder/internal/live/kube"
 	"github.com/hookorder/hookorder/internal/release/graph"
 	"github.com/hookorder/hookorder/internal/release/manifest"
 	"github.com/hookorder/hookorder/internal/release/timeline"
@@ -127,22 +129,23 @@ func (a Applier) Run(ctx context.Context, p *Rollout) (causes []explain.Cause, e
 }
 
 func (a Applier) runStage(ctx context.Context, nodes []*graph.Node, succeeded map[*graph.Node]bool) error {
-	var jobs []*graph.Node
-	for _, n := range nodes {
-		if timeline.HoldsStage(n) {
-			jobs = append(jobs, n)
-		}
-	}
 	if err := a.define(ctx, nodes); err != nil {
 		return err
 	}
 	// The watches start first: a Job may delete itself as soon as it has finished.
-	watches := a.watchAll(ctx, jobs)
-	defer watches.stop()
+	jobs := slices.DeleteFunc(slices.Clone(nodes), func(n *graph.Node) bool { return !timeline.HoldsStage(n) })
+	verdicts := make(chan verdict, len(jobs))
+	var watches sync.WaitGroup
+	defer watches.Wait()
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	for _, job := range jobs {
+		watches.Go(func() { verdicts <- verdict{job, a.follow(ctx, job)} })
+	}
 	if err := a.Kubectl.apply(ctx, nodes); err != nil {
 		return err
 	}
-	return a.wait(ctx, watches, succeeded)
+	return a.wait(ctx, jobs, verdicts, succeeded)
 }
 
 // define applies the CRDs of a stage's custom resources that the stage holds too,
@@ -165,10 +168,8 @@ func (a Applier) define(ctx context.Context, nodes []*graph.Node) error {
 	defer cancel()
 	for _, crd := range all {
 		for !a.Kubectl.serves(ctx, crd.Name) {
-			select {
-			case <-ctx.Done():
+			if !kube.Sleep(ctx, pollInterval) {
 				return fmt.Errorf("waiting for the API server to serve %s: %w", crd, ctx.Err())
-			case <-time.After(pollInterval):
 			}
 		}
 	}
@@ -182,14 +183,14 @@ func (a Applier) clearEarlierRuns(ctx context.Context, nodes []*graph.Node) erro
 		if !timeline.HoldsStage(n) && !n.Is(graph.Job) {
 			continue
 		}
-		live, found, err := a.Kubectl.get(ctx, n)
+		live, err := a.Kubectl.get(ctx, n)
 		if err != nil {
 			return err
-		} else if !found {
+		} else if live == nil {
 			continue
 		}
-		finished, _ := live.outcome()
-		ours := live.couldBe(n)
+		finished, _ := outcome(live)
+		ours := couldBe(live, n)
 		changed := (!finished || !ours) && a.Kubectl.refusesChange(ctx, n)
 		switch {
 		case changed && !ours:

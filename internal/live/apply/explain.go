@@ -37,14 +37,14 @@ func (a Applier) explain(ctx context.Context, p *Rollout, stage []*graph.Node, s
 			continue
 		}
 		// Only kubectl knows the namespace of what states none.
-		live, found, _ := quiet.get(ctx, job)
-		if !found {
+		live, _ := quiet.get(ctx, job)
+		if live == nil {
 			continue
 		}
-		chart := timeline.NewHelm(p.objects, graph.Options{Namespace: live.Metadata.Namespace})
+		chart := timeline.NewHelm(p.objects, graph.Options{Namespace: live.GetNamespace()})
 		observer.Mask.AddObjects(chart.Nodes)
 		q := explain.Question{Chart: chart, Awaited: []explain.Awaited{explain.Await(chart.Nodes[job.Index], "")}, Place: quiet.place, Waits: true}
-		for _, c := range observe.Look(observer, func(s *explain.Snapshot) []explain.Cause { return explain.Explain(s, q)[0].Causes }) {
+		for _, c := range observer.Explain(q)[0].Causes {
 			c = observer.Reveal(c)
 			observer.AttachLog(&c, 0)
 			causes = append(causes, c)

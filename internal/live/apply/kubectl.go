@@ -12,6 +12,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/hookorder/hookorder/internal/live/kube"
 	"github.com/hookorder/hookorder/internal/release/graph"
 	"github.com/hookorder/hookorder/internal/release/manifest"
 )
@@ -31,26 +32,20 @@ var absences = []string{
 	"(ServiceUnavailable)", "unable to handle the request", "(TooManyRequests)", "(Timeout)", "etcdserver: ",
 }
 
+// retryPause is the time between two tries of a command.
+const retryPause = time.Second
+
 // persist runs a command again for as long as the API server is away. Only its last try reaches stderr.
 func (k *Kubectl) persist(ctx context.Context, stderr io.Writer, try func(stderr io.Writer) error) error {
 	for start := time.Now(); ; {
 		var said strings.Builder
 		err := try(&said)
 		away := err != nil && slices.ContainsFunc(absences, func(words string) bool { return strings.Contains(said.String(), words) })
-		if !away || time.Since(start) > k.patience || !pause(ctx) {
+		if !away || time.Since(start) > k.patience || !kube.Sleep(ctx, retryPause) {
 			_, _ = io.WriteString(stderr, said.String())
 			return err
 		}
 	}
-}
-
-// pause waits before another try, and reports whether the context still lives.
-func pause(ctx context.Context) bool {
-	select {
-	case <-ctx.Done():
-	case <-time.After(time.Second):
-	}
-	return ctx.Err() == nil
 }
 
 func (k *Kubectl) command(ctx context.Context, verb string, args ...string) *exec.Cmd {
@@ -65,13 +60,13 @@ func (k *Kubectl) send(ctx context.Context, nodes []*graph.Node, stdout, stderr 
 	for _, n := range nodes {
 		stream.Objects = append(stream.Objects, n.Object)
 	}
-	input, err := stream.Text()
+	input, err := stream.Bytes()
 	if err != nil {
 		return err
 	}
 	err = k.persist(ctx, stderr, func(stderr io.Writer) error {
 		cmd := k.command(ctx, verb, append(slices.Clip(args), "--filename=-")...)
-		cmd.Stdin, cmd.Stdout, cmd.Stderr = strings.NewReader(strings.Join(input, "")), stdout, stderr
+		cmd.Stdin, cmd.Stdout, cmd.Stderr = bytes.NewReader(input), stdout, stderr
 		return cmd.Run()
 	})
 	if err != nil {
@@ -110,23 +105,23 @@ func (k *Kubectl) refusesChange(ctx context.Context, n *graph.Node) bool {
 	return err != nil && (strings.Contains(stderr.String(), "field is immutable") || strings.Contains(stderr.String(), "pod updates may not change"))
 }
 
-// get returns the state of a Job or Pod.
-func (k *Kubectl) get(ctx context.Context, n *graph.Node) (live runStatus, found bool, err error) {
+// get returns a Job or a Pod, or nil if it is absent.
+func (k *Kubectl) get(ctx context.Context, n *graph.Node) (*kube.Object, error) {
 	var out []byte
-	err = k.persist(ctx, k.stderr, func(stderr io.Writer) (err error) {
+	err := k.persist(ctx, k.stderr, func(stderr io.Writer) (err error) {
 		cmd := k.named(ctx, n)
 		cmd.Stderr = stderr
 		out, err = cmd.Output()
 		return err
 	})
 	if err != nil {
-		return live, false, fmt.Errorf("kubectl get: %w", err)
+		return nil, fmt.Errorf("kubectl get: %w", err)
 	}
-	var list struct{ Items []runStatus }
+	var list struct{ Items []*kube.Object }
 	if err := json.Unmarshal(out, &list); err != nil || len(list.Items) == 0 {
-		return live, false, err
+		return nil, err
 	}
-	return list.Items[0], true, nil
+	return list.Items[0], nil
 }
 
 // named makes a command that lists just one Job or Pod, which need not exist.
@@ -148,7 +143,7 @@ func (k *Kubectl) list(ctx context.Context, n *graph.Node, args ...string) *exec
 
 // watch calls see with each state of a Job or Pod, which need not exist yet,
 // until see returns false or the watch ends.
-func (k *Kubectl) watch(ctx context.Context, n *graph.Node, see func(deleted bool, live runStatus) bool) error {
+func (k *Kubectl) watch(ctx context.Context, n *graph.Node, see func(deleted bool, live *kube.Object) bool) error {
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
 	cmd := k.named(ctx, n, "--watch", "--output-watch-events")
@@ -165,7 +160,7 @@ func (k *Kubectl) watch(ctx context.Context, n *graph.Node, see func(deleted boo
 	for decoder := json.NewDecoder(stdout); ; {
 		var event struct {
 			Type   string
-			Object runStatus
+			Object *kube.Object
 		}
 		if err := decoder.Decode(&event); err != nil || !see(event.Type == "DELETED", event.Object) {
 			if !errors.Is(err, io.EOF) {

@@ -5,9 +5,9 @@ import (
 	"fmt"
 	"slices"
 	"strings"
-	"sync"
 	"time"
 
+	"github.com/hookorder/hookorder/internal/live/kube"
 	"github.com/hookorder/hookorder/internal/release/graph"
 	"github.com/hookorder/hookorder/internal/release/timeline"
 )
@@ -15,61 +15,29 @@ import (
 // progressInterval is how often a long wait shows that it is still one.
 const progressInterval = 10 * time.Second
 
-// A runStatus is what matters of a live Job or Pod.
-type runStatus struct {
-	Metadata struct {
-		Namespace           string
-		Labels, Annotations map[string]string
-	}
-	Status struct {
-		Phase, Reason, Message string
-		Conditions             []struct{ Type, Status, Reason, Message string }
-	}
-}
-
-// couldBe reports whether an earlier apply of n could have made the live object.
-func (r runStatus) couldBe(n *graph.Node) bool {
+// couldBe reports whether an earlier apply of n could have made a live object.
+func couldBe(live *kube.Object, n *graph.Node) bool {
 	_, staged := n.Annotation(timeline.StageAnnotation)
-	return r.Metadata.Labels["marketplace.cloud.google.com/deployer"] == "" && (!staged || r.Metadata.Annotations[timeline.StageAnnotation] != "")
+	isDeployer := live.GetLabels()["marketplace.cloud.google.com/deployer"] != ""
+	return !isDeployer && (!staged || live.GetAnnotations()[timeline.StageAnnotation] != "")
 }
 
-// outcome tells whether the run is over and, if it failed, why.
-func (r runStatus) outcome() (finished bool, failure string) {
-	for _, c := range r.Status.Conditions {
-		if c.Status == "True" && c.Type == "Complete" {
-			return true, ""
-		}
-		if c.Status == "True" && c.Type == "Failed" {
-			return true, c.Reason + ": " + c.Message
-		}
+// outcome tells whether a Job or a Pod has ended and, if it has failed, why.
+func outcome(live *kube.Object) (finished bool, failure string) {
+	if failed := kube.ConditionOf(live, "Failed"); failed.Status == "True" {
+		return true, failed.Reason + ": " + failed.Message
 	}
-	if r.Status.Phase == "Failed" {
-		return true, strings.TrimSpace("phase Failed " + r.Status.Reason + " " + r.Status.Message)
+	phase := kube.Text(live, "status", "phase")
+	if phase == "Failed" {
+		return true, strings.TrimSpace("phase Failed " + kube.Text(live, "status", "reason") + " " + kube.Text(live, "status", "message"))
 	}
-	return r.Status.Phase == "Succeeded", ""
+	return phase == "Succeeded" || kube.ConditionOf(live, "Complete").Status == "True", ""
 }
 
 // A verdict is the end of one Job.
 type verdict struct {
 	job *graph.Node
 	err error
-}
-
-// watches follow the Jobs of a stage.
-type watches struct {
-	pending  []*graph.Node
-	verdicts chan verdict
-	stop     func()
-}
-
-func (a Applier) watchAll(ctx context.Context, jobs []*graph.Node) *watches {
-	ctx, cancel := context.WithCancel(ctx)
-	var group sync.WaitGroup
-	w := &watches{pending: jobs, verdicts: make(chan verdict, len(jobs)), stop: func() { cancel(); group.Wait() }}
-	for _, job := range jobs {
-		group.Go(func() { w.verdicts <- verdict{job, a.follow(ctx, job)} })
-	}
-	return w
 }
 
 // follow returns when the Job has ended. A watch that breaks is started again until the
@@ -79,9 +47,9 @@ func (a Applier) follow(ctx context.Context, job *graph.Node) error {
 	for refusals := 0; ; {
 		var finished bool
 		var failure string
-		err := a.Kubectl.watch(ctx, job, func(deleted bool, live runStatus) bool {
+		err := a.Kubectl.watch(ctx, job, func(deleted bool, live *kube.Object) bool {
 			refusals = 0
-			if finished, failure = live.outcome(); deleted && !finished {
+			if finished, failure = outcome(live); deleted && !finished {
 				finished, failure = true, "it was deleted before it finished"
 			}
 			return !finished
@@ -96,32 +64,32 @@ func (a Applier) follow(ctx context.Context, job *graph.Node) error {
 				return fmt.Errorf("watching %s: %w", job, err)
 			}
 		}
-		if !pause(ctx) {
+		if !kube.Sleep(ctx, retryPause) {
 			return fmt.Errorf("interrupted while waiting for %s", job)
 		}
 	}
 }
 
-func (a Applier) wait(ctx context.Context, w *watches, succeeded map[*graph.Node]bool) error {
+func (a Applier) wait(ctx context.Context, pending []*graph.Node, verdicts <-chan verdict, succeeded map[*graph.Node]bool) error {
 	start, deadline := time.Now(), time.After(a.Timeout)
 	tick := time.NewTicker(progressInterval)
 	defer tick.Stop()
-	for _, job := range w.pending {
+	for _, job := range pending {
 		a.Progress("waiting for " + awaitedName(job))
 	}
-	for len(w.pending) > 0 {
+	for len(pending) > 0 {
 		select {
-		case v := <-w.verdicts:
+		case v := <-verdicts:
 			if v.err != nil {
 				return v.err
 			}
 			succeeded[v.job] = true
-			w.pending = slices.DeleteFunc(w.pending, func(n *graph.Node) bool { return n == v.job })
+			pending = slices.DeleteFunc(pending, func(n *graph.Node) bool { return n == v.job })
 			a.Progress(v.job.String() + " succeeded")
 		case <-tick.C:
-			a.Progress(fmt.Sprintf("still waiting after %s for %s", time.Since(start).Round(time.Second), a.describe(ctx, w.pending)))
+			a.Progress(fmt.Sprintf("still waiting after %s for %s", time.Since(start).Round(time.Second), a.describe(ctx, pending)))
 		case <-deadline:
-			return fmt.Errorf("timed out after %s waiting for %s", a.Timeout, a.describe(ctx, w.pending))
+			return fmt.Errorf("timed out after %s waiting for %s", a.Timeout, a.describe(ctx, pending))
 		}
 	}
 	return nil

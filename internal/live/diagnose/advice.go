@@ -45,7 +45,7 @@ func (e *Examiner) Advise(summary *event.Summary, history *record.History, endin
 	}
 	for _, find := range obstacles {
 		if causes := find(s); len(causes) > 0 {
-			summary.Causes = append(e.reveal(causes), summary.Causes...)
+			summary.Causes = append(e.revealAll(causes), summary.Causes...)
 			return
 		}
 	}
@@ -60,12 +60,12 @@ func (e *Examiner) Review(history *record.History) []explain.Cause {
 	if history.Last().Status != release.StatusDeployed {
 		return nil
 	}
-	return e.reveal(slices.Concat(e.skippedHooks(history), e.leftovers(history)))
+	return e.revealAll(slices.Concat(e.skippedHooks(history), e.leftovers(history)))
 }
 
-func (e *Examiner) reveal(causes []explain.Cause) []explain.Cause {
+func (e *Examiner) revealAll(causes []explain.Cause) []explain.Cause {
 	for i, c := range causes {
-		causes[i] = e.observer.Reveal(c)
+		causes[i] = e.Reveal(c)
 	}
 	return causes
 }

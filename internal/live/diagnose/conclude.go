@@ -36,13 +36,10 @@ func (w *Watch) Conclude(ctx context.Context, ending Ending) (summary event.Summ
 	kube.Sleep(ctx, lag)
 	w.stop()
 	w.running.Wait()
-	select {
-	case revision := <-w.shown:
-		w.adopt(revision)
-	default:
-	}
-	if ending.Revision != nil {
-		w.adopt(ending.Revision)
+	for _, revision := range []*record.Revision{w.shown.Swap(nil), ending.Revision} {
+		if revision != nil {
+			w.adopt(revision)
+		}
 	}
 	if w.x == nil {
 		return summary

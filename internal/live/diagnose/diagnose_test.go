@@ -6,6 +6,7 @@ import (
 	"net/http"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"testing"
 	"testing/synctest"
 	"time"
@@ -18,6 +19,7 @@ import (
 	"github.com/hookorder/hookorder/internal/engine"
 	"github.com/hookorder/hookorder/internal/host/helm"
 	"github.com/hookorder/hookorder/internal/live/diagnose"
+	"github.com/hookorder/hookorder/internal/live/explain"
 	"github.com/hookorder/hookorder/internal/live/mask"
 	"github.com/hookorder/hookorder/internal/live/record"
 	"github.com/hookorder/hookorder/internal/report"
@@ -36,6 +38,8 @@ const (
 type world struct {
 	*fakeapi.Server
 	revision *record.Revision
+	// isHopeless is set once a watch has given up.
+	isHopeless atomic.Bool
 }
 
 func newWorld(status release.Status, objects string) *world {
@@ -142,8 +146,9 @@ func (w *world) watch(t *testing.T) (*diagnose.Watch, func() string) {
 	var mutex sync.Mutex
 	var said string
 	watch := diagnose.NewWatch(w.setting(), diagnose.Deploy{
-		Event: hooks.PreInstall, Waits: true, Patience: 30 * time.Second, Previous: func() *record.Revision { return nil },
-		Tell: report.AsText(func(m report.Message) { mutex.Lock(); said += strings.Join(m, "\n") + "\n"; mutex.Unlock() }),
+		Event: hooks.PreInstall, Waits: true, Patience: 30 * time.Second, History: &record.History{},
+		Hopeless: func(explain.Cause) { w.isHopeless.Store(true) },
+		Tell:     report.AsText(func(m report.Message) { mutex.Lock(); said += strings.Join(m, "\n") + "\n"; mutex.Unlock() }),
 	})
 	t.Cleanup(watch.Close)
 	watch.Show(w.revision)
@@ -187,14 +192,14 @@ func TestWhenWaitingIsHopeless(t *testing.T) {
 			w := newWorld(release.StatusPendingInstall, c.chart)
 			w.Add(fixture.Expand("StatefulSet/db-main"))
 			w.pod("db-main-0", "", "phase: Pending", 0)
-			watch, _ := w.watch(t)
+			w.watch(t)
 			for i := range 5 {
 				w.pod("web-0", "", strings.Replace(c.status, "%d", fmt.Sprint(map[bool]int{true: i}[c.restarts]), 1), c.age)
-				if time.Sleep(10 * time.Second); i == 2 && len(watch.Hopeless()) > 0 {
+				if time.Sleep(10 * time.Second); i == 2 && w.isHopeless.Load() {
 					t.Errorf("%s: it gives up before its time", name)
 				}
 			}
-			if got := len(watch.Hopeless()) > 0; got != c.want {
+			if got := w.isHopeless.Load(); got != c.want {
 				t.Errorf("%s: hopeless is %t", name, got)
 			}
 		})
@@ -203,13 +208,13 @@ func TestWhenWaitingIsHopeless(t *testing.T) {
 
 // becomesHopeless lets web-0 crash every ten seconds for a minute, and calls meanwhile before each time.
 func (w *world) becomesHopeless(t *testing.T, meanwhile func(round int)) bool {
-	watch, _ := w.watch(t)
+	w.watch(t)
 	for round := range 6 {
 		meanwhile(round)
 		w.pod("web-0", "", fmt.Sprintf(crashing, round), 0)
 		time.Sleep(10 * time.Second)
 	}
-	return len(watch.Hopeless()) > 0
+	return w.isHopeless.Load()
 }
 
 func TestACrashMayBeCuredByWhatIsAtWork(t *testing.T) {
@@ -251,7 +256,7 @@ func TestACrashFromBeforeTheDatabaseWasReadyDoesNotCount(t *testing.T) {
 		w := newWorld(release.StatusPendingInstall, web+"\n"+store)
 		w.pod("store-0", "", fmt.Sprintf(running, false), 0)
 		w.pod("web-0", "", fmt.Sprintf(crashing, 2), 0)
-		watch, _ := w.watch(t)
+		w.watch(t)
 		time.Sleep(10 * time.Second)
 
 		w.pod("store-0", "", fmt.Sprintf(running, true), 0)
@@ -259,13 +264,13 @@ func TestACrashFromBeforeTheDatabaseWasReadyDoesNotCount(t *testing.T) {
 		time.Sleep(4 * time.Second)
 		w.pod("web-0", "", fmt.Sprintf(crashing, 3), 0)
 		time.Sleep(time.Minute)
-		if len(watch.Hopeless()) > 0 {
+		if w.isHopeless.Load() {
 			t.Fatal("it gives up on a run that began before the database was ready")
 		}
 
 		w.pod("web-0", "", fmt.Sprintf(crashing, 4), 0)
 		time.Sleep(10 * time.Second)
-		if len(watch.Hopeless()) == 0 {
+		if !w.isHopeless.Load() {
 			t.Error("it does not give up after the next crash")
 		}
 	})
@@ -309,8 +314,8 @@ func TestAQuotaIsHopelessOnlyWhileItIsFull(t *testing.T) {
 			w.Add(fixture.Expand(strings.ReplaceAll(live, "\t", "")))
 			event := "Event/e type: Warning, reason: FailedCreate, involvedObject: {name: web, uid: %s}, message: %s"
 			w.Add(fixture.Expand(fmt.Sprintf(event, w.Get("StatefulSet/web").GetUID(), refusal)))
-			watch, _ := w.watch(t)
-			if time.Sleep(time.Minute); (len(watch.Hopeless()) > 0) != want {
+			w.watch(t)
+			if time.Sleep(time.Minute); w.isHopeless.Load() != want {
 				t.Errorf("hopeless is %t with %s", !want, live)
 			}
 		})

@@ -14,11 +14,8 @@ var leftover = &explain.Kind{Reason: "leftover", Says: "still has changes of a r
 
 // leftovers returns the objects that have fields as a failed revision gave them, and not as the deployed one does.
 func (e *Examiner) leftovers(history *record.History) []explain.Cause {
-	deployed, err := history.Load(e.ctx, history.Latest(release.StatusDeployed).Version)
-	if err != nil {
-		return nil
-	}
-	objects, err := deployed.Timeline()
+	deployed := history.Latest(release.StatusDeployed)
+	objects, err := history.Objects(e.ctx, deployed.Version)
 	if err != nil {
 		return nil
 	}
@@ -36,7 +33,7 @@ func (e *Examiner) leftovers(history *record.History) []explain.Cause {
 			}
 			seen[suspect.Ref.String()] = true
 			found := leftover.Of(suspect.Ref, fmt.Sprintf("left over from revision %d, and not as in revision %d: %s", failed.Version, deployed.Version, strings.Join(fields, ", ")))
-			causes = append(causes, found.Then("To correct that by hand, run %s.", e.observer.Place.Kubectl("edit", suspect.Ref, "--field-manager helm")))
+			causes = append(causes, found.Then("To correct that by hand, run %s.", e.Place.Kubectl("edit", suspect.Ref, "--field-manager helm")))
 		}
 	}
 	return causes

@@ -77,7 +77,7 @@ func (s *situation) whatRuns(good *record.Revision) (state string, hasChanged bo
 		return unapplied, false
 	}
 	causes, allReady := x.examineObjects()
-	leftovers := s.reveal(s.leftovers(s.history))
+	leftovers := s.revealAll(s.leftovers(s.history))
 	warnings := slices.Concat(x.warnings(causes, true), leftovers)
 	s.summary.Causes = append(s.summary.Causes, x.withLogs(explain.Ranked(causes))...)
 	for _, warning := range warnings {

@@ -30,7 +30,7 @@ func (s *situation) ownNamespace() []explain.Cause {
 	if s.last == nil {
 		return []explain.Cause{found.Then("Take it out of the chart, and pass --create-namespace.")}
 	}
-	place := s.observer.Place
+	place := s.Place
 	label := place.Kubectl("label", ref, copies.ManagerLabel+"="+copies.Manager)
 	annotate := place.Kubectl("annotate", ref, copies.ReleaseAnnotation+"="+s.history.Name, copies.NamespaceAnnotation+"="+ref.Name)
 	return []explain.Cause{found.

@@ -51,10 +51,7 @@ func (w *Watch) judge() {
 		crashedAgain := !c.Kind.Crash || restartsOf(c) > h.restarts
 		othersAtWork := c.Passes == explain.ByOthers && len(w.atWork) > 0
 		if time.Since(h.hopelessSince) >= w.deploy.Patience && crashedAgain && !othersAtWork {
-			select {
-			case w.hopeless <- c:
-			default:
-			}
+			w.giveUp.Do(func() { w.deploy.Hopeless(c) })
 		}
 	}
 }
@@ -68,7 +65,7 @@ func restartsOf(c explain.Cause) int32 {
 
 // holdsHelmUp reports whether Helm's wait cannot end well while an object stays as it is.
 func (w *Watch) holdsHelmUp(a explain.Awaited) bool {
-	return a.Hook != "" || observe.Look(w.observer, func(s *explain.Snapshot) bool {
+	return a.Hook != "" || observe.Look(w.Observer, func(s *explain.Snapshot) bool {
 		list := func(q kube.Query) ([]*kube.Object, bool) {
 			selector, parseErr := labels.Parse(q.Labels)
 			objects, err := s.All(q.Type, q.Namespace)
@@ -88,7 +85,7 @@ type work struct{ namespace, pod, container string }
 // A crash is no good end, or two programs that keep crashing would excuse each other for ever.
 func (w *Watch) noteWork() (progressed bool) {
 	now, crashed := map[work]bool{}, map[work]bool{}
-	for _, pod := range observe.Look(w.observer, w.x.pods) {
+	for _, pod := range observe.Look(w.Observer, w.x.pods) {
 		if pod.DeletionTimestamp != nil {
 			now[work{pod.Namespace, pod.Name, ""}] = true
 			continue

@@ -1,10 +1,7 @@
 package diagnose
 
 import (
-	"cmp"
 	"fmt"
-
-	"helm.sh/helm/v3/pkg/release"
 
 	"github.com/hookorder/hookorder/internal/live/explain"
 	"github.com/hookorder/hookorder/internal/live/kube"
@@ -14,7 +11,7 @@ var apiRemoved = &explain.Kind{Reason: "removed-api", Says: "is in Helm's record
 
 // removedAPI is for a command that fails since Helm cannot read back what it has recorded.
 func (s *situation) removedAPI() []explain.Cause {
-	standing := cmp.Or(s.history.Latest(release.StatusDeployed), s.history.Last())
+	standing := s.history.Base()
 	if standing.Version == 0 || !s.errorHas("no matches for kind", "failed to delete release") {
 		return nil
 	}

@@ -4,7 +4,6 @@ package diagnose
 
 import (
 	"cmp"
-	"context"
 	"slices"
 	"strings"
 	"sync"
@@ -37,16 +36,11 @@ type Setting struct {
 	Options func(release, namespace string) engine.Options
 }
 
-func (s Setting) observer(ctx context.Context) *observe.Observer {
-	return observe.New(ctx, s.Cluster, s.Mask, s.Command.KubectlPlace, s.LogLines)
-}
-
 func (s Setting) isDeploy() bool { return s.Command.Verb() != "" }
 
 // An examination looks at one revision.
 type examination struct {
-	*observe.Observer
-	setting  Setting
+	*Examiner
 	revision *record.Revision
 	chart    *timeline.Helm
 	// previous returns the revision before it, or nil.
@@ -61,35 +55,22 @@ type examination struct {
 	learnSecrets func()
 }
 
-func newExamination(setting Setting, observer *observe.Observer, revision *record.Revision, previous func() *record.Revision) (*examination, error) {
+func (e *Examiner) examine(revision *record.Revision, history *record.History) (*examination, error) {
+	previous := sync.OnceValue(func() *record.Revision { return history.Before(e.ctx, revision.Version) })
 	chart, err := revision.Timeline()
 	learn := sync.OnceFunc(func() {
-		setting.Mask.AddObjects(chart.Nodes)
+		e.Mask.AddObjects(chart.Nodes)
 		if previous() == nil {
 			return
 		}
 		if earlier, err := previous().Timeline(); err == nil {
-			setting.Mask.AddObjects(earlier.Nodes)
+			e.Mask.AddObjects(earlier.Nodes)
 		}
 	})
-	x := &examination{Observer: observer, setting: setting, revision: revision, chart: chart, previous: previous, learnSecrets: learn}
+	x := &examination{Examiner: e, revision: revision, chart: chart, previous: previous, learnSecrets: learn}
 	x.first, _ = revision.Events()
 	x.waits = revision.Info.Status.IsPending() || (revision.Info.Status == release.StatusFailed && isTimeout(revision.Info.Description))
 	return x, err
-}
-
-// Before returns a function that loads the revision before one, or nil if there is none. The history may be nil.
-func Before(ctx context.Context, history *record.History, version int) func() *record.Revision {
-	history = cmp.Or(history, &record.History{})
-	return sync.OnceValue(func() *record.Revision {
-		for _, e := range slices.Backward(history.Entries) {
-			if e.Version < version {
-				revision, _ := history.Load(ctx, e.Version)
-				return revision
-			}
-		}
-		return nil
-	})
 }
 
 func (x *examination) question(awaited ...explain.Awaited) explain.Question {
@@ -108,7 +89,7 @@ func (x *examination) asked(name string) bool {
 
 // explain returns the states of some objects, with causes that are fit to be shown.
 func (x *examination) explain(q explain.Question) []explain.State {
-	states := observe.Look(x.Observer, func(s *explain.Snapshot) []explain.State { return explain.Explain(s, q) })
+	states := x.Explain(q)
 	for i := range states {
 		states[i].Causes = x.reveal(states[i].Causes...)
 	}

@@ -25,7 +25,7 @@ func (e *Examiner) skippedHooks(history *record.History) []explain.Cause {
 		return nil
 	}
 	// A deploy says so once.
-	if before := Before(e.ctx, history, history.Last().Version)(); e.setting.isDeploy() && (before == nil || !before.HasFailed()) {
+	if before := history.Before(e.ctx, history.Last().Version); e.setting.isDeploy() && (before == nil || !before.HasFailed()) {
 		return nil
 	}
 	x, err := e.examination(history, history.Last().Version)
@@ -50,7 +50,7 @@ func mayHoldData(n *graph.Node) bool {
 
 // unrunInstallHooks names the hooks of a revision that no upgrade runs, and that have never succeeded.
 func (e *Examiner) unrunInstallHooks(history *record.History, x *examination) []string {
-	if len(history.Entries) != history.Last().Version { // a record that has been pruned may have shown it
+	if !history.IsWhole() { // a record that has been pruned may have shown it
 		return nil
 	}
 	var names []string
@@ -66,16 +66,13 @@ func (e *Examiner) unrunInstallHooks(history *record.History, x *examination) []
 
 // everSucceeded goes by the records, and then by the cluster: the hook may have ended after Helm, or been run by hand.
 func (e *Examiner) everSucceeded(history *record.History, n *graph.Node) bool {
-	for _, entry := range history.Entries {
-		revision, err := history.Load(e.ctx, entry.Version)
-		if err == nil && slices.ContainsFunc(revision.Hooks, func(hook *release.Hook) bool {
+	isRecorded := history.Shows(e.ctx, func(revision *record.Revision) bool {
+		return slices.ContainsFunc(revision.Hooks, func(hook *release.Hook) bool {
 			return hook.Kind == n.Kind && hook.Name == n.Name && revision.Succeeded(hook)
-		}) {
-			return true
-		}
-	}
-	if n.Name == "" {
-		return false
+		})
+	})
+	if isRecorded || n.Name == "" {
+		return isRecorded
 	}
 	live, _ := e.setting.Cluster.Get(e.ctx, record.RefOf(n))
 	if live == nil || !n.Awaited() {

@@ -85,7 +85,7 @@ func (w *Watch) see(c explain.Cause) *history {
 }
 
 func (w *Watch) tellBlindness() {
-	for _, line := range w.observer.Blindness() {
+	for _, line := range w.Blindness() {
 		what, _, _ := strings.Cut(line, ",")
 		if !w.teller.blindness[what] {
 			w.deploy.Tell(event.Notice{Level: event.Note, Lines: []string{line}})

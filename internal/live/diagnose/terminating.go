@@ -5,19 +5,18 @@ import (
 
 	"github.com/hookorder/hookorder/internal/live/explain"
 	"github.com/hookorder/hookorder/internal/live/kube"
-	"github.com/hookorder/hookorder/internal/live/observe"
 	"github.com/hookorder/hookorder/internal/release/timeline"
 	"github.com/hookorder/hookorder/internal/repair/copies"
 )
 
 // Terminating returns the objects of a chart that are being deleted. Helm takes such an object over, and it then vanishes.
 func (e *Examiner) Terminating(chart *timeline.Helm) []explain.Cause {
-	q := explain.Question{Chart: chart, Awaited: e.mayBeTerminating(objectsOf(chart)), Place: e.observer.Place, Leaving: true}
+	q := explain.Question{Chart: chart, Awaited: e.mayBeTerminating(objectsOf(chart)), Place: e.Place, Leaving: true}
 	var causes []explain.Cause
-	for _, state := range observe.Look(e.observer, func(s *explain.Snapshot) []explain.State { return explain.Explain(s, q) }) {
+	for _, state := range e.Explain(q) {
 		causes = append(causes, state.Causes...)
 	}
-	return e.reveal(causes)
+	return e.revealAll(causes)
 }
 
 // mayBeTerminating spares a healthy install a request for each object: it lists the names of each kind once.

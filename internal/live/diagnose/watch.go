@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"helm.sh/helm/v3/pkg/release"
@@ -13,7 +14,6 @@ import (
 	"github.com/hookorder/hookorder/internal/live/event"
 	"github.com/hookorder/hookorder/internal/live/explain"
 	"github.com/hookorder/hookorder/internal/live/kube"
-	"github.com/hookorder/hookorder/internal/live/observe"
 	"github.com/hookorder/hookorder/internal/live/ready"
 	"github.com/hookorder/hookorder/internal/live/record"
 	"github.com/hookorder/hookorder/internal/release/timeline"
@@ -27,22 +27,23 @@ type Deploy struct {
 	Rules ready.Rules
 	// Patience is how long a cause that needs a person may last, or 0 for ever.
 	Patience time.Duration
-	// Previous returns the revision before this one, or nil.
-	Previous func() *record.Revision
+	// Hopeless is called with the first cause that outlasts the patience. It must return at once.
+	Hopeless func(explain.Cause)
+	// History has the revisions before this one.
+	History *record.History
 
 	Tell event.Sink
 }
 
 // A Watch follows a running deploy. Nothing that goes wrong in it ends the deploy.
 type Watch struct {
-	setting  Setting
-	deploy   Deploy
-	observer *observe.Observer
-	shown    chan *record.Revision
-	hopeless chan explain.Cause
-	stop     context.CancelFunc // ends the looking
-	close    context.CancelFunc // ends the observer's requests
-	running  sync.WaitGroup
+	*Examiner
+	deploy  Deploy
+	shown   atomic.Pointer[record.Revision] // until it is adopted
+	giveUp  sync.Once
+	stop    context.CancelFunc // ends the looking
+	close   context.CancelFunc // ends the observer's requests
+	running sync.WaitGroup
 
 	// The rest belongs to the goroutine that looks, and after that to the summary.
 	x        *examination
@@ -66,11 +67,11 @@ func NewWatch(setting Setting, deploy Deploy) *Watch {
 	observing, closeObserver := context.WithCancel(context.Background())
 	looking, stop := context.WithCancel(observing)
 	w := &Watch{
-		setting: setting, deploy: deploy, observer: setting.observer(observing),
-		shown: make(chan *record.Revision, 1), hopeless: make(chan explain.Cause, 1), stop: stop, close: closeObserver,
+		Examiner: NewExaminer(observing, setting), deploy: deploy,
+		stop: stop, close: closeObserver,
 		teller: teller{histories: map[string]*history{}, blindness: map[string]bool{}},
 	}
-	changed := w.observer.Follow()
+	changed := w.Follow()
 	w.running.Go(func() {
 		defer Survive(deploy.Tell)
 		w.keepLooking(looking, changed)
@@ -85,23 +86,17 @@ func Survive(tell event.Sink) {
 	}
 }
 
-// Show tells of the record as Helm has just written it. One goroutine may call it.
+// Show tells of the record as Helm has just written it.
 func (w *Watch) Show(revision *record.Revision) {
-	select {
-	case <-w.shown:
-	default:
-	}
-	w.shown <- revision
+	w.shown.Store(revision)
+	w.Notify()
 }
-
-// Hopeless gets a cause that has outlasted the patience.
-func (w *Watch) Hopeless() <-chan explain.Cause { return w.hopeless }
 
 // Close ends the watch and all its requests.
 func (w *Watch) Close() {
 	w.close()
 	w.running.Wait()
-	w.observer.Wait()
+	w.Wait()
 }
 
 func (w *Watch) keepLooking(ctx context.Context, changed <-chan struct{}) {
@@ -111,12 +106,11 @@ func (w *Watch) keepLooking(ctx context.Context, changed <-chan struct{}) {
 		select {
 		case <-ctx.Done():
 			return
-		case revision := <-w.shown:
-			if !w.adopt(revision) {
-				return
-			}
 		case <-changed:
 		case <-time.After(tick):
+		}
+		if revision := w.shown.Swap(nil); revision != nil && !w.adopt(revision) {
+			return
 		}
 		if w.x == nil {
 			continue
@@ -133,13 +127,13 @@ func (w *Watch) keepLooking(ctx context.Context, changed <-chan struct{}) {
 // What it does after a failure, such as a rollback, would hide the cause.
 func (w *Watch) adopt(revision *record.Revision) bool {
 	if w.x == nil {
-		x, err := newExamination(w.setting, w.observer, revision, w.deploy.Previous)
+		x, err := w.examine(revision, w.deploy.History)
 		if err != nil {
 			return false
 		}
 		x.first, x.waits = w.deploy.Event, w.deploy.Waits
 		w.x, w.began, w.remaining = x, time.Now(), objectsOf(x.chart)
-		w.observer.Concerns = concerns(x.chart)
+		w.Concerns = concerns(x.chart)
 	}
 	if w.deploy.Event != hooks.PreDelete && revision.Info.Status == release.StatusUninstalling {
 		return false
@@ -157,8 +151,8 @@ func concerns(t *timeline.Helm) func(string) bool {
 	names := map[string]bool{}
 	for _, n := range t.Nodes {
 		names[n.Name], names[shortened(n.Name)] = true, true
-		for _, template := range n.Get("spec", "volumeClaimTemplates").Items() {
-			names[template.Get("metadata", "name").Text()+"-"+n.Name] = true
+		for _, template := range n.ClaimTemplates() {
+			names[template+"-"+n.Name] = true
 		}
 		for _, ref := range n.Refs {
 			names[ref.To.Key.Name] = true
@@ -194,31 +188,28 @@ func (w *Watch) look(last bool) []explain.Awaited {
 	} else if first == hooks.PreDelete {
 		return w.lookAtDeletions()
 	}
-	var waiting []explain.Awaited
 	awaited := slices.DeleteFunc(w.x.workloads(), func(a explain.Awaited) bool { return !w.waitsFor(a) })
-	for _, state := range w.x.explain(w.x.question(awaited...)) {
-		if state.Type == kube.Job && !w.holdsHelmUp(state.Awaited) { // without --wait-for-jobs, Helm 4 minds only one that has failed
-			state.Ready = true
-		}
-		w.note(state)
-		if state.Waiting() {
-			waiting = append(waiting, state.Awaited)
-		}
-	}
-	return waiting
+	// Without --wait-for-jobs, Helm 4 minds only a Job that has failed.
+	return w.lookAt(w.x.question(awaited...), func(state explain.State) bool { return state.Type == kube.Job && !w.holdsHelmUp(state.Awaited) })
 }
 
 // lookAtDeletions returns the objects that an uninstall has deleted, and that have not gone.
 func (w *Watch) lookAtDeletions() []explain.Awaited {
 	q := w.x.question(w.remaining...)
 	q.Leaving, w.remaining = true, nil
-	var waiting []explain.Awaited
-	for _, state := range w.x.explain(q) {
-		if state.Absent {
-			state.Ready = true
-		} else {
+	return w.lookAt(q, func(state explain.State) bool {
+		if !state.Absent {
 			w.remaining = append(w.remaining, state.Awaited)
 		}
+		return state.Absent
+	})
+}
+
+// lookAt notes the states of some objects, and returns those that are waited for. isDone tells the ones that count as ready too.
+func (w *Watch) lookAt(q explain.Question, isDone func(explain.State) bool) []explain.Awaited {
+	var waiting []explain.Awaited
+	for _, state := range w.x.explain(q) {
+		state.Ready = isDone(state) || state.Ready
 		w.note(state)
 		if state.Waiting() {
 			waiting = append(waiting, state.Awaited)

@@ -58,14 +58,14 @@ func (d Diagnosis) Headline() string {
 
 // An Examiner diagnoses releases as they are now. Releases of one namespace share what is read.
 type Examiner struct {
-	ctx      context.Context
-	setting  Setting
-	observer *observe.Observer
+	*observe.Observer
+	ctx     context.Context
+	setting Setting
 }
 
 // NewExaminer returns an examiner that gives up when the context ends.
-func NewExaminer(ctx context.Context, setting Setting) *Examiner {
-	return &Examiner{ctx, setting, setting.observer(ctx)}
+func NewExaminer(ctx context.Context, s Setting) *Examiner {
+	return &Examiner{observe.New(ctx, s.Cluster, s.Mask, s.Command.KubectlPlace, s.LogLines), ctx, s}
 }
 
 // Examine diagnoses a release that has at least one revision.
@@ -73,7 +73,7 @@ func (e *Examiner) Examine(history *record.History) Diagnosis {
 	last := history.Last()
 	d := Diagnosis{Release: history.Name, Namespace: history.Namespace, Revision: last.Version, Status: last.Status.String(), Health: Unknown}
 	d.Causes = []explain.Cause{}
-	e.observer.ForgetBlindness()
+	e.ForgetBlindness()
 	x, err := e.examination(history, last.Version)
 	if err != nil {
 		d.Notes = []string{err.Error()}
@@ -110,7 +110,7 @@ func (e *Examiner) examination(history *record.History, version int) (*examinati
 	if err != nil {
 		return nil, err
 	}
-	return newExamination(e.setting, e.observer, revision, Before(e.ctx, history, version))
+	return e.examine(revision, history)
 }
 
 // examineAll looks at the hook at which the revision stands or has failed, and else at its objects.
@@ -131,7 +131,7 @@ func (x *examination) examineAll(summary *event.Summary, failure string) {
 	if len(summary.Causes) > 0 || atHook {
 		return
 	}
-	summary.Notes = append(summary.Notes, x.keptCause("")...)
+	summary.Notes = append(summary.Notes, x.keptCause()...)
 	if allReady && isTimeout(failure) && len(x.Blindness()) == 0 {
 		summary.Notes = append(summary.Notes, "Its workloads are ready now, so what held them up is gone.")
 	}
@@ -156,14 +156,12 @@ func (x *examination) examineObjects() (causes []explain.Cause, allReady bool) {
 	return causes, allReady
 }
 
-// keptCause returns what `hookorder helm` has noted of the revision's cause, or else some other words.
-func (x *examination) keptCause(otherwise string) []string {
+// keptCause returns what `hookorder helm` has noted of the revision's cause, or else some other lines.
+func (x *examination) keptCause(otherwise ...string) []string {
 	if cause := x.revision.Cause(); cause != "" {
 		return []string{"The cause then: " + x.clean(cause)}
-	} else if otherwise != "" {
-		return []string{otherwise}
 	}
-	return nil
+	return otherwise
 }
 
 // examineHook reports whether the revision has got no further than a hook.

@@ -13,8 +13,9 @@ var _ = register(&Kind{
 	Says:   notReady,
 	Rank:   waiting,
 	Usual:  true,
+	About:  only(kube.Service),
 	InObject: func(l *look, live *kube.Object) []Cause {
-		if l.awaited.Type != kube.Service || kube.HasAddress(live) {
+		if kube.HasAddress(live) {
 			return nil
 		}
 		why := colon(l.warning(live, "SyncLoadBalancerFailed", "AllocationFailed", "CreatingLoadBalancerFailed"))

@@ -11,17 +11,13 @@ import (
 )
 
 var _ = register(&Kind{
-	Reason: "unbound-claim",
-	Says:   cannotStart,
-	Rank:   lacksSomething,
-	Rules:  []string{"late-dependency", "lasting-hook"},
-	InPod:  (*look).inClaimsOf,
-	InObject: func(l *look, live *kube.Object) []Cause {
-		if l.awaited.Type != kube.Claim {
-			return nil
-		}
-		return l.unbound(live)
-	},
+	Reason:   "unbound-claim",
+	Says:     cannotStart,
+	Rank:     lacksSomething,
+	Rules:    []string{"late-dependency", "lasting-hook"},
+	InPod:    (*look).inClaimsOf,
+	About:    only(kube.Claim),
+	InObject: (*look).unbound,
 })
 
 // inClaimsOf examines the claims of a pod that has no node, up to the first with a cause.

@@ -12,6 +12,7 @@ var _ = register(&Kind{
 	Says:       notReady,
 	Rank:       waiting,
 	LastResort: true,
+	About:      (*look).hasPods,
 	InObject: func(l *look, live *kube.Object) []Cause {
 		for _, pod := range l.currentPods(live) {
 			switch {

@@ -8,17 +8,15 @@ import (
 )
 
 var _ = register(&Kind{
-	Reason: "cron-job",
-	Says:   "has failed in its last run",
-	Rank:   crashed,
-	Beside: (*look).failedRun,
+	Reason:   "cron-job",
+	Says:     "has failed in its last run",
+	Rank:     crashed,
+	Warning:  true,
+	About:    only(kube.CronJob),
+	InObject: (*look).failedRun,
 })
 
-func (l *look) failedRun() []Cause {
-	live := l.liveIf(kube.CronJob)
-	if live == nil {
-		return nil
-	}
+func (l *look) failedRun(live *kube.Object) []Cause {
 	jobs, _ := l.listIfAllowed(kube.Query{Type: kube.Job, Namespace: live.GetNamespace()})
 	var last *kube.Object
 	for _, job := range jobs {

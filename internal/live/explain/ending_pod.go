@@ -14,12 +14,13 @@ var _ = register(&Kind{
 	Rank:       blocked,
 	Usual:      true,
 	LastResort: true,
+	About:      (*look).isLongRunning,
 	InObject:   (*look).endingPod,
 })
 
 func (l *look) endingPod(live *kube.Object) []Cause {
 	rolls := l.awaited.Type == kube.Deployment && kube.Text(live, "spec", "strategy", "type") != "Recreate"
-	if !l.awaited.Node.LongRunning() || rolls {
+	if rolls {
 		return nil
 	}
 	for _, pod := range l.allPodsOf(live) {

@@ -128,24 +128,20 @@ func (l *look) live() (*kube.Object, error) {
 func Warnings(snapshot *Snapshot, q Question, explaining bool) []Cause {
 	var warnings []Cause
 	for _, kind := range kinds {
-		if kind.Beside == nil || (explaining && !kind.Explains) {
+		if !kind.Warning || (explaining && !kind.Explains) {
 			continue
 		}
 		for _, awaited := range q.Awaited {
 			l := &look{snapshot, q, awaited}
-			warnings = append(warnings, l.stamp(kind, kind.Beside(l))...)
+			if !kind.About(l) {
+				continue
+			}
+			if live, _ := l.live(); live != nil {
+				warnings = append(warnings, l.stamp(kind, kind.InObject(l, live))...)
+			}
 		}
 	}
 	return warnings
-}
-
-// liveIf returns the awaited object if it is of a kind, and in the cluster. Else it returns nil.
-func (l *look) liveIf(kind kube.Kind) *kube.Object {
-	if l.awaited.Type != kind {
-		return nil
-	}
-	live, _ := l.live()
-	return live
 }
 
 func (l *look) isEarlier(o metav1.Object) bool { return o.GetCreationTimestamp().Time.Before(l.Since) }
@@ -154,7 +150,7 @@ func (l *look) isEarlier(o metav1.Object) bool { return o.GetCreationTimestamp()
 func (l *look) inObject(live *kube.Object, lastResort bool) []Cause {
 	var causes []Cause
 	for _, kind := range kinds {
-		if kind.InObject != nil && kind.LastResort == lastResort {
+		if kind.InObject != nil && !kind.Warning && kind.LastResort == lastResort && kind.About(l) {
 			causes = append(causes, l.stamp(kind, kind.InObject(l, live))...)
 		}
 	}

@@ -20,17 +20,18 @@ var _ = register(&Kind{
 
 func (l *look) heldByOldPod(pod *core.Pod) []Cause {
 	var needs func(*core.Pod) []string
+	var what string
 	message, _ := schedulersWords(pod)
 	switch e := l.setUpWarning(pod); {
 	case strings.Contains(message, "didn't have free ports"):
-		needs = hostPortsOf
+		needs, what = hostPortsOf, "hostPort "
 	case strings.Contains(message, "ReadWriteOncePod"), e != nil && strings.Contains(e.Message, "Multi-Attach error"):
-		needs = claimNamesOf
+		needs, what = claimsOf, kube.Claim.Kind+"/"
 	default:
 		return nil
 	}
 	live, _ := l.live()
-	if live == nil || !l.awaited.Node.LongRunning() {
+	if live == nil || !l.isLongRunning() {
 		return nil
 	}
 	current := l.currentPods(live)
@@ -39,7 +40,7 @@ func (l *look) heldByOldPod(pod *core.Pod) []Cause {
 		if len(shared) == 0 || old.Spec.NodeName == "" || slices.Contains(current, old) {
 			continue
 		}
-		found := cause("its old pod %s holds %s, which the new one needs", old.Name, shared[0])
+		found := cause("its old pod %s holds %s, which the new one needs", old.Name, what+shared[0])
 		if old.DeletionTimestamp != nil {
 			return one(found.quietIf(true))
 		}
@@ -54,17 +55,9 @@ func hostPortsOf(pod *core.Pod) []string {
 	for _, container := range slices.Concat(pod.Spec.InitContainers, pod.Spec.Containers) {
 		for _, port := range container.Ports {
 			if port.HostPort != 0 {
-				ports = append(ports, fmt.Sprint("hostPort ", port.HostPort))
+				ports = append(ports, fmt.Sprint(port.HostPort))
 			}
 		}
 	}
 	return ports
-}
-
-func claimNamesOf(pod *core.Pod) []string {
-	var names []string
-	for _, name := range claimsOf(pod) {
-		names = append(names, kube.Claim.Named(pod.Namespace, name).String())
-	}
-	return names
 }

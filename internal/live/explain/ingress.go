@@ -4,56 +4,44 @@ import (
 	"slices"
 
 	"github.com/hookorder/hookorder/internal/live/kube"
-	"github.com/hookorder/hookorder/internal/release/graph"
 	"github.com/hookorder/hookorder/internal/release/manifest"
 )
 
 var _ = register(&Kind{
-	Reason: "ingress",
-	Says:   "names something that does not exist",
-	Rank:   blocked,
-	Beside: func(l *look) []Cause {
-		live := l.liveIf(kube.Ingress)
-		if live == nil {
-			return nil
-		}
-		var lines []string
-		for _, ref := range namedBy(l.awaited.Node) {
-			if l.isAbsent(ref) {
+	Reason:   "ingress",
+	Says:     "names something that does not exist",
+	Rank:     blocked,
+	Warning:  true,
+	About:    only(kube.Ingress),
+	InObject: (*look).absentReferents,
+})
+
+// namedByIngress tells where an Ingress names its class, its backends and its certificates.
+var namedByIngress = []struct {
+	kind   kube.Kind
+	holder manifest.Path
+	field  string
+}{
+	{kube.IngressClass, manifest.Path{"spec"}, "ingressClassName"},
+	{kube.Service, manifest.Path{"spec", "defaultBackend", "service"}, "name"},
+	{kube.Service, manifest.Path{"spec", "rules", "[]", "http", "paths", "[]", "backend", "service"}, "name"},
+	{kube.Secret, manifest.Path{"spec", "tls", "[]"}, "secretName"},
+}
+
+func (l *look) absentReferents(*kube.Object) []Cause {
+	var lines []string
+	for _, named := range namedByIngress {
+		for _, holder := range l.awaited.Node.Get().Find(named.holder) {
+			ref := named.kind.Named(l.awaited.Namespace, holder.Get(named.field).Text())
+			isAction := holder.Get("port", "name").Text() == "use-annotation" // to AWS's controller, and no Service
+			if ref.Name != "" && !isAction && l.isAbsent(ref) {
 				lines = append(lines, ref.String()+" does not exist")
 			}
 		}
-		if len(lines) == 0 {
-			return nil
-		}
-		slices.Sort(lines)
-		return one(Cause{}.andAll(slices.Compact(lines)))
-	},
-})
-
-// namedBy returns an Ingress's class, backends and certificates.
-func namedBy(ingress *graph.Node) []kube.Ref {
-	var refs []kube.Ref
-	add := func(kind kube.Kind, name manifest.Value) {
-		if name.Text() != "" {
-			refs = append(refs, kind.Named(ingress.Key.Namespace, name.Text()))
-		}
 	}
-	addBackend := func(backend manifest.Value) {
-		if backend.Get("service", "port", "name").Text() != "use-annotation" { // which AWS's controller takes for an action, and no Service
-			add(kube.Service, backend.Get("service", "name"))
-		}
+	if len(lines) == 0 {
+		return nil
 	}
-	spec := ingress.Body("spec")
-	add(kube.IngressClass, spec.Get("ingressClassName"))
-	addBackend(spec.Get("defaultBackend"))
-	for _, rule := range spec.Get("rules").Items() {
-		for _, path := range rule.Get("http", "paths").Items() {
-			addBackend(path.Get("backend"))
-		}
-	}
-	for _, tls := range spec.Get("tls").Items() {
-		add(kube.Secret, tls.Get("secretName"))
-	}
-	return refs
+	slices.Sort(lines)
+	return one(Cause{}.andAll(slices.Compact(lines)))
 }

@@ -18,10 +18,8 @@ var jobFailed = register(&Kind{
 	Rank:       blocked,
 	Rules:      []string{"late-dependency", "missing-right", "subject-namespace", "late-service"},
 	LastResort: true,
+	About:      only(kube.Job),
 	InObject: func(l *look, live *kube.Object) []Cause {
-		if l.awaited.Type != kube.Job {
-			return nil
-		}
 		failure := jobFailure(kube.As[batch.Job](live))
 		if failure == nil {
 			return nil

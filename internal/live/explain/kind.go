@@ -25,11 +25,13 @@ type Kind struct {
 	InContainer func(*look, *Container) []Cause
 	InPod       func(*look, *core.Pod) []Cause
 	InObject    func(*look, *kube.Object) []Cause
+	// About chooses the awaited objects that InObject is asked about.
+	About func(*look) bool
 	// LastResort has InObject asked only if nothing else is found.
 	LastResort bool
 
-	// Beside finds a warning: something amiss that no installer waits for.
-	Beside func(*look) []Cause
+	// Warning is set if InObject finds something amiss that no installer waits for.
+	Warning bool
 	// Explains is set for a warning that may be why a deploy has failed.
 	Explains bool
 }
@@ -54,6 +56,11 @@ func register(k *Kind) *Kind {
 	kinds = append(kinds, k)
 	slices.SortFunc(kinds, func(a, b *Kind) int { return cmp.Or(cmp.Compare(a.Rank, b.Rank), cmp.Compare(a.Reason, b.Reason)) })
 	return k
+}
+
+// only chooses the awaited objects of one kind.
+func only(kind kube.Kind) func(*look) bool {
+	return func(l *look) bool { return l.awaited.Type == kind }
 }
 
 // Of returns a cause that an adapter has found in its installer's error or records.

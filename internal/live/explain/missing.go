@@ -66,55 +66,52 @@ func (l *look) missing(kind, name, key string) []Cause {
 	live, _ := l.fetch(ref)
 	_, hasKey := kube.Data(live)[key]
 	origin := l.originOf(kind, name)
-	found := cause("%s does not exist", ref).andAll(origin.lines)
+	found := cause("%s does not exist", ref).andAll(origin.Texts())
 	switch {
 	case live != nil && (key == "" || hasKey):
 		found = cause("%s was missing. It is there now, and the pod starts at the kubelet's next try", ref)
-		origin.passes, found.Quiet = ByItself, true
-	case key != "" && origin.lacks(key):
+		origin.Passes, found.Quiet = ByItself, true
+	case key != "" && l.chartOmits(kind, name, key):
 		found = cause("%s has no key %s", ref, key).and("The chart does not give it one.")
 	case key != "":
-		found = cause("%s has no key %s", ref, key).andAll(origin.lines)
+		found = cause("%s has no key %s", ref, key).andAll(origin.Texts())
 	}
 	found.Related = []string{ref.String()}
-	return one(found.keyed(ref.String()+key, origin.passes))
+	return one(found.keyed(ref.String()+key, origin.Passes))
 }
 
-// An origin is who should have provided an object.
-type origin struct {
-	node   *graph.Node // the release's own, or nil
-	lines  []string
-	passes Passing
-}
-
-func (o origin) lacks(key string) bool {
-	if o.node == nil {
+// chartOmits reports whether the chart has an object, and not a key of it.
+func (l *look) chartOmits(kind, name, key string) bool {
+	twins := l.Chart.Find(graph.Key{Type: graph.Type{Kind: kind}, Namespace: l.awaited.Namespace, Name: name})
+	if len(twins) == 0 {
 		return false
 	}
-	_, has := o.node.Data()[key]
+	_, has := twins[0].Data()[key]
 	return !has
 }
 
-func (l *look) originOf(kind, name string) origin {
+// originOf returns the cause behind a missing object: who should have provided it.
+func (l *look) originOf(kind, name string) Cause {
+	origin := Cause{Passes: ByOthers}
 	key := graph.Key{Type: graph.Type{Kind: kind}, Namespace: l.awaited.Namespace, Name: name}
 	if twins := l.Chart.Find(key); len(twins) > 0 {
-		return origin{twins[0], l.timing(twins[0]), ByOthers}
+		return origin.andAll(l.timing(twins[0]))
 	}
 	for _, ref := range l.awaited.Node.Refs {
-		if ref.To.Key == key && len(ref.To.Refs) > 0 && ref.To.Refs[0].Relation == graph.Makes {
-			return l.madeFrom(ref.To.Refs[0].From)
+		if ref.To.Key == key && ref.To.Maker() != nil {
+			return l.madeFrom(ref.To.Maker())
 		}
 	}
 	if key.BuiltIn() {
-		return origin{passes: ByOthers}
+		return origin
 	}
-	lines := []string{"The chart does not contain it: create it in the namespace " + key.Namespace + ", or correct the name."}
+	origin = origin.and("The chart does not contain it: create it in the namespace %s, or correct the name.", key.Namespace)
 	for _, n := range l.Chart.Nodes {
 		if n.Key.Type == key.Type && areAlike(n.Name, name) {
-			return origin{nil, append(lines, "The chart has "+n.String()+", which may be the one that is meant."), ByOthers}
+			return origin.and("The chart has %s, which may be the one that is meant.", n)
 		}
 	}
-	return origin{nil, lines, ByOthers}
+	return origin
 }
 
 // areAlike reports whether one name is the other with something added, or with at most two characters in a row changed.
@@ -146,17 +143,16 @@ func (l *look) timing(n *graph.Node) []string {
 	return nil
 }
 
-func (l *look) madeFrom(maker *graph.Node) origin {
-	o := origin{lines: []string{"It is made from " + maker.String() + "."}, passes: ByOthers}
-	live, err := l.fetch(Await(maker, "").Ref)
-	if live == nil && err == nil {
-		o.lines[0] = "It is made from " + maker.String() + ", which does not exist either."
+func (l *look) madeFrom(maker *graph.Node) Cause {
+	origin := cause("It is made from %s.", maker).keyed("", ByOthers)
+	switch live, err := l.fetch(Await(maker, "").Ref); {
+	case err != nil:
+		return origin
+	case live == nil:
+		return cause("It is made from %s, which does not exist either.", maker).keyed("", ByOthers)
+	case HasGivenUp(live):
+		return origin.andAll(l.verdicts(maker, live))
+	default: // a certificate can take minutes
+		return origin.andAll(l.verdicts(maker, live)).keyed("", ByItself)
 	}
-	if live != nil {
-		o.lines = append(o.lines, l.verdicts(maker, live)...)
-	}
-	if live != nil && !HasGivenUp(live) { // a certificate can take minutes
-		o.passes = ByItself
-	}
-	return o
 }

@@ -13,11 +13,12 @@ var _ = register(&Kind{
 	Rank:       blocked,
 	Usual:      true,
 	LastResort: true,
+	About:      only(kube.StatefulSet),
 	InObject:   (*look).keptOldPod,
 })
 
 func (l *look) keptOldPod(live *kube.Object) []Cause {
-	if l.awaited.Type != kube.StatefulSet || !isObserved(live) {
+	if !isObserved(live) {
 		return nil
 	}
 	for _, pod := range slices.Backward(l.podsOf(live)) {

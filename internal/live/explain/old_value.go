@@ -17,21 +17,25 @@ var _ = register(&Kind{
 	Says:     "still has an old value, which may be the cause",
 	Rank:     lacksSomething,
 	Explains: true,
-	Beside:   (*look).oldValue,
+	Warning:  true,
+	About:    func(l *look) bool { return len(l.readsOfFailedHook()) > 0 },
+	InObject: (*look).oldValue,
 })
 
-func (l *look) oldValue() []Cause {
-	hook, n := l.FailedHook, l.awaited.Node
-	if hook == nil || (!n.Is(graph.Secret) && !n.Is(graph.ConfigMap)) {
+// readsOfFailedHook returns that hook's references to the awaited object, if it is a Secret or a ConfigMap.
+func (l *look) readsOfFailedHook() []graph.Ref {
+	n := l.awaited.Node
+	if l.FailedHook == nil || (!n.Is(graph.Secret) && !n.Is(graph.ConfigMap)) {
 		return nil
 	}
-	for _, ref := range hook.Refs {
-		if ref.To.Key != n.Key || ref.ToPullSecret() {
-			continue
-		}
-		live, _ := l.live()
-		if keys := changedKeys(ref, n.Data(), kube.Data(live)); len(keys) > 0 {
-			return one(l.withFreshValue(cause("%s reads its %s, to which the chart gives another value", hook, strings.Join(keys, ", ")), ref, live))
+	return slices.DeleteFunc(slices.Clone(l.FailedHook.Refs), func(ref graph.Ref) bool { return ref.To.Key != n.Key || ref.ToPullSecret() })
+}
+
+func (l *look) oldValue(live *kube.Object) []Cause {
+	for _, ref := range l.readsOfFailedHook() {
+		if keys := changedKeys(ref, l.awaited.Node.Data(), kube.Data(live)); len(keys) > 0 {
+			found := cause("%s reads its %s, to which the chart gives another value", l.FailedHook, strings.Join(keys, ", "))
+			return one(l.withFreshValue(found, ref, live))
 		}
 	}
 	return nil

@@ -17,6 +17,7 @@ var _ = register(&Kind{
 	Says:   cannotStart,
 	Rank:   blocked,
 	Rules:  []string{"late-dependency", "missing-reference", "early-webhook"},
+	About:  func(l *look) bool { return l.hasPods() && l.awaited.Type != kube.Pod },
 	InObject: func(l *look, live *kube.Object) []Cause {
 		if message := l.refusalOf(live); message != "" {
 			return one(l.refusal(message))
@@ -28,8 +29,6 @@ var _ = register(&Kind{
 // refusalOf returns why a controller cannot create its next pod, or "".
 func (l *look) refusalOf(live *kube.Object) string {
 	switch kind := l.awaited.Type; {
-	case len(l.awaited.Node.Pods) == 0 || l.awaited.Node.IsCustom() || kind == kube.Pod:
-		return ""
 	case kind == kube.Job:
 		job := kube.As[batch.Job](live)
 		if job.Status.Active > 0 || jobFailure(job) != nil {
@@ -62,7 +61,7 @@ func (l *look) refusal(message string) Cause {
 	}
 	found := cause("the API server refuses its pods: %s", message).keyed("", ByPerson)
 	if name := quoted(message, "serviceaccount"); name != "" {
-		found = found.andAll(l.originOf("ServiceAccount", name).lines).keyed("", ByOthers)
+		found = found.andAll(l.originOf("ServiceAccount", name).Texts()).keyed("", ByOthers)
 		if account, _ := l.fetch(kube.ServiceAccount.Named(l.awaited.Namespace, name)); account != nil { // its controller will try again
 			found.Passes, found.Quiet = ByItself, true
 		}

@@ -2,27 +2,24 @@ package explain
 
 import (
 	"time"
+
+	"github.com/hookorder/hookorder/internal/live/kube"
 )
 
 // This is for a pod that is ready now, and may only be between two crashes.
 var _ = register(&Kind{
-	Reason: "restarted",
-	Says:   "has restarted lately",
-	Rank:   crashed,
-	Beside: (*look).restarted,
+	Reason:   "restarted",
+	Says:     "has restarted lately",
+	Rank:     crashed,
+	Warning:  true,
+	About:    func(l *look) bool { return l.isLongRunning() && l.awaited.HasStatus() },
+	InObject: (*look).restarted,
 })
 
 // lately is how long the kubelet too holds a crash against a container.
 const lately = 10 * time.Minute
 
-func (l *look) restarted() []Cause {
-	if !l.awaited.Node.LongRunning() || !l.awaited.HasStatus() {
-		return nil
-	}
-	live, _ := l.live()
-	if live == nil {
-		return nil
-	}
+func (l *look) restarted(live *kube.Object) []Cause {
 	for _, pod := range l.currentPods(live) {
 		for _, c := range containersOf(pod) {
 			end := c.Status.LastTerminationState.Terminated

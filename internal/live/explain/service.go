@@ -17,16 +17,18 @@ import (
 
 // These are for a Service that leads nowhere, though every pod may be ready.
 var (
-	_ = register(&Kind{Reason: "selects-nothing", Says: "selects no pod", Rank: blocked, Explains: true, Beside: (*look).selectsNothing})
-	_ = register(&Kind{Reason: "target-port", Says: "leads to a port that no pod declares", Rank: blocked, Explains: true, Beside: (*look).undeclaredPort})
+	_ = register(&Kind{
+		Reason: "selects-nothing", Says: "selects no pod", Rank: blocked,
+		Warning: true, Explains: true, About: only(kube.Service), InObject: (*look).selectsNothing,
+	})
+	_ = register(&Kind{
+		Reason: "target-port", Says: "leads to a port that no pod declares", Rank: blocked,
+		Warning: true, Explains: true, About: only(kube.Service), InObject: (*look).undeclaredPort,
+	})
 )
 
-// selected returns the awaited object, if it is a Service with a selector, and its pods. Else, or if those cannot be read, it returns nil.
-func (l *look) selected() (*core.Service, []*core.Pod) {
-	live := l.liveIf(kube.Service)
-	if live == nil {
-		return nil, nil
-	}
+// selected returns a Service and its pods. If it has no selector, or those cannot be read, it returns nil.
+func (l *look) selected(live *kube.Object) (*core.Service, []*core.Pod) {
 	service := kube.As[core.Service](live)
 	if len(service.Spec.Selector) == 0 || service.Spec.Type == core.ServiceTypeExternalName {
 		return nil, nil
@@ -44,8 +46,8 @@ func (l *look) selected() (*core.Service, []*core.Pod) {
 	return service, pods
 }
 
-func (l *look) selectsNothing() []Cause {
-	service, pods := l.selected()
+func (l *look) selectsNothing(live *kube.Object) []Cause {
+	service, pods := l.selected(live)
 	if service == nil || len(pods) > 0 {
 		return nil
 	}
@@ -79,8 +81,8 @@ func (l *look) podLabelsOf(n *graph.Node) labels.Set {
 	return n.Get(field...).TextMap()
 }
 
-func (l *look) undeclaredPort() []Cause {
-	service, pods := l.selected()
+func (l *look) undeclaredPort(live *kube.Object) []Cause {
+	service, pods := l.selected(live)
 	if len(pods) == 0 {
 		return nil
 	}

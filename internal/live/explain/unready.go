@@ -15,11 +15,12 @@ var unready = register(&Kind{
 	Says:   notReady,
 	Rank:   waiting,
 	Usual:  true,
+	About:  func(l *look) bool { return l.awaited.Node.IsCustom() || l.awaited.Type == kube.Job },
 	InObject: func(l *look, live *kube.Object) []Cause {
 		switch {
 		case l.awaited.Node.IsCustom():
 			return one(Cause{}.andAll(l.verdicts(l.awaited.Node, live)))
-		case l.awaited.Type == kube.Job && kube.JobCondition(kube.As[batch.Job](live), batch.JobSuspended) != nil:
+		case kube.JobCondition(kube.As[batch.Job](live), batch.JobSuspended) != nil:
 			return one(cause("the Job is suspended"))
 		}
 		return nil

@@ -15,13 +15,11 @@ var _ = register(&Kind{
 	Rank:       lacksSomething,
 	Usual:      true,
 	LastResort: true,
+	About:      func(l *look) bool { return l.awaited.Type == kube.Claim && l.Waits },
 	InObject:   (*look).unusedClaim,
 })
 
 func (l *look) unusedClaim(claim *kube.Object) []Cause {
-	if l.awaited.Type != kube.Claim || !l.Waits {
-		return nil
-	}
 	class, _ := l.fetch(kube.StorageClass.Named("", classOf(claim)))
 	if class == nil || !bindsLate(class) {
 		return nil

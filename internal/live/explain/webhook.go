@@ -8,6 +8,8 @@ import (
 	"strings"
 	"sync"
 
+	"github.com/hookorder/hookorder/internal/release/manifest"
+
 	core "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/labels"
 
@@ -38,51 +40,48 @@ var webhookName = sync.OnceValue(func() *regexp.Regexp {
 	return regexp.MustCompile(`(?:failed calling|admission) webhook \\*"([^"\\]+)`)
 })
 
-type webhookConfiguration struct {
-	Webhooks []struct {
-		Name         string `json:"name"`
-		ClientConfig struct {
-			Service struct {
-				Namespace string `json:"namespace"`
-				Name      string `json:"name"`
-			} `json:"service"`
-		} `json:"clientConfig"`
-	} `json:"webhooks"`
-}
-
 // webhook explains an error that names one, and returns its configuration if that is this release's.
 func (l *look) webhook(message string) (lines, related []string) {
 	match := webhookName().FindStringSubmatch(message)
 	if match == nil {
 		return nil, nil
 	}
-	owned := func(config, owner string, service kube.Ref) []string {
-		lines := []string{fmt.Sprintf("The webhook %s is part of %s, %s.", match[1], config, owner)}
+	name := match[1]
+	owned := func(config *manifest.Object, owner string, service kube.Ref) []string {
+		lines := []string{fmt.Sprintf("The webhook %s is part of %s, %s.", name, config, owner)}
 		if service.Name != "" && !isDenial(message) {
 			lines = append(lines, l.server(service))
 		}
 		return lines
 	}
 	for _, n := range l.Chart.Nodes { // a hook has no owner in the cluster, and a rollback may have removed it
-		for _, webhook := range n.Get("webhooks").Items() {
-			if target := webhook.Get("clientConfig", "service"); n.IsWebhook() && webhook.Get("name").Text() == match[1] {
-				return owned(n.String(), "of this release", kube.Service.Named(target.Get("namespace").Text(), target.Get("name").Text())), []string{n.String()}
-			}
+		if service, has := serviceOf(n.Object, name); has && n.IsWebhook() {
+			return owned(n.Object, "of this release", service), []string{n.String()}
 		}
 	}
 	for _, kind := range []string{"ValidatingWebhookConfiguration", "MutatingWebhookConfiguration"} {
 		configs, _ := l.list(kube.Query{Type: kube.Kind{APIVersion: "admissionregistration.k8s.io/v1", Kind: kind}})
-		for _, config := range configs {
-			for _, webhook := range kube.As[webhookConfiguration](config).Webhooks {
-				if webhook.Name != match[1] {
-					continue
-				}
-				service := kube.Service.Named(webhook.ClientConfig.Service.Namespace, webhook.ClientConfig.Service.Name)
-				return owned(kube.RefOf(config).String(), l.ownerOf(config, service), service), nil
+		for _, live := range configs {
+			config, err := kube.AsManifest(live)
+			if err != nil {
+				continue
+			}
+			if service, has := serviceOf(config, name); has {
+				return owned(config, l.ownerOf(live, service), service), nil
 			}
 		}
 	}
-	return []string{"The webhook " + match[1] + " is in no configuration that can be read."}, nil
+	return []string{"The webhook " + name + " is in no configuration that can be read."}, nil
+}
+
+// serviceOf returns the Service of a configuration's webhook. That has no name if the webhook is reached by a URL.
+func serviceOf(config *manifest.Object, name string) (service kube.Ref, has bool) {
+	for _, webhook := range config.Get("webhooks").Items() {
+		if target := webhook.Get("clientConfig", "service"); webhook.Get("name").Text() == name {
+			return kube.Service.Named(target.Get("namespace").Text(), target.Get("name").Text()), true
+		}
+	}
+	return service, false
 }
 
 // ownerOf names the release of a configuration. A hook, a controller or kubectl may have made that, and then its Service may tell more.

@@ -42,6 +42,11 @@ func (l *look) lacks(live *kube.Object) string {
 	return kube.Unready(live)
 }
 
+// hasPods reports whether the awaited object is a pod, or one of Kubernetes' own controllers of pods.
+func (l *look) hasPods() bool { return len(l.awaited.Node.Pods) > 0 && !l.awaited.Node.IsCustom() }
+
+func (l *look) isLongRunning() bool { return l.awaited.Node.LongRunning() }
+
 // currentPods returns the pods that are made from an object's present template.
 func (l *look) currentPods(live *kube.Object) []*core.Pod {
 	switch kind := l.awaited.Type; {
@@ -49,7 +54,7 @@ func (l *look) currentPods(live *kube.Object) []*core.Pod {
 		return []*core.Pod{kube.As[core.Pod](live)}
 	case kind == kube.Job:
 		return l.podsOf(live)
-	case len(l.awaited.Node.Pods) == 0 || l.awaited.Node.IsCustom() || !isObserved(live):
+	case !l.hasPods() || !isObserved(live):
 		return nil
 	case isOnDelete(live):
 		return l.podsOf(live)

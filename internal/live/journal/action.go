@@ -46,14 +46,12 @@ var (
 
 // Writes reports whether any of the actions changes the cluster.
 func Writes(actions []Action) bool {
-	return slices.ContainsFunc(actions, func(a Action) bool {
-		_, waits := a.Op.(Wait)
-		return !waits && !a.isRemark()
-	})
+	return slices.ContainsFunc(actions, func(a Action) bool { return !Is[Wait](a) && !Is[remark](a) })
 }
 
-func (a Action) isRemark() bool {
-	_, is := a.Op.(remark)
+// Is reports whether an action has one type of operation.
+func Is[T Op](a Action) bool {
+	_, is := a.Op.(T)
 	return is
 }
 
@@ -78,7 +76,7 @@ func Refuse(lines ...string) Action { return Action{Op: remark{event.Stop, lines
 
 func (r remark) perform(_ context.Context, j *Journal) error {
 	if r.Level == event.Stop && !j.DryRun {
-		return Stop(r.Lines)
+		return Stop(r.Lines...)
 	}
 	if r.Level == event.Stop {
 		r.Lines = append([]string{"would stop: " + r.Lines[0]}, r.Lines[1:]...)
@@ -98,7 +96,7 @@ type Wait struct {
 	Limit  time.Duration
 	Afresh bool
 	// Otherwise is why the run stops when the time is up. If it is nil, the run goes on.
-	Otherwise Stop
+	Otherwise error
 }
 
 func (w Wait) perform(ctx context.Context, j *Journal) error {

@@ -27,7 +27,7 @@ func (j *Journal) startHeartbeat() {
 // renew writes the Lease. A failure ends nothing, unless it shows that another run has been there.
 func (j *Journal) renew(ctx context.Context) {
 	l := j.lease
-	if l.isLost() || (l.held == nil && !l.wanted) {
+	if j.IsLost() || (l.held == nil && !l.wanted) {
 		return
 	}
 	// A connection that has gone silent is soon given up, and a slow server gets longer at each try.
@@ -37,7 +37,7 @@ func (j *Journal) renew(ctx context.Context) {
 		j.recreate(ctx)
 		return
 	}
-	err := j.send(ctx, j.stamped(l.held), j.writer.Update)
+	err := j.send(ctx, j.stamped(l.held))
 	if !apierrors.IsConflict(err) && !apierrors.IsNotFound(err) {
 		return
 	}
@@ -48,9 +48,9 @@ func (j *Journal) renew(ctx context.Context) {
 	case live != nil && j.holds(live):
 		j.keep(live, asked)
 	case live != nil:
-		close(l.lost)
+		l.lose()
 	case l.unchecked() > Abandoned && !j.namespaceIsGoing(ctx): // another run has had the time to come and go
-		close(l.lost)
+		l.lose()
 	default: // deleted by hand, or with its namespace
 		l.held, l.wanted = nil, true
 		j.recreate(ctx)
@@ -61,7 +61,7 @@ func (j *Journal) renew(ctx context.Context) {
 func (l *lease) unchecked() time.Duration { return time.Since(l.checked.Round(0)) }
 
 func (j *Journal) recreate(ctx context.Context) {
-	err := j.send(ctx, j.acquired(j.lease.ref.New()), j.writer.Create)
+	err := j.send(ctx, j.acquired(j.lease.ref.New()))
 	if !apierrors.IsAlreadyExists(err) {
 		return
 	}
@@ -80,7 +80,7 @@ func (j *Journal) namespaceIsGoing(ctx context.Context) bool {
 // Name writes into the Lease which revision the run is for and, once that is known, which record.
 // If the server is slow, the heartbeat does it later.
 func (j *Journal) Name(ctx context.Context, revision int, record types.UID) {
-	j.lease.naming.Store(&naming{revision, record})
+	j.lease.name(revision, record)
 	ctx, cancel := context.WithTimeout(ctx, briefly)
 	defer cancel()
 	j.lease.inTurn(ctx, func() {

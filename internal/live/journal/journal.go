@@ -48,7 +48,7 @@ func (j *Journal) Perform(ctx context.Context, actions ...Action) error {
 	for _, a := range actions {
 		if ctx.Err() != nil {
 			return ErrInterrupted
-		} else if j.lease.isLost() {
+		} else if j.IsLost() {
 			return ErrLost
 		}
 		if err := j.perform(ctx, a); err != nil {
@@ -59,7 +59,7 @@ func (j *Journal) Perform(ctx context.Context, actions ...Action) error {
 }
 
 func (j *Journal) perform(ctx context.Context, a Action) error {
-	if j.DryRun && !a.isRemark() {
+	if j.DryRun && !Is[remark](a) {
 		if a.Verb != (Verb{}) {
 			j.tell(event.Write{Verb: "would " + a.Verb.Plain, What: a.Text})
 		}
@@ -107,7 +107,5 @@ func write(ctx context.Context, request func(context.Context) error) error {
 	return kube.Retry(ctx, func() error { return request(lingering) })
 }
 
-// A Stop is an error of several lines, for the user.
-type Stop []string
-
-func (s Stop) Error() string { return strings.Join(s, "\n") }
+// Stop returns an error of several lines, for the user.
+func Stop(lines ...string) error { return errors.New(strings.Join(lines, "\n")) }

@@ -123,7 +123,7 @@ func TestOneRunTakesOverAndTheFrozenOneWritesNoMore(t *testing.T) {
 			t.Errorf("not just one has lost: %v", errs)
 		}
 		frozen.Store(false)
-		<-first.Lost()
+		<-first.Lost().Done()
 		if err := first.Perform(t.Context(), create()); !errors.Is(err, journal.ErrLost) {
 			t.Errorf("got %v", err)
 		}

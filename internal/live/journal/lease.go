@@ -69,10 +69,12 @@ func (h *Holder) Made(r *record.Revision) bool {
 }
 
 type lease struct {
-	ref  kube.Ref
-	lost chan struct{}
-	// naming is what the next write says of the run.
-	naming atomic.Pointer[naming]
+	ref kube.Ref
+	// lost ends when another run has taken over.
+	lost context.Context
+	lose context.CancelFunc
+	// annotations are what the next write says of the run.
+	annotations atomic.Pointer[map[string]string]
 
 	beating   context.Context
 	stop      context.CancelFunc // ends the heartbeat
@@ -91,17 +93,17 @@ type lease struct {
 	passed string
 }
 
-// A naming is which revision a run is for and, once that is known, which record.
-type naming struct {
-	revision int
-	record   types.UID
+func newLease(ref kube.Ref) *lease {
+	l := &lease{ref: ref, turn: make(chan struct{}, 1)}
+	l.lost, l.lose = context.WithCancel(context.Background())
+	l.beating, l.stop = context.WithCancel(context.Background())
+	l.name(0, "")
+	return l
 }
 
-func newLease(ref kube.Ref) *lease {
-	l := &lease{ref: ref, lost: make(chan struct{}), turn: make(chan struct{}, 1)}
-	l.beating, l.stop = context.WithCancel(context.Background())
-	l.naming.Store(&naming{})
-	return l
+// name sets which revision the run is for and, once that is known, which record.
+func (l *lease) name(revision int, record types.UID) {
+	l.annotations.Store(&map[string]string{revisionAnnotation: strconv.Itoa(revision), recordAnnotation: string(record)})
 }
 
 // inTurn calls a function once no request is under way, unless the context ends first.
@@ -116,20 +118,11 @@ func (l *lease) inTurn(ctx context.Context, use func()) {
 
 func (l *lease) release() string { return l.ref.Name[len(leasePrefix):] }
 
-func (l *lease) isLost() bool {
-	select {
-	case <-l.lost:
-		return true
-	default:
-		return false
-	}
-}
-
-// Lost is closed once the heartbeat finds that another run has taken over.
-func (j *Journal) Lost() <-chan struct{} { return j.lease.lost }
+// Lost ends once the heartbeat finds that another run has taken over.
+func (j *Journal) Lost() context.Context { return j.lease.lost }
 
 // IsLost reports whether that has happened.
-func (j *Journal) IsLost() bool { return j.lease.isLost() }
+func (j *Journal) IsLost() bool { return j.lease.lost.Err() != nil }
 
 func (j *Journal) errBusy() error {
 	return fmt.Errorf("%w on %s: try again when it has ended", ErrAtWork, j.lease.release())
@@ -145,12 +138,12 @@ func (j *Journal) Lock(ctx context.Context) (holder *Holder, doubt error) {
 
 func (j *Journal) lock(ctx context.Context) (*Holder, error) {
 	l := j.lease
-	if l.held != nil || l.isLost() {
+	if l.held != nil || j.IsLost() {
 		return nil, nil
 	}
 	var createErr error
 	if !j.DryRun {
-		if createErr = j.take(ctx, l.ref.New(), j.writer.Create); createErr == nil {
+		if createErr = j.take(ctx, l.ref.New()); createErr == nil {
 			return nil, nil
 		}
 	}
@@ -179,16 +172,17 @@ func (j *Journal) holds(live *kube.Object) bool {
 	return kube.Text(live, "spec", "holderIdentity") == j.Run
 }
 
-type sender func(context.Context, *kube.Object) (*kube.Object, error)
-
-func (j *Journal) take(ctx context.Context, o *kube.Object, send sender) error {
+func (j *Journal) take(ctx context.Context, o *kube.Object) error {
 	o = j.acquired(o)
-	return write(ctx, func(ctx context.Context) error { return j.send(ctx, o, send) })
+	return write(ctx, func(ctx context.Context) error { return j.send(ctx, o) })
 }
 
-// send makes one write of the Lease.
-func (j *Journal) send(ctx context.Context, o *kube.Object, send sender) error {
-	start := time.Now()
+// send makes one write of the Lease: a create, unless it has been read from the cluster.
+func (j *Journal) send(ctx context.Context, o *kube.Object) error {
+	start, send := time.Now(), j.writer.Update
+	if o.GetResourceVersion() == "" {
+		send = j.writer.Create
+	}
 	held, err := send(ctx, o)
 	j.lease.latency = time.Since(start)
 	if err == nil {
@@ -207,11 +201,7 @@ func (j *Journal) stamped(o *kube.Object) *kube.Object {
 	o = o.DeepCopy()
 	_ = unstructured.SetNestedField(o.Object, j.Run, "spec", "holderIdentity")
 	_ = unstructured.SetNestedField(o.Object, time.Now().UTC().Format(metav1.RFC3339Micro), "spec", "renewTime")
-	named := j.lease.naming.Load()
-	o.SetAnnotations(map[string]string{
-		revisionAnnotation: strconv.Itoa(named.revision),
-		recordAnnotation:   string(named.record),
-	})
+	o.SetAnnotations(*j.lease.annotations.Load())
 	return o
 }
 
@@ -229,7 +219,7 @@ func (j *Journal) Unlock(ctx context.Context) {
 	l.inTurn(ctx, func() {
 		mayHold := l.held != nil || l.wanted // a create that was cut short may have been stored
 		l.held, l.wanted = nil, false
-		if !mayHold || l.isLost() {
+		if !mayHold || j.IsLost() {
 			return
 		}
 		// A renewal that was cut short may still change it.

@@ -1,10 +1,8 @@
 package journal
 
 import (
-	"context"
 	"encoding/json"
 
-	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	"github.com/hookorder/hookorder/internal/live/kube"
@@ -44,17 +42,9 @@ func (m Mark) putOn(o *kube.Object) {
 	}
 }
 
-// Unmark removes the mark from an object, if it is still there.
-type Unmark struct{ Live *kube.Object }
-
-func (u Unmark) perform(ctx context.Context, j *Journal) error {
-	patch := kube.RefOf(u.Live).New()
-	patch.SetUID(u.Live.GetUID())
-	Mark{}.putOn(patch)
-	return write(ctx, func(ctx context.Context) error {
-		if _, err := j.writer.Merge(ctx, patch); !apierrors.IsNotFound(err) {
-			return err
-		}
-		return nil
-	})
+// Unmark returns the action that removes the mark from an object. It says nothing, even if that has gone.
+func Unmark(live *kube.Object) Action {
+	patch := patchFor(live)
+	Mark{}.putOn(patch.Fields)
+	return Action{Op: patch}
 }

@@ -181,17 +181,28 @@ func (d Delete) perform(ctx context.Context, j *Journal) error {
 	})
 }
 
-// Expire makes a Job or a Pod fail at once. Deleting it would not do: Helm 3 takes that for a success.
-type Expire struct{ Hook *kube.Object }
+// Patch changes some fields of an object.
+type Patch struct{ Fields *kube.Object }
 
-func (e Expire) perform(ctx context.Context, j *Journal) error {
-	patch := kube.RefOf(e.Hook).New()
-	patch.SetUID(e.Hook.GetUID())
-	_ = unstructured.SetNestedField(patch.Object, int64(1), "spec", "activeDeadlineSeconds")
+// patchFor starts a patch of that very object, and no later one of its name.
+func patchFor(live *kube.Object) Patch {
+	fields := kube.RefOf(live).New()
+	fields.SetUID(live.GetUID())
+	return Patch{fields}
+}
+
+func (p Patch) perform(ctx context.Context, j *Journal) error {
 	return write(ctx, func(ctx context.Context) error {
-		_, err := j.writer.Merge(ctx, patch)
+		_, err := j.writer.Merge(ctx, p.Fields)
 		return err
 	})
+}
+
+// Expire returns the action that makes a Job or a Pod fail at once. Deleting it would not do: Helm 3 takes that for a success.
+func Expire(hook *kube.Object) Action {
+	patch := patchFor(hook)
+	_ = unstructured.SetNestedField(patch.Fields.Object, int64(1), "spec", "activeDeadlineSeconds")
+	return Action{Op: patch, Verb: Ends, Text: kube.RefOf(hook).String(), Vital: true}
 }
 
 // Amend replaces one of Helm's records, unless that changes between its reading and its writing.

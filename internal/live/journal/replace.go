@@ -90,10 +90,7 @@ func (s Swap) advance(ctx context.Context, j *Journal) (isDone bool, err error) 
 	case live.GetUID() != s.Object.GetUID() && !slices.ContainsFunc(live.GetManagedFields(), isCreator):
 		return true, nil
 	case live.GetUID() != s.Object.GetUID():
-		return false, write(ctx, func(ctx context.Context) error {
-			_, err := j.writer.Merge(ctx, s.withOldManagers(live))
-			return err
-		})
+		return false, Patch{s.withOldManagers(live)}.perform(ctx, j)
 	case live.GetDeletionTimestamp() != nil: // until the garbage collector has let its pods go
 		return false, nil
 	case s.IsOutdatedBy(live):
@@ -136,10 +133,7 @@ func (g Grow) perform(ctx context.Context, j *Journal) error {
 	if size := SizeOf(live); size.Cmp(SizeOf(g.Patch)) >= 0 {
 		return errNothingToDo
 	}
-	return write(ctx, func(ctx context.Context) error {
-		_, err := j.writer.Merge(ctx, g.Patch)
-		return err
-	})
+	return Patch{g.Patch}.perform(ctx, j)
 }
 
 // SizeOf returns what a claim asks for.

@@ -45,12 +45,12 @@ func (s Seize) perform(ctx context.Context, j *Journal) error {
 		}
 	}
 	if s.Made != nil {
-		l.naming.Store(&naming{s.Made.Version, s.Made.UID})
+		l.name(s.Made.Version, s.Made.UID)
 	}
 	err := ErrInterrupted
 	l.inTurn(ctx, func() {
 		l.passed = s.Holder.Lease.GetResourceVersion()
-		err = j.take(ctx, s.Holder.Lease, j.writer.Update)
+		err = j.take(ctx, s.Holder.Lease)
 	})
 	switch {
 	case apierrors.IsConflict(err) || apierrors.IsNotFound(err):

@@ -97,6 +97,11 @@ func Look[T any](o *Observer, examine func(*explain.Snapshot) T) T {
 	}
 }
 
+// Explain is [explain.Explain], with all that it asks for.
+func (o *Observer) Explain(q explain.Question) []explain.State {
+	return Look(o, func(s *explain.Snapshot) []explain.State { return explain.Explain(s, q) })
+}
+
 // isStale reports whether what is not followed should be read again during a deploy.
 func (o *Observer) isStale(request explain.Request, t *table) bool {
 	const fresh = 4 * time.Second

@@ -37,7 +37,7 @@ func (q *inquiry) askToWrite(s *step) (err error) {
 	if s.wanted, err = asBuilt(s.node, s.ref.Namespace); err != nil {
 		return err
 	}
-	q.stamp(s.wanted)
+	q.Stamp(s.wanted)
 	isLikelyNew := q.base == nil && !q.Command.On("take-ownership")
 	if isLikelyNew && q.isCreated(s) {
 		return nil

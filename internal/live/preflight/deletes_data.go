@@ -13,6 +13,6 @@ func (q *inquiry) deletesData(s *step) []check.Finding {
 	if !holdsData || !q.isDeleted(s) || q.Event == hooks.PreDelete {
 		return nil
 	}
-	keep := cure.Run{Command: q.kubectl("annotate", s.ref, timeline.ResourcePolicyAnnotation+"=keep"), Effect: "Helm then leaves it"}
+	keep := cure.Run{Command: q.Kubectl("annotate", s.ref, timeline.ResourcePolicyAnnotation+"=keep"), Effect: "Helm then leaves it"}
 	return []check.Finding{found(check.DeletesData, s.node, "is not in the new revision, so Helm deletes it with all that it holds", nil, keep)}
 }

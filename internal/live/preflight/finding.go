@@ -1,7 +1,6 @@
 package preflight
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -9,11 +8,10 @@ import (
 	"slices"
 	"strings"
 
-	"sigs.k8s.io/yaml"
+	"github.com/hookorder/hookorder/internal/release/manifest"
 
 	"github.com/hookorder/hookorder/internal/live/kube"
 	"github.com/hookorder/hookorder/internal/live/observe"
-	"github.com/hookorder/hookorder/internal/live/record"
 	"github.com/hookorder/hookorder/internal/release/check"
 	"github.com/hookorder/hookorder/internal/release/cure"
 	"github.com/hookorder/hookorder/internal/release/graph"
@@ -107,14 +105,8 @@ func merged(findings []check.Finding) []check.Finding {
 
 // recordNode stands for a revision's record, as the object of a finding on the release as a whole.
 func (q *inquiry) recordNode(version int) *graph.Node {
-	text, _ := yaml.Marshal(q.Store.Ref(q.Namespace, q.Name, version).New().Object) // it has only strings
-	objects, _ := record.Survey(string(text), graph.Options{Namespace: q.Namespace})
-	return objects.Nodes[0]
-}
-
-func (q *inquiry) kubectl(verb string, ref kube.Ref, flags ...string) string {
-	ref.Namespace = cmp.Or(ref.Namespace, q.Namespace)
-	return kube.Place(q.Command.KubectlPlace).Kubectl(verb, ref, flags...)
+	object, _ := kube.AsManifest(q.Store.Ref(q.Namespace, q.Name, version).New()) // it has only strings
+	return graph.New([]*manifest.Object{object}, graph.Options{Namespace: q.Namespace}).Nodes[0]
 }
 
 // An unasked is a question that has got no answer.

@@ -110,7 +110,7 @@ func (q *inquiry) waysPast(s *step) []cure.Action {
 	if q.Event == hooks.PreRollback {
 		keep = "upgrade to the old chart with the live value"
 	}
-	remove := q.kubectl("delete", s.ref)
+	remove := q.Kubectl("delete", s.ref)
 	switch n := s.node; {
 	case n.Is(graph.StatefulSet) && q.Event != hooks.PreInstall && rescue.Replaceable(s.live, s.wanted) == nil:
 		return []cure.Action{cure.Replace(n.String()), keep}

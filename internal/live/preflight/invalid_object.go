@@ -101,7 +101,12 @@ func defines(crd, n *graph.Node) bool {
 // isDefinedByInstall reports whether a real install would first take the object's CRD from crds/, which a dry run does not.
 func (q *inquiry) isDefinedByInstall(s *step) bool {
 	installsCRDs := q.Event == hooks.PreInstall && q.Command.DryRun() && !q.Command.On("skip-crds")
-	return installsCRDs && !isBuiltIn(s.ref.Type) && slices.ContainsFunc(q.crds(), func(crd *graph.Node) bool { return defines(crd, s.node) })
+	return installsCRDs && q.chartDefines(s)
+}
+
+// chartDefines reports whether the folders crds/ have the kind of a step's object.
+func (q *inquiry) chartDefines(s *step) bool {
+	return q.Chart != nil && !isBuiltIn(s.ref.Type) && slices.ContainsFunc(q.crds(), func(crd *graph.Node) bool { return defines(crd, s.node) })
 }
 
 // isMendedByAdmission reports whether the deploy first brings something that may fill in an object. Helm creates webhooks after the built-in kinds.

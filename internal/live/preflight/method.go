@@ -2,7 +2,6 @@ package preflight
 
 import (
 	"encoding/json"
-	"maps"
 	"strconv"
 	"strings"
 
@@ -61,18 +60,6 @@ func asBuilt(n *graph.Node, namespace string) (*kube.Object, error) {
 	}
 	o.SetNamespace(namespace)
 	return o, nil
-}
-
-// stamp adds the label and the annotations with which Helm marks an ordinary object as the release's.
-func (q *inquiry) stamp(o *kube.Object) {
-	labels, annotations := map[string]string{}, map[string]string{}
-	maps.Copy(labels, o.GetLabels())
-	maps.Copy(annotations, o.GetAnnotations())
-	labels[copies.ManagerLabel] = copies.Manager
-	annotations[copies.ReleaseAnnotation] = q.Name
-	annotations[copies.NamespaceAnnotation] = q.Namespace
-	o.SetLabels(labels)
-	o.SetAnnotations(annotations)
 }
 
 // writeRequest returns the request for an ordinary object. It has no verb if Helm has nothing to send.

@@ -44,28 +44,14 @@ func (q *inquiry) missingReferences(s *step) []check.Finding {
 func (q *inquiry) lackBehind(s *step, ref graph.Ref) string {
 	key := ref.To.Key
 	kind, isReferred := referredKinds[key.Kind]
-	hasMaker := slices.ContainsFunc(ref.To.Refs, func(maker graph.Ref) bool { return maker.Relation == graph.Makes })
-	isProvided := len(ref.To.Nodes) > 0 || hasMaker || key.BuiltIn() || key.Name == "kube-root-ca.crt"
+	isProvided := len(ref.To.Nodes) > 0 || ref.To.Maker() != nil || key.BuiltIn() || key.Name == "kube-root-ca.crt"
 	if !isReferred || isProvided || key.Name == "" || ref.Relation != graph.Uses || !ref.Blocks() {
 		return ""
 	}
-	live, err := q.Cluster.Get(q.ctx, kind.Named(key.Namespace, key.Name))
-	if err != nil {
-		return ""
+	if lack := q.LackBehind(q.ctx, ref, kind); lack != "" && !q.mayBeMade(s, kind, key) {
+		return lack
 	}
-	lack := key.String()
-	if live != nil {
-		data := kube.Data(live)
-		lacked := slices.DeleteFunc(ref.DataKeys(), func(name string) bool { _, has := data[name]; return has })
-		if key.Class() != graph.Config || len(lacked) == 0 {
-			return ""
-		}
-		lack = "the key " + lacked[0] + " of " + lack
-	}
-	if q.mayBeMade(s, kind, key) {
-		return ""
-	}
-	return lack
+	return ""
 }
 
 // mayBeMade reports whether something other than Helm may yet provide an object.
@@ -111,11 +97,8 @@ func (q *inquiry) mayHaveVolumeOf(class string) bool {
 // isClaimOfStatefulSet reports whether a claim may be one that a template makes.
 func (q *inquiry) isClaimOfStatefulSet(claim string) bool {
 	return slices.ContainsFunc(q.steps, func(s *step) bool {
-		for _, template := range s.node.Get().Find(manifest.Path{"spec", "volumeClaimTemplates", "[]", "metadata", "name"}) {
-			if claim == template.Text() || strings.HasPrefix(claim, template.Text()+"-"+s.ref.Name+"-") {
-				return true
-			}
-		}
-		return false
+		return slices.ContainsFunc(s.node.ClaimTemplates(), func(template string) bool {
+			return claim == template || strings.HasPrefix(claim, template+"-"+s.ref.Name+"-")
+		})
 	})
 }

@@ -136,7 +136,7 @@ func dropMissing(pod *kube.Object, err error) (hasDropped bool) {
 	return hasDropped
 }
 
-// readPodRefusal is a [reader] for a pod. Of an altered one, only what has nothing to do with its account counts.
+// readPodRefusal is as one of the [readers], for a pod. Of an altered one, only what has nothing to do with its account counts.
 func (q *inquiry) readPodRefusal(s *step, err error, isAltered bool) (r *refusal, isKnown bool) {
 	status, isAnswer := statusOf(err)
 	words := reasonForbidden(status)

@@ -41,7 +41,7 @@ type Deploy struct {
 	AsLastInstaller bool
 }
 
-// A Chart tells what the manifests do not. Each method returns nothing if it cannot tell.
+// A Chart tells what the manifests do not. The result of each method is empty if it cannot tell.
 type Chart interface {
 	// Record returns what Helm is about to store.
 	Record() helm.Release
@@ -77,7 +77,7 @@ type inquiry struct {
 	crds          func() []*graph.Node
 	renderedAgain [2]func() *timeline.Helm
 	mayGainRights func() bool
-	reviews       sync.Map // from a review to a func() permission
+	reviews       sync.Map // from a review to the function that asks it
 }
 
 // stepRules judge one step each. They may ask more.

@@ -43,14 +43,10 @@ func (q *inquiry) recordTooLarge() []check.Finding {
 }
 
 func largestParts(planned helm.Release) []check.Row {
-	type file struct {
-		Name string
-		Data []byte
-	}
-	var chart struct{ Templates, Files []file }
-	_ = json.Unmarshal(planned.Chart, &chart) // without it, the other parts are still named
-	parts := slices.Concat(chart.Templates, chart.Files, []file{{"the rendered manifests", []byte(planned.Stream())}, {"your values", planned.Config}})
-	slices.SortStableFunc(parts, func(a, b file) int { return cmp.Compare(len(b.Data), len(a.Data)) })
+	chart := planned.Contents()
+	others := []helm.File{{Name: "the rendered manifests", Data: []byte(planned.Stream())}, {Name: "your values", Data: planned.Config}}
+	parts := slices.Concat(chart.Templates, chart.Files, others)
+	slices.SortStableFunc(parts, func(a, b helm.File) int { return cmp.Compare(len(b.Data), len(a.Data)) })
 
 	const most = 3
 	var rows []check.Row

@@ -37,11 +37,8 @@ func (g ground) only(bears func(*step) bool) ground {
 	return g
 }
 
-// A reader makes a refusal of the answers that it knows. With isKnown and no refusal, the answer is no fault.
-type reader func(q *inquiry, s *step, status metav1.Status) (r *refusal, isKnown bool)
-
-// readers are tried in turn.
-var readers = []reader{
+// readers are tried in turn. Each makes a refusal of the answers that it knows. With isKnown and no refusal, the answer is no fault.
+var readers = []func(q *inquiry, s *step, status metav1.Status) (r *refusal, isKnown bool){
 	(*inquiry).readWebhook,
 	(*inquiry).readPolicy,
 	(*inquiry).readForbidden,

@@ -41,11 +41,7 @@ func (q *inquiry) regeneratedSecret(s *step) []check.Finding {
 }
 
 func (q *inquiry) valueAgain(nth int, secret *graph.Node, key string) (value string, isRendered bool) {
-	rendering := q.renderedAgain[nth]()
-	if rendering == nil {
-		return "", false
-	}
-	twin := record.Ordinary(rendering, secret.Key)
+	twin := record.Ordinary(q.renderedAgain[nth](), secret.Key)
 	if twin == nil {
 		return "", false
 	}

@@ -3,14 +3,12 @@ package preflight
 import (
 	"errors"
 	"fmt"
-	"slices"
 
 	"github.com/hookorder/hookorder/hooks"
 	"github.com/hookorder/hookorder/internal/live/kube"
 	"github.com/hookorder/hookorder/internal/live/record"
 	"github.com/hookorder/hookorder/internal/release/check"
 	"github.com/hookorder/hookorder/internal/release/cure"
-	"github.com/hookorder/hookorder/internal/release/graph"
 	"github.com/hookorder/hookorder/internal/release/timeline"
 )
 
@@ -26,7 +24,7 @@ func (q *inquiry) removedAPI(s *step) []check.Finding {
 		way = cure.Advice("upgrade to the old chart, with a version that is served")
 	case q.Event == hooks.PreDelete:
 		way = cure.With{Flags: []string{"no-hooks"}, Effect: "skips every hook"}
-	case slices.ContainsFunc(q.crdsFor(s.node), func(crd *graph.Node) bool { return defines(crd, s.node) }):
+	case q.chartDefines(s):
 		way = q.applyCRDs()
 	case served != "":
 		way = cure.Advice("change it to " + served)
@@ -39,13 +37,6 @@ func (q *inquiry) removedAPI(s *step) []check.Finding {
 		return nil
 	}
 	return []check.Finding{f}
-}
-
-func (q *inquiry) crdsFor(n *graph.Node) []*graph.Node {
-	if q.Chart == nil || isBuiltIn(record.RefOf(n).Type) {
-		return nil
-	}
-	return q.crds()
 }
 
 // removedAPIsOfRecord is for the base revision, which Helm reads back for every upgrade, rollback and uninstall.

@@ -54,11 +54,9 @@ func hasUnseenRole(account *graph.Referent) bool {
 func (q *inquiry) clusterGrants(account *graph.Referent, rights []graph.Right, namespace string) bool {
 	isFromElsewhere := len(account.Nodes) == 0 && !account.Key.BuiltIn()
 	for _, right := range rights {
-		switch q.permits(review{account: account.Key, Right: right, namespace: cmp.Or(namespace, q.Namespace)}) {
-		case granted:
-			return true
-		case unknown:
-			return isFromElsewhere
+		isAllowed, err := q.permits(review{account: account.Key, Right: right, namespace: cmp.Or(namespace, q.Namespace)})
+		if isAllowed || err != nil {
+			return isAllowed || isFromElsewhere
 		}
 	}
 	return isFromElsewhere // its rights may be for one name only
@@ -83,7 +81,8 @@ func (q *inquiry) installerMayGainRights() bool {
 		default:
 			return false
 		}
-		return q.permits(asked) != refused
+		isAllowed, err := q.permits(asked)
+		return isAllowed || err != nil
 	})
 }
 
@@ -95,27 +94,17 @@ type review struct {
 	namespace, name string
 }
 
-type permission int
-
-const (
-	unknown permission = iota
-	granted
-	refused
-)
-
 // permits asks each question once.
-func (q *inquiry) permits(r review) permission {
-	asking, _ := q.reviews.LoadOrStore(r, sync.OnceValue(func() permission {
+func (q *inquiry) permits(r review) (bool, error) {
+	asking, _ := q.reviews.LoadOrStore(r, sync.OnceValues(func() (bool, error) {
 		answer := q.Cluster.Try(q.ctx, kube.Creating(r.object()))
 		if answer.Err != nil {
-			return unknown
+			return false, answer.Err
 		}
-		if isAllowed, _, _ := unstructured.NestedBool(answer.Object.Object, "status", "allowed"); isAllowed {
-			return granted
-		}
-		return refused
+		isAllowed, _, err := unstructured.NestedBool(answer.Object.Object, "status", "allowed")
+		return isAllowed, err
 	}))
-	return asking.(func() permission)() //nolint:forcetypeassert // it is all that is stored
+	return asking.(func() (bool, error))() //nolint:forcetypeassert // it is all that is stored
 }
 
 func (r review) object() *kube.Object {

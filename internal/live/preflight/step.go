@@ -1,11 +1,8 @@
 package preflight
 
 import (
-	"cmp"
 	"maps"
 	"reflect"
-
-	"helm.sh/helm/v3/pkg/release"
 
 	"github.com/hookorder/hookorder/hooks"
 	"github.com/hookorder/hookorder/internal/live/kube"
@@ -50,14 +47,13 @@ const (
 
 // loadBase returns the revision whose objects Helm takes for those in the cluster.
 func (q *inquiry) loadBase() (*record.Revision, error) {
-	entry := q.History.Last()
 	switch q.Event {
 	case hooks.PreInstall:
 		return nil, nil
 	case hooks.PreUpgrade:
-		entry = cmp.Or(q.History.Latest(release.StatusDeployed), entry)
+		return q.History.Load(q.ctx, q.History.Base().Version)
 	}
-	return q.History.Load(q.ctx, entry.Version)
+	return q.History.Load(q.ctx, q.History.Last().Version)
 }
 
 func (q *inquiry) planSteps() error {

@@ -53,9 +53,9 @@ func (r *Revision) ChangesFrom(other *timeline.Helm) []Change {
 		return nil
 	}
 	var changes []Change
-	for _, n := range own.Nodes {
+	for _, n := range own.OrdinaryNodes() {
 		twin := Ordinary(other, n.Key)
-		if !own.Ordinary(n) || twin == nil {
+		if twin == nil {
 			continue
 		}
 		fields, wanted := FieldsOf(n), FieldsOf(twin)

@@ -12,6 +12,8 @@ import (
 	"strconv"
 	"time"
 
+	jsonpatch "github.com/evanphx/json-patch/v5"
+
 	"helm.sh/helm/v3/pkg/release"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
@@ -73,76 +75,32 @@ func Pack(stored *kube.Object, payload []byte) error {
 	return errors.Join(err, unstructured.SetNestedField(stored.Object, string(payload), "data", "release"))
 }
 
-// fields is a JSON object whose unknown fields survive an edit. So does their order, on which its compressed size depends.
-type fields struct {
-	keys   []string
-	values map[string]json.RawMessage
+// An edit is one operation of a JSON patch. Its value is a text or a hook.
+type edit[T any] struct {
+	Op    string `json:"op"`
+	Path  string `json:"path"`
+	Value T      `json:"value"`
 }
 
-func (f *fields) UnmarshalJSON(text []byte) error {
-	f.values = map[string]json.RawMessage{}
-	decoder := json.NewDecoder(bytes.NewReader(text))
-	_, err := decoder.Token() // the opening brace
-	for err == nil && decoder.More() {
-		var key json.Token
-		var value json.RawMessage
-		if key, err = decoder.Token(); err == nil {
-			err = decoder.Decode(&value)
-		}
-		f.put(fmt.Sprint(key), value)
-	}
-	return err
-}
-
-func (f *fields) MarshalJSON() ([]byte, error) {
-	entries := make([][]byte, len(f.keys))
-	for i, key := range f.keys {
-		name, _ := json.Marshal(key)
-		entries[i] = slices.Concat(name, []byte(":"), f.values[key])
-	}
-	return slices.Concat([]byte("{"), bytes.Join(entries, []byte(",")), []byte("}")), nil
-}
-
-func (f *fields) put(key string, value json.RawMessage) {
-	if _, known := f.values[key]; !known {
-		f.keys = append(f.keys, key)
-	}
-	f.values[key] = value
-}
-
-func set[T any](f *fields, key string, value T) error {
-	text, err := json.Marshal(value)
-	f.put(key, text)
-	return err
-}
-
-// edited returns the record with its payload changed.
-func (r *Revision) edited(edit func(*fields) error) (*kube.Object, error) {
+// edited returns the record with its payload changed. Unknown fields survive that.
+// So does the order of all fields, on which the compressed size depends.
+func edited[T any](r *Revision, edits []edit[T]) (*kube.Object, error) {
 	payload, err := unpack(r.Stored)
 	if err != nil {
 		return nil, err
 	}
-	all := &fields{}
-	if err := json.Unmarshal(payload, all); err != nil {
-		return nil, err
-	}
-	if err := edit(all); err != nil {
+	text, _ := json.Marshal(edits) // its values have come from JSON
+	patch, _ := jsonpatch.DecodePatch(text)
+	if payload, err = patch.Apply(payload); err != nil {
 		return nil, err
 	}
 	stored := r.Stored.DeepCopy()
-	payload, err = json.Marshal(all)
-	return stored, errors.Join(err, Pack(stored, payload))
+	return stored, Pack(stored, payload)
 }
 
 // WithStatus returns the record with another status, in its payload and in its label.
 func (r *Revision) WithStatus(status release.Status, description string) (*kube.Object, error) {
-	stored, err := r.edited(func(all *fields) error {
-		info := &fields{}
-		if err := json.Unmarshal(all.values["info"], info); err != nil {
-			return err
-		}
-		return errors.Join(set(info, "status", status), set(info, "description", description), set(all, "info", info))
-	})
+	stored, err := edited(r, []edit[string]{{"add", "/info/status", string(status)}, {"add", "/info/description", description}})
 	if err != nil {
 		return nil, err
 	}
@@ -152,27 +110,16 @@ func (r *Revision) WithStatus(status release.Status, description string) (*kube.
 	return stored, nil
 }
 
-// WithHooks returns the record without the hooks that drop chooses, and with some more.
+// WithHooks returns a record that has hooks without those that drop chooses, and with some more.
 func (r *Revision) WithHooks(drop func(*release.Hook) bool, more ...*release.Hook) (*kube.Object, error) {
-	return r.edited(func(all *fields) error {
-		var stored, kept []json.RawMessage
-		if len(r.Hooks) > 0 {
-			if err := json.Unmarshal(all.values["hooks"], &stored); err != nil {
-				return err
-			}
+	var edits []edit[*release.Hook]
+	for i, hook := range slices.Backward(r.Hooks) {
+		if drop(hook) {
+			edits = append(edits, edit[*release.Hook]{Op: "remove", Path: "/hooks/" + strconv.Itoa(i)})
 		}
-		for i, hook := range r.Hooks {
-			if !drop(hook) {
-				kept = append(kept, stored[i])
-			}
-		}
-		for _, hook := range more {
-			text, err := json.Marshal(hook)
-			if err != nil {
-				return err
-			}
-			kept = append(kept, text)
-		}
-		return set(all, "hooks", kept)
-	})
+	}
+	for _, hook := range more {
+		edits = append(edits, edit[*release.Hook]{"add", "/hooks/-", hook})
+	}
+	return edited(r, edits)
 }

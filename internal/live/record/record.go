@@ -9,7 +9,6 @@ import (
 	"fmt"
 	"slices"
 	"strconv"
-	"sync"
 	"time"
 
 	"helm.sh/helm/v3/pkg/release"
@@ -62,16 +61,6 @@ type Entry struct {
 func entryOf(o *kube.Object) Entry {
 	version, _ := strconv.Atoi(o.GetLabels()["version"])
 	return Entry{version, release.Status(o.GetLabels()["status"]), o.GetUID(), o.GetCreationTimestamp().Time}
-}
-
-// A History is the revisions of one release at one moment.
-type History struct {
-	Name, Namespace string
-	Entries         []Entry // the oldest first; there may be none
-
-	store  Store
-	mutex  sync.Mutex
-	loaded map[int]*Revision
 }
 
 func (s Store) query(namespace, name string) kube.Query {
@@ -174,49 +163,4 @@ func (s Store) Load(ctx context.Context, namespace, name string, version int) (*
 		return nil, fmt.Errorf("revision %d of %s: %w", version, name, cmp.Or(err, helm.ErrNoRelease))
 	}
 	return Decode(stored)
-}
-
-// Last returns the latest entry, which is zero if there is none.
-func (h *History) Last() Entry {
-	if len(h.Entries) == 0 {
-		return Entry{}
-	}
-	return h.Entries[len(h.Entries)-1]
-}
-
-// Latest returns the last entry with one of the statuses, which is zero if there is none.
-func (h *History) Latest(statuses ...release.Status) Entry {
-	for _, e := range slices.Backward(h.Entries) {
-		if slices.Contains(statuses, e.Status) {
-			return e
-		}
-	}
-	return Entry{}
-}
-
-// Load reads a revision, once.
-func (h *History) Load(ctx context.Context, version int) (*Revision, error) {
-	h.mutex.Lock()
-	defer h.mutex.Unlock()
-	if h.loaded[version] == nil {
-		revision, err := h.store.Load(ctx, h.Namespace, h.Name, version)
-		if err != nil {
-			return nil, err
-		}
-		h.loaded[version] = revision
-	}
-	return h.loaded[version], nil
-}
-
-// LastGood returns the latest revision that has succeeded, or nil.
-func (h *History) LastGood(ctx context.Context) *Revision {
-	for _, entry := range slices.Backward(h.Entries) {
-		if entry.Status != release.StatusDeployed && entry.Status != release.StatusSuperseded {
-			continue
-		}
-		if revision, err := h.Load(ctx, entry.Version); err == nil && !revision.HasFailed() {
-			return revision
-		}
-	}
-	return nil
 }

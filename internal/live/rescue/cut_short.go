@@ -10,7 +10,6 @@ import (
 
 	"github.com/hookorder/hookorder/hooks"
 	"github.com/hookorder/hookorder/internal/live/journal"
-	"github.com/hookorder/hookorder/internal/live/kube"
 	"github.com/hookorder/hookorder/internal/live/record"
 )
 
@@ -30,12 +29,8 @@ func NoteCutShort(ctx context.Context, r *Run) ([]journal.Action, error) {
 	if err != nil {
 		return nil, nil //nolint:nilerr // there is no record to note it on
 	}
-	return []journal.Action{{Op: r.amend(last, func(now *record.Revision) (*kube.Object, error) {
-		if now.Info.Status != release.StatusUninstalling {
-			return nil, nil
-		}
-		return now.WithCause(uninstallEnded)
-	})}}, nil
+	isLeaving := func(now *record.Revision) bool { return now.Info.Status == release.StatusUninstalling }
+	return r.noteCause(last, uninstallEnded, isLeaving), nil
 }
 
 // callOffUninstall gives the revision back its status, and tells what the uninstall had deleted. The next upgrade creates that again.

@@ -49,12 +49,12 @@ func EarlyCreation(ctx context.Context, r *Run) ([]journal.Action, error) {
 	// If a hook could not start under plain Helm, no failure stops a deploy that would have worked, and going on would run it half provided.
 	if slices.ContainsFunc(p.actions, func(a journal.Action) bool { return a.Vital }) {
 		for i, a := range p.actions {
-			if _, creates := a.Op.(journal.Create); creates {
+			if journal.Is[journal.Create](a) {
 				p.actions[i].Vital = true
 			}
 		}
 	}
-	return slices.Concat(r.ownNamespace(ctx), r.deleteHungHooks(ctx), p.actions, p.secretWaits(), p.waits, p.outlook(ctx)), nil
+	return slices.Concat(r.ownNamespace(ctx), r.deleteHungHooks(ctx), p.actions, p.secretWaits(), p.waits, p.laterWrites(ctx)), nil
 }
 
 // refusedTwice returns an object that Helm will fail to create a second time, or nil.
@@ -121,8 +121,8 @@ func (p *provider) create(n *graph.Node, wanted *kube.Object) {
 	p.await(n)
 }
 
-// outlook tells a dry run what a real one would write once Helm has ended.
-func (p *provider) outlook(ctx context.Context) []journal.Action {
+// laterWrites tells a dry run what a real one would write once Helm has ended.
+func (p *provider) laterWrites(ctx context.Context) []journal.Action {
 	if !p.Command.DryRun() {
 		return nil
 	}

@@ -119,12 +119,9 @@ func (p *provider) setKeys(ctx context.Context, n *graph.Node, live *kube.Object
 func (p *provider) hookReads(n *graph.Node, key string, required bool) bool {
 	return slices.ContainsFunc(p.Release.HooksAt(p.Event), func(pod *graph.Node) bool {
 		return slices.ContainsFunc(pod.Refs, func(ref graph.Ref) bool {
-			made := slices.ContainsFunc(ref.To.Refs, func(maker graph.Ref) bool { return maker.From == n })
-			if ref.Relation != graph.Uses || !made && !slices.Contains(ref.To.Nodes, n) {
-				return false
-			}
 			named := slices.Contains(ref.DataKeys(), key)
-			return named && ref.Blocks() || !required && (named || len(ref.DataKeys()) == 0)
+			isRead := named || len(ref.DataKeys()) == 0
+			return ref.Relation == graph.Uses && ref.LeadsTo(n) && ((named && ref.Blocks()) || (isRead && !required))
 		})
 	})
 }

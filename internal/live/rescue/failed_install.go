@@ -27,11 +27,8 @@ func (r *Run) HasOnlyFailed(ctx context.Context) bool {
 	if r.History == nil || r.History.Last().Status != release.StatusFailed {
 		return false
 	}
-	isWhole := len(r.History.Entries) == r.History.Last().Version // a record that has been pruned may have been deployed
-	return isWhole && !slices.ContainsFunc(r.History.Entries, func(entry record.Entry) bool {
-		revision, err := r.History.Load(ctx, entry.Version)
-		return err != nil || !revision.HasFailed()
-	})
+	// A record that has been pruned may have been deployed.
+	return r.History.IsWhole() && r.History.Proves(ctx, 1, (*record.Revision).HasFailed)
 }
 
 // ObstacleToInstall tells what an install of some objects would harm that an upgrade would not, or is "". A failed install may be serving.
@@ -87,34 +84,27 @@ func (r *Run) droppedSince(ctx context.Context, failed *record.Revision, objects
 	if err != nil {
 		return ""
 	}
-	for _, n := range applied.Nodes {
-		if !applied.Ordinary(n) || timeline.Kept(n) {
+	for _, n := range slices.DeleteFunc(applied.OrdinaryNodes(), timeline.Kept) {
+		dropped := droppedOf(n, record.Ordinary(objects, n.Key), appliesServerSide)
+		if dropped == "" {
 			continue
 		}
-		twin := record.Ordinary(objects, n.Key)
-		field := ""
-		if twin != nil {
-			field = droppedField(n, twin)
+		if live, _ := r.Cluster.Get(ctx, record.RefOf(n)); live != nil {
+			return dropped
 		}
-		if twin != nil && (field == "" || appliesServerSide) { // an apply removes it by itself
-			continue
-		}
-		if live, _ := r.Cluster.Get(ctx, record.RefOf(n)); live == nil {
-			continue
-		}
-		if twin == nil {
-			return n.String()
-		}
-		return field + " of " + n.String()
 	}
 	return ""
 }
 
-func droppedField(before, now *graph.Node) string {
+// droppedOf names an object if it has no successor, or else a field that the successor lacks. It is "" if nothing would stay.
+func droppedOf(before, now *graph.Node, appliesServerSide bool) string {
+	if now == nil {
+		return before.String()
+	}
 	stated := record.FieldsOf(now)
 	for _, path := range slices.Sorted(maps.Keys(record.FieldsOf(before))) {
-		if _, isStated := stated[path]; !isStated {
-			return path
+		if _, isStated := stated[path]; !isStated && !appliesServerSide { // an apply removes it by itself
+			return path + " of " + before.String()
 		}
 	}
 	return ""

@@ -18,10 +18,7 @@ import (
 
 // recordsShow reports whether Helm created a Job for this release, and may not have for another.
 func (r *Run) recordsShow(ctx context.Context, job *liveJob) bool {
-	ours := slices.ContainsFunc(r.History.Entries, func(e record.Entry) bool {
-		revision, err := r.History.Load(ctx, e.Version)
-		return err == nil && created(revision, job)
-	})
+	ours := r.History.Shows(ctx, func(revision *record.Revision) bool { return created(revision, job) })
 	return ours && !r.anotherMayHave(ctx, job)
 }
 

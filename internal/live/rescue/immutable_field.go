@@ -49,13 +49,11 @@ func ImmutableField(ctx context.Context, r *Run) ([]journal.Action, error) {
 		if !n.Is(graph.StatefulSet) || !r.Release.Ordinary(n) || !r.isNamedByFix(n) {
 			continue
 		}
-		replacement, err := r.planReplacement(ctx, n)
+		steps, err := r.planReplacement(ctx, n)
 		if err != nil {
-			return nil, journal.Stop{fmt.Sprintf("--fix immutable-field will not replace %s: %v", n, err), "Nothing has been written for it."}
+			return nil, journal.Stop(fmt.Sprintf("--fix immutable-field will not replace %s: %v", n, err), "Nothing has been written for it.")
 		}
-		if replacement != nil {
-			actions = append(actions, r.replace(*replacement)...)
-		}
+		actions = append(actions, steps...)
 	}
 	return actions, nil
 }
@@ -67,14 +65,8 @@ func (r *Run) isNamedByFix(n *graph.Node) bool {
 	})
 }
 
-// A plannedReplacement also knows what the user must do after it.
-type plannedReplacement struct {
-	record.Replacement
-	renamesService bool
-}
-
-// planReplacement returns nil if none is needed. So the flag can stay in a pipeline.
-func (r *Run) planReplacement(ctx context.Context, n *graph.Node) (*plannedReplacement, error) {
+// planReplacement returns no action if none is needed. So the flag can stay in a pipeline.
+func (r *Run) planReplacement(ctx context.Context, n *graph.Node) ([]journal.Action, error) {
 	live, _ := r.Cluster.Get(ctx, record.RefOf(n))
 	wanted, err := r.asHelmWould(n)
 	if live == nil || err != nil || !r.isRefusedChange(ctx, live, wanted) {
@@ -94,7 +86,7 @@ func (r *Run) planReplacement(ctx context.Context, n *graph.Node) (*plannedRepla
 	if err := r.prove(ctx, replacement, wanted); err != nil {
 		return nil, err
 	}
-	return &plannedReplacement{replacement, kube.Text(live, "spec", "serviceName") != kube.Text(wanted, "spec", "serviceName")}, nil
+	return r.replace(live, replacement), nil
 }
 
 // isRefusedChange asks the API server, which knows the defaults of those fields.

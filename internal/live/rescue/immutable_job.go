@@ -23,11 +23,16 @@ func ImmutableJob(ctx context.Context, r *Run) ([]journal.Action, error) {
 			return []journal.Action{journal.Refuse(fmt.Sprintf("--fix immutable-job would rename Job/%s, to which %s refers: leave the flag out", name, r.Release.ReferrerOfJob(name, job)))}, nil
 		}
 	}
-	if len(jobs) == 0 || r.History.Latest(release.StatusDeployed).Version == 0 || r.Event == hooks.PreDelete {
+	version := r.History.Latest(release.StatusDeployed).Version
+	if len(jobs) == 0 || version == 0 || r.Event == hooks.PreDelete {
 		return nil, nil
 	}
+	deployed, err := r.History.Objects(ctx, version)
+	if err != nil {
+		return nil, nil //nolint:nilerr // there is then nothing to warn of
+	}
 	var actions []journal.Action
-	for _, old := range r.deployedJobs(ctx) {
+	for _, old := range ordinaryJobs(deployed) {
 		i := slices.IndexFunc(jobs, func(n *graph.Node) bool {
 			return timeline.ChartName(n) == timeline.ChartName(old) && n.Key.Namespace == old.Key.Namespace
 		})
@@ -45,13 +50,4 @@ func ImmutableJob(ctx context.Context, r *Run) ([]journal.Action, error) {
 
 func ordinaryJobs(t *timeline.Helm) []*graph.Node {
 	return slices.DeleteFunc(slices.Clone(t.Nodes), func(n *graph.Node) bool { return !n.Is(graph.Job) || !t.Ordinary(n) })
-}
-
-func (r *Run) deployedJobs(ctx context.Context) []*graph.Node {
-	if deployed, err := r.History.Load(ctx, r.History.Latest(release.StatusDeployed).Version); err == nil {
-		if t, err := deployed.Timeline(); err == nil {
-			return ordinaryJobs(t)
-		}
-	}
-	return nil
 }

@@ -14,10 +14,15 @@ func KeepCause(_ context.Context, r *Run) ([]journal.Action, error) {
 	if r.Outcome.Own == nil || r.Outcome.Cause == "" || !isChangeable {
 		return nil, nil
 	}
-	return []journal.Action{{Op: r.amend(r.Outcome.Own, func(now *record.Revision) (*kube.Object, error) {
-		if !now.HasFailed() {
+	return r.noteCause(r.Outcome.Own, r.Outcome.Cause, (*record.Revision).HasFailed), nil
+}
+
+// noteCause annotates a record, if that is then in the state which the cause is about.
+func (r *Run) noteCause(revision *record.Revision, cause string, isSo func(*record.Revision) bool) []journal.Action {
+	return []journal.Action{{Op: r.amend(revision, func(now *record.Revision) (*kube.Object, error) {
+		if !isSo(now) {
 			return nil, nil
 		}
-		return now.WithCause(r.Outcome.Cause)
-	})}}, nil
+		return now.WithCause(cause)
+	})}}
 }

@@ -18,8 +18,8 @@ func LeftClaims(ctx context.Context, r *Run) ([]journal.Action, error) {
 		if live, err := r.Cluster.Get(ctx, e.Ref); err != nil || live != nil && live.GetDeletionTimestamp() == nil {
 			continue
 		}
-		for _, template := range r.nodeOf(e.Ref).Get("spec", "volumeClaimTemplates").Items() {
-			ref := kube.Claim.Named(e.Ref.Namespace, template.Get("metadata", "name").Text()+"-"+e.Ref.Name+"-0")
+		for _, template := range r.nodeOf(e.Ref).ClaimTemplates() {
+			ref := kube.Claim.Named(e.Ref.Namespace, template+"-"+e.Ref.Name+"-0")
 			if claim, _ := r.Cluster.Get(ctx, ref); claim != nil && claim.GetDeletionTimestamp() == nil {
 				actions = append(actions, journal.Say(
 					fmt.Sprintf("Helm has removed %s, and left %s with what that has stored, as it leaves the claims of any other replicas", e.Ref, ref),

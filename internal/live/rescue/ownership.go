@@ -6,6 +6,8 @@ import (
 	"maps"
 	"slices"
 
+	"k8s.io/apimachinery/pkg/labels"
+
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	"github.com/hookorder/hookorder/internal/live/journal"
@@ -24,6 +26,12 @@ func (r *Run) Owns(live *kube.Object) bool {
 		annotations[copies.ReleaseAnnotation] == r.Name && annotations[copies.NamespaceAnnotation] == r.Namespace
 }
 
+// Stamp adds the label and the annotations with which Helm marks an object as the release's.
+func (r *Run) Stamp(o *kube.Object) {
+	o.SetLabels(labels.Merge(o.GetLabels(), labels.Set{copies.ManagerLabel: copies.Manager}))
+	o.SetAnnotations(labels.Merge(o.GetAnnotations(), labels.Set{copies.ReleaseAnnotation: r.Name, copies.NamespaceAnnotation: r.Namespace}))
+}
+
 func isKept(live *kube.Object) bool {
 	_, kept := live.GetAnnotations()[timeline.ResourcePolicyAnnotation]
 	return kept
@@ -38,10 +46,9 @@ func (r *Run) asHelmWould(n *graph.Node) (*kube.Object, error) {
 	annotations, labels := n.Get("metadata", "annotations").TextMap(), n.Get("metadata", "labels").TextMap()
 	delete(annotations, manifest.FilenameAnnotation)
 	delete(labels, manifest.FilenameAnnotation) // they may be an alias of the annotations
-	annotations[copies.ReleaseAnnotation], annotations[copies.NamespaceAnnotation] = r.Name, r.Namespace
-	labels[copies.ManagerLabel] = copies.Manager
 	o.SetAnnotations(annotations)
 	o.SetLabels(labels)
+	r.Stamp(o)
 	if n.Is(graph.Secret) || n.Is(graph.ConfigMap) {
 		// Helm sets this when it adopts the object. Set now, it would refuse the corrected value of a retry.
 		unstructured.RemoveNestedField(o.Object, "immutable")

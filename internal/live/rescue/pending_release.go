@@ -3,8 +3,11 @@ package rescue
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"time"
+
+	"github.com/hookorder/hookorder/internal/host/helm"
 
 	"helm.sh/helm/v3/pkg/release"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -104,7 +107,7 @@ func (r *Run) amend(revision *record.Revision, edit func(*record.Revision) (*kub
 			return nil, err
 		}
 		now, err := r.Store.Load(ctx, r.Namespace, r.Name, revision.Version)
-		if isGone(err) || err == nil && now.UID != revision.UID {
+		if errors.Is(err, helm.ErrNoRelease) || (err == nil && now.UID != revision.UID) {
 			return nil, nil
 		} else if err != nil {
 			return nil, err
@@ -146,14 +149,14 @@ func Unlock(ctx context.Context, r *Run) ([]journal.Action, error) {
 			actions = append(actions, journal.Warnf("Job/%s, a hook of that revision, is still running. The next deploy deletes it, unless that has `--fix stuck-hook`, which waits", hook.Name))
 		}
 	}
-	next := "Run your upgrade again. Do not roll back first: that deletes what the revision has created, claims included."
-	switch pending.Info.Status {
-	case release.StatusPendingInstall:
-		next = "Run your install again, as `hookorder helm install --replace`. `upgrade --install` runs the install hooks only with `--fix failed-install`."
-	case release.StatusUninstalling:
-		next = "Run your upgrade again, or uninstall again."
-	case release.StatusPendingRollback:
-		next = "Run your rollback again, with the revision's number, or upgrade."
-	}
-	return append(actions, journal.Say(next)), nil
+	return append(actions, journal.Say(afterUnlocking[pending.Info.Status])), nil
+}
+
+// afterUnlocking is the next step, by the status that the revision had.
+var afterUnlocking = map[release.Status]string{
+	release.StatusPendingInstall: "Run your install again, as `hookorder helm install --replace`. " +
+		"`upgrade --install` runs the install hooks only with `--fix failed-install`.",
+	release.StatusPendingUpgrade:  "Run your upgrade again. Do not roll back first: that deletes what the revision has created, claims included.",
+	release.StatusPendingRollback: "Run your rollback again, with the revision's number, or upgrade.",
+	release.StatusUninstalling:    "Run your upgrade again, or uninstall again.",
 }

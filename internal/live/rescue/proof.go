@@ -24,10 +24,8 @@ func (r *Run) standingMark(ctx context.Context, live *kube.Object) (journal.Mark
 		return mark, false
 	}
 	since := slices.DeleteFunc(slices.Clone(r.History.Entries), func(e record.Entry) bool { return e.Version < mark.Revision })
-	return mark, len(since) == r.History.Last().Version+1-mark.Revision && !slices.ContainsFunc(since, func(e record.Entry) bool {
-		revision, err := r.History.Load(ctx, e.Version)
-		return err != nil || !revision.Stopped() && has(revision, keyOf(kube.RefOf(live)), "")
-	})
+	areAllThere := len(since) == r.History.Last().Version+1-mark.Revision
+	return mark, areAllThere && r.History.Proves(ctx, mark.Revision, leavesUnapplied(keyOf(kube.RefOf(live)), ""))
 }
 
 // neverApplied reports whether hookorder has created an object and Helm has never applied it. It returns the mark that the object should keep.
@@ -36,7 +34,7 @@ func (r *Run) neverApplied(ctx context.Context, n *graph.Node, live *kube.Object
 		return mark, valid && mark.Created && !r.everApplied(ctx, n.Key, "")
 	}
 	// With no mark to say since when, every record must be there.
-	if r.History == nil || r.History.Last().Version == 0 || len(r.History.Entries) != r.History.Last().Version {
+	if r.History == nil || r.History.Last().Version == 0 || !r.History.IsWhole() {
 		return journal.Mark{}, false
 	}
 	early := isLastingCopy(live) || r.madeByFirstAttempt(ctx, n, live)
@@ -56,10 +54,8 @@ func (r *Run) Adopts(ctx context.Context, n *graph.Node) bool {
 // madeByFirstAttempt is for what was created early in the format that had no mark. It reports whether an object came to be
 // between Helm's stamping the first install, before it rendered, and its storing that, and whether all attempts have stopped.
 func (r *Run) madeByFirstAttempt(ctx context.Context, n *graph.Node, live *kube.Object) bool {
-	for _, e := range r.History.Entries {
-		if revision, err := r.History.Load(ctx, e.Version); err != nil || !revision.Stopped() {
-			return false
-		}
+	if !r.History.Proves(ctx, 1, (*record.Revision).Stopped) {
+		return false
 	}
 	first, _ := r.History.Load(ctx, 1)
 	created := live.GetCreationTimestamp().Time
@@ -84,10 +80,12 @@ func (r *Run) keyNeverApplied(ctx context.Context, n *graph.Node, live *kube.Obj
 // everApplied reports whether a revision that may have got past its hooks has the object, or that key of it.
 // Numbers start again after an uninstall, so the revisions before a mark's count too.
 func (r *Run) everApplied(ctx context.Context, object graph.Key, key string) bool {
-	return slices.ContainsFunc(r.History.Entries, func(e record.Entry) bool {
-		revision, err := r.History.Load(ctx, e.Version)
-		return err != nil || !revision.Stopped() && has(revision, object, key)
-	})
+	return !r.History.Proves(ctx, 1, leavesUnapplied(object, key))
+}
+
+// leavesUnapplied tells the revisions that have stopped in their hooks, or that lack an object or that key of it.
+func leavesUnapplied(object graph.Key, key string) func(*record.Revision) bool {
+	return func(revision *record.Revision) bool { return revision.Stopped() || !has(revision, object, key) }
 }
 
 // has reports whether a revision may have an ordinary object and, unless it is "", that key in it.

@@ -89,11 +89,7 @@ func (r *Run) upgradesFrom(ctx context.Context, object graph.Key) bool {
 	if r.Event != hooks.PreUpgrade {
 		return false
 	}
-	base := r.History.Latest(release.StatusDeployed)
-	if base.Version == 0 {
-		base = r.History.Last()
-	}
-	revision, err := r.History.Load(ctx, base.Version)
+	revision, err := r.History.Load(ctx, r.History.Base().Version)
 	return err != nil || has(revision, object, "")
 }
 
@@ -102,7 +98,7 @@ func (r *Run) refuseToOverwrite(left Remnant, keys []journal.Key) journal.Action
 		fmt.Sprintf("Helm would overwrite %s of %s, which %s has set since a failed attempt created it early",
 			journal.Names(keys), left.node, journal.OtherWriter(left.live)),
 		"To keep what is there, give the chart the same value, or have it use the object as an existing one.",
-		"To use the chart's value, first run "+r.deleteCommand(left.node)+".")
+		"To use the chart's value, first run "+r.Kubectl("delete", record.RefOf(left.node))+".")
 }
 
 // NameRemnants names, once a command has succeeded, the remnants that the release no longer has. Helm
@@ -123,7 +119,7 @@ func NameRemnants(ctx context.Context, r *Run) ([]journal.Action, error) {
 		case left.unapplied && !inRelease:
 			actions = append(actions, r.nameRemnant(left.node, live))
 		case journal.MarkOf(live).Revision > 0:
-			actions = append(actions, journal.Action{Op: journal.Unmark{Live: live}})
+			actions = append(actions, journal.Unmark(live))
 		}
 	}
 	return actions, nil
@@ -139,7 +135,7 @@ func (r *Run) nameRemnant(n *graph.Node, live *kube.Object) journal.Action {
 			return journal.Say(left, user.String()+" still uses it.")
 		}
 	}
-	return journal.Say(left, "If nothing needs it or its data, run "+r.deleteCommand(n)+".")
+	return journal.Say(left, "If nothing needs it or its data, run "+r.Kubectl("delete", record.RefOf(n))+".")
 }
 
 // referrer returns one of some objects that names another, or nil.

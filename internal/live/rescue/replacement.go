@@ -17,15 +17,15 @@ import (
 // swapPatience is how long the garbage collector may take to let a StatefulSet's pods go.
 const swapPatience = 2 * time.Minute
 
-func (r *Run) replace(planned plannedReplacement) []journal.Action {
+func (r *Run) replace(live *kube.Object, planned record.Replacement) []journal.Action {
 	secret, set := record.ReplacementRef(r.Namespace, r.Name), kube.RefOf(planned.Object)
 	save := journal.Action{
 		Op: journal.Save{Secret: planned.AsSecret(secret)}, Verb: journal.Creates, Text: fmt.Sprintf("%s, with a copy of %s", secret, set), Vital: true,
 	}
 	const growthIsVital = true
-	actions := slices.Concat([]journal.Action{save}, r.afterSaving(planned.Replacement, growthIsVital))
-	if planned.renamesService {
-		restart := kube.Place(r.Command.KubectlPlace).Kubectl("rollout restart", set)
+	actions := slices.Concat([]journal.Action{save}, r.afterSaving(planned, growthIsVital))
+	if kube.Text(live, "spec", "serviceName") != kube.Text(planned.Object, "spec", "serviceName") {
+		restart := r.Kubectl("rollout restart", set)
 		actions = append(actions, journal.Warnf("the pods of %s keep their old DNS names until they restart. After the deploy, run %s", set, restart))
 	}
 	return actions
@@ -70,7 +70,7 @@ func FinishReplacement(ctx context.Context, r *Run) ([]journal.Action, error) {
 	if live, _ := r.Cluster.Get(ctx, set); replacement.IsOutdatedBy(live) {
 		return []journal.Action{r.discard(fmt.Sprintf(", since %s has been changed, and was never deleted", set))}, nil
 	}
-	giveUp := kube.Place(r.Command.KubectlPlace).Kubectl("delete", record.ReplacementRef(r.Namespace, r.Name))
+	giveUp := r.Kubectl("delete", record.ReplacementRef(r.Namespace, r.Name))
 	notice := journal.Say(fmt.Sprintf("an earlier run has not finished replacing %s", set), "Should that be impossible now, give it up with "+giveUp+".")
 	const growthIsVital = false // a claim that can no longer grow must not stop every later deploy
 	return slices.Concat([]journal.Action{notice}, r.afterSaving(*replacement, growthIsVital)), nil

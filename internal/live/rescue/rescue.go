@@ -6,7 +6,6 @@ package rescue
 import (
 	"cmp"
 	"context"
-	"errors"
 	"slices"
 	"strings"
 	"time"
@@ -95,11 +94,10 @@ func (r *Run) Typed(words string, more ...string) string {
 	return r.Command.Typed(r.Namespace, r.Name, words, more...)
 }
 
-// deleteCommand returns the command with which the user deletes an object.
-func (r *Run) deleteCommand(n *graph.Node) string {
-	ref := record.RefOf(n)
-	ref.Namespace = cmp.Or(ref.Namespace, r.Namespace)
-	return kube.Place(r.Command.KubectlPlace).Kubectl("delete", ref)
+// Kubectl returns a command for the user to run on an object.
+func (r *Run) Kubectl(verb string, object kube.Ref, flags ...string) string {
+	object.Namespace = cmp.Or(object.Namespace, r.Namespace)
+	return kube.Place(r.Command.KubectlPlace).Kubectl(verb, object, flags...)
 }
 
 // Target returns the revision that a rollback restores.
@@ -114,10 +112,8 @@ func (r *Run) Expire(ctx context.Context, hook kube.Ref) journal.Action {
 	if live == nil {
 		return journal.Refuse(hook.String() + " cannot be read")
 	}
-	return journal.Action{Op: journal.Expire{Hook: live}, Verb: journal.Ends, Text: hook.String(), Vital: true}
+	return journal.Expire(live)
 }
-
-func isGone(err error) bool { return errors.Is(err, helm.ErrNoRelease) }
 
 // installs reports whether the command is an install or an upgrade.
 func (r *Run) installs() bool { return r.Event == hooks.PreInstall || r.Event == hooks.PreUpgrade }

@@ -6,7 +6,6 @@ import (
 	"slices"
 
 	"github.com/hookorder/hookorder/hooks"
-	"github.com/hookorder/hookorder/internal/live/journal"
 	"github.com/hookorder/hookorder/internal/live/kube"
 	"github.com/hookorder/hookorder/internal/release/graph"
 	"github.com/hookorder/hookorder/internal/release/timeline"
@@ -139,12 +138,11 @@ func (r *Run) lackOf(ctx context.Context, objects []*graph.Node) string {
 	for _, n := range objects {
 		for _, ref := range n.Refs {
 			key := ref.To.Key
-			isMade := slices.ContainsFunc(ref.To.Refs, func(maker graph.Ref) bool { return maker.Relation == graph.Makes })
 			named := key.Name != "" && key.Group == "" && key.Class() != graph.Foundations && !key.BuiltIn()
-			if len(n.Pods) == 0 || !named || !ref.Blocks() || isMade {
+			if len(n.Pods) == 0 || !named || !ref.Blocks() || ref.To.Maker() != nil {
 				continue
 			}
-			if lack := r.lackBehind(ctx, ref); lack != "" {
+			if lack := r.LackBehind(ctx, ref, kube.Kind{APIVersion: "v1", Kind: key.Kind}); lack != "" {
 				return fmt.Sprintf("%s needs %s, which does not exist yet", n, lack)
 			}
 		}
@@ -152,35 +150,36 @@ func (r *Run) lackOf(ctx context.Context, objects []*graph.Node) string {
 	return ""
 }
 
-// lackBehind names the object, or the key of it, that a reference would not find.
-func (r *Run) lackBehind(ctx context.Context, ref graph.Ref) string {
+// LackBehind names the object of a kind, or the key of it, that a reference would find neither in the chart nor in the cluster.
+// It is "" if there is none, and in doubt.
+func (r *Run) LackBehind(ctx context.Context, ref graph.Ref, kind kube.Kind) string {
 	key := ref.To.Key
 	var lacking []string
 	if key.Class() == graph.Config {
 		lacking = ref.DataKeys()
 	}
 	for _, n := range ref.To.Nodes {
-		data := n.Data()
-		lacking = slices.DeleteFunc(lacking, func(name string) bool { _, has := data[name]; return has })
+		lacking = notIn(n.Data(), lacking)
 	}
 	if len(ref.To.Nodes) > 0 && len(lacking) == 0 {
 		return ""
 	}
-	live, err := r.Cluster.Get(ctx, kube.Kind{APIVersion: "v1", Kind: key.Kind}.Named(key.Namespace, key.Name))
+	live, err := r.Cluster.Get(ctx, kind.Named(key.Namespace, key.Name))
+	lacking = notIn(kube.Data(live), lacking)
 	switch {
-	case err != nil:
-		return ""
-	case live == nil && len(ref.To.Nodes) == 0:
+	case err == nil && live == nil && len(ref.To.Nodes) == 0:
 		return key.String()
-	case live != nil:
-		for has := range journal.KeysOf(live) {
-			lacking = slices.DeleteFunc(lacking, func(name string) bool { return name == has.Name })
-		}
+	case err == nil && len(lacking) > 0:
+		return "the key " + lacking[0] + " of " + key.String()
 	}
-	if len(lacking) == 0 {
-		return ""
-	}
-	return "the key " + lacking[0] + " of " + key.String()
+	return ""
+}
+
+func notIn(data map[string]string, keys []string) []string {
+	return slices.DeleteFunc(keys, func(key string) bool {
+		_, has := data[key]
+		return has
+	})
 }
 
 func hasOnlyCopies(t *timeline.Helm, n *graph.Node) bool {

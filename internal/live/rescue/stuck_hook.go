@@ -84,10 +84,10 @@ func (r *Run) awaitEnd(n *graph.Node) journal.Action {
 			job, err := r.job(ctx, record.RefOf(n))
 			return err == nil && (job == nil || !job.running())
 		},
-		Otherwise: journal.Stop{
+		Otherwise: journal.Stop(
 			fmt.Sprintf("%s is still running after %s, and this run would delete it", n, r.Timeout()),
-			"Try again when it has ended. To end it now: " + r.deleteCommand(n),
-		},
+			"Try again when it has ended. To end it now: "+r.Kubectl("delete", record.RefOf(n)),
+		),
 	}}
 }
 
@@ -96,7 +96,7 @@ func (r *Run) removeLeftover(ctx context.Context, n *graph.Node, job *liveJob) [
 	case !r.Asked(FixStuckHook):
 		return []journal.Action{journal.Warnf("%s is left from an earlier run. Helm will stop at it, or take its old result for a new one. %s removes it first", n, useStuckHook)}
 	case !r.recordsShow(ctx, job):
-		return []journal.Action{journal.Warnf("%s is in the way, and no record shows that it is this release's. If it is: %s", n, r.deleteCommand(n))}
+		return []journal.Action{journal.Warnf("%s is in the way, and no record shows that it is this release's. If it is: %s", n, r.Kubectl("delete", record.RefOf(n)))}
 	}
 	// A pod that has not started has no log to keep, and must not start later.
 	return []journal.Action{

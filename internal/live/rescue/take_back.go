@@ -96,7 +96,7 @@ func (u *undoer) settle(e journal.Entry, n *graph.Node, live *kube.Object) {
 
 func (u *undoer) unmark(live *kube.Object) {
 	if journal.MarkOf(live).Revision > 0 {
-		u.actions = append(u.actions, journal.Action{Op: journal.Unmark{Live: live}})
+		u.actions = append(u.actions, journal.Unmark(live))
 	}
 }
 
@@ -203,7 +203,6 @@ func (u *undoer) hasSucceeded(pod *graph.Node) bool {
 }
 
 func readsSecret(ref graph.Ref, n *graph.Node, key string) bool {
-	made := slices.ContainsFunc(ref.To.Refs, func(maker graph.Ref) bool { return maker.From == n })
-	return ref.To.Key.Type == graph.Secret && (made || slices.Contains(ref.To.Nodes, n)) && !ref.ToPullSecret() &&
-		(key == "" || len(ref.DataKeys()) == 0 || slices.Contains(ref.DataKeys(), key))
+	readsKey := key == "" || len(ref.DataKeys()) == 0 || slices.Contains(ref.DataKeys(), key)
+	return ref.To.Key.Type == graph.Secret && ref.LeadsTo(n) && !ref.ToPullSecret() && readsKey
 }

@@ -2,9 +2,7 @@ package rescue
 
 import (
 	"context"
-	"encoding/json"
 	"slices"
-	"strings"
 	"sync"
 	"time"
 
@@ -23,22 +21,19 @@ import (
 // It reads them when it is first asked. If it cannot, everything is in use.
 type users struct{ uses func() ([]use, error) }
 
-// A use is one reference on the way from a live pod or workload.
+// A use is one reference on the way from a pod or a workload, which is its user.
 type use struct {
+	user    string
+	since   time.Time // when that was created
+	started bool
+	// succeeded is when it did, and zero for a user that is live.
+	succeeded time.Time
+
 	to   graph.Key
-	user *user
 	keys []string // of a Secret or ConfigMap; none for all
 	// right is set if the way leads through a binding, which the pod can start without.
 	right bool
 	pull  bool // it names a pull Secret
-}
-
-type user struct {
-	name    string
-	since   time.Time
-	started bool
-	// succeeded is when it did, and zero for a user that is live.
-	succeeded time.Time
 }
 
 func (r *Run) users(ctx context.Context, t *timeline.Helm) *users {
@@ -47,45 +42,49 @@ func (r *Run) users(ctx context.Context, t *timeline.Helm) *users {
 		if err != nil {
 			return nil, err
 		}
-		objects, whose := slices.Clone(t.Documents), map[*manifest.Object]*user{}
-		for o, u := range live {
-			text, _ := json.Marshal(o)
-			stream, err := manifest.Read(strings.NewReader(string(text)))
+		objects, whose := slices.Clone(t.Documents), map[*manifest.Object]use{}
+		for o, start := range live {
+			object, err := kube.AsManifest(o)
 			if err != nil {
 				return nil, err
 			}
-			objects, whose[stream.Objects[0]] = append(objects, stream.Objects[0]), u
+			objects, whose[object] = append(objects, object), start
 		}
 		var uses []use
 		for _, n := range graph.New(objects, t.Options).Nodes {
-			if u := whose[n.Object]; u != nil {
-				uses = append(append(uses, use{to: n.Key, user: u}), follow(u, n.Refs, false, map[*graph.Referent]bool{})...)
+			if start, isLive := whose[n.Object]; isLive {
+				start.to = n.Key
+				uses = append(uses, start.through(n.Refs, map[*graph.Referent]bool{})...)
 			}
 		}
 		return uses, nil
 	})}
 }
 
-func follow(u *user, refs []graph.Ref, right bool, seen map[*graph.Referent]bool) []use {
-	var uses []use
+// through returns a use, and all that it leads to through some references.
+func (u use) through(refs []graph.Ref, seen map[*graph.Referent]bool) []use {
+	uses := []use{u}
 	for _, ref := range refs {
 		if ref.Relation == graph.Follows {
 			continue
 		}
-		next := use{to: ref.To.Key, user: u, right: right || ref.Relation == graph.Grants, pull: ref.ToPullSecret()}
+		next := u
+		next.to, next.keys, next.pull = ref.To.Key, nil, ref.ToPullSecret()
+		next.right = u.right || ref.Relation == graph.Grants
 		if ref.Relation == graph.Uses && ref.To.Key.Class() == graph.Config {
 			next.keys = ref.DataKeys()
 		}
-		if uses = append(uses, next); !seen[ref.To] {
-			seen[ref.To] = true
-			uses = append(uses, follow(u, slices.Collect(ref.To.Onward()), next.right, seen)...)
+		var onward []graph.Ref
+		if !seen[ref.To] {
+			seen[ref.To], onward = true, slices.Collect(ref.To.Onward())
 		}
+		uses = append(uses, next.through(onward, seen)...)
 	}
 	return uses
 }
 
 // liveUsers returns the pods that have not failed, and the release's workloads. A hook's pod counts only while a container of it runs.
-func (r *Run) liveUsers(ctx context.Context, t *timeline.Helm) (map[*kube.Object]*user, error) {
+func (r *Run) liveUsers(ctx context.Context, t *timeline.Helm) (map[*kube.Object]use, error) {
 	var pods []*kube.Object
 	var workloads []*graph.Node
 	hookNames, listed := map[kube.Ref]bool{}, map[string]bool{"": true}
@@ -104,16 +103,16 @@ func (r *Run) liveUsers(ctx context.Context, t *timeline.Helm) (map[*kube.Object
 			pods = append(pods, more...)
 		}
 	}
-	found := map[*kube.Object]*user{}
+	found := map[*kube.Object]use{}
 	for _, o := range pods {
 		pod, owner := kube.As[core.Pod](o), kube.Ref{Type: kube.Kind{Kind: "Pod"}, Namespace: o.GetNamespace(), Name: o.GetName()}
 		if controller := metav1.GetControllerOf(pod); controller != nil {
 			owner.Type.Kind, owner.Name = controller.Kind, controller.Name
 		}
-		if u := (&user{name: owner.String(), since: pod.CreationTimestamp.Time}); pod.Status.Phase == core.PodSucceeded {
-			found[o], u.succeeded = u, endOf(pod)
-		} else if !hookNames[owner] || kube.IsRunning(pod) && pod.DeletionTimestamp == nil {
-			found[o], u.started = u, kube.HasStarted(pod)
+		if since := pod.CreationTimestamp.Time; pod.Status.Phase == core.PodSucceeded {
+			found[o] = use{user: owner.String(), since: since, succeeded: endOf(pod)}
+		} else if !hookNames[owner] || (kube.IsRunning(pod) && pod.DeletionTimestamp == nil) {
+			found[o] = use{user: owner.String(), since: since, started: kube.HasStarted(pod)}
 		}
 	}
 	live, errs := r.getAll(ctx, workloads)
@@ -121,7 +120,7 @@ func (r *Run) liveUsers(ctx context.Context, t *timeline.Helm) (map[*kube.Object
 		if errs[i] != nil {
 			return nil, errs[i]
 		} else if o != nil && o.GetDeletionTimestamp() == nil {
-			found[o] = &user{name: kube.RefOf(o).String(), since: o.GetCreationTimestamp().Time, started: mayHaveStarted(o, pods)}
+			found[o] = use{user: kube.RefOf(o).String(), since: o.GetCreationTimestamp().Time, started: mayHaveStarted(o, pods)}
 		}
 	}
 	return found, nil
@@ -150,13 +149,13 @@ func mayHaveStarted(workload *kube.Object, pods []*kube.Object) bool {
 
 // find returns the first by name of the live users whose use of an object counts, or "".
 func (u *users) find(object graph.Key, counts func(use) bool) string {
-	return u.findAny(object, func(use use) bool { return use.user.succeeded.IsZero() && counts(use) })
+	return u.findAny(object, func(use use) bool { return use.succeeded.IsZero() && counts(use) })
 }
 
 // reader returns a pod that has succeeded with a live Secret, or "". The hung hook of an earlier run starts as soon as it has what it lacked.
 func (u *users) reader(live *kube.Object) string {
 	return u.findAny(keyOf(kube.RefOf(live)), func(use use) bool {
-		return use.to.Type == graph.Secret && !use.pull && use.user.succeeded.After(live.GetCreationTimestamp().Add(-time.Second))
+		return use.to.Type == graph.Secret && !use.pull && use.succeeded.After(live.GetCreationTimestamp().Add(-time.Second))
 	})
 }
 
@@ -168,8 +167,8 @@ func (u *users) findAny(object graph.Key, counts func(use) bool) string {
 	name := ""
 	for _, use := range uses {
 		same := use.to.Type == object.Type && use.to.Name == object.Name && (use.to.Namespace == "" || object.Namespace == "" || use.to.Namespace == object.Namespace)
-		if same && counts(use) && (name == "" || use.user.name < name) {
-			name = use.user.name
+		if same && counts(use) && (name == "" || use.user < name) {
+			name = use.user
 		}
 	}
 	return name
@@ -177,7 +176,7 @@ func (u *users) findAny(object graph.Key, counts func(use) bool) string {
 
 // of returns who uses a live object, or "". Rights that came after a pod are not what it relies on.
 func (u *users) of(live *kube.Object) string {
-	return u.find(keyOf(kube.RefOf(live)), func(use use) bool { return !use.right || !use.user.since.Before(live.GetCreationTimestamp().Time) })
+	return u.find(keyOf(kube.RefOf(live)), func(use use) bool { return !use.right || !use.since.Before(live.GetCreationTimestamp().Time) })
 }
 
 // ofKey returns who names a key, or "".
@@ -187,9 +186,9 @@ func (u *users) ofKey(object graph.Key, key string) string {
 
 // started reports whether a container has started with an object.
 func (u *users) started(object graph.Key) bool {
-	return u.find(object, func(use use) bool { return use.user.started }) != ""
+	return u.find(object, func(use use) bool { return use.started }) != ""
 }
 
 func (u *users) startedWithKey(object graph.Key, key string) bool {
-	return u.find(object, func(use use) bool { return use.user.started && slices.Contains(use.keys, key) }) != ""
+	return u.find(object, func(use use) bool { return use.started && slices.Contains(use.keys, key) }) != ""
 }

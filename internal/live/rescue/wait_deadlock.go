@@ -77,9 +77,9 @@ func (r *Run) restate(revision *record.Revision, status release.Status, descript
 // GiveUp returns the action that records the failure of a [Wait], in the words that Helm would.
 func (r *Run) GiveUp(own *record.Revision, why error) journal.Action {
 	command := map[hooks.Event]string{hooks.PreInstall: "Release", hooks.PreUpgrade: "Upgrade", hooks.PreRollback: "Release"}[r.Event]
-	return journal.Action{Verb: journal.Marks, Text: fmt.Sprintf("revision %d of %s as failed", own.Version, r.Name), Op: r.amend(own, func(now *record.Revision) (*kube.Object, error) {
-		return now.WithStatus(release.StatusFailed, fmt.Sprintf("%s %q failed: %v", command, r.Name, why))
-	})}
+	action := r.restate(own, release.StatusFailed, fmt.Sprintf("%s %q failed: %v", command, r.Name, why))
+	action.Verb, action.Text = journal.Marks, fmt.Sprintf("revision %d of %s as failed", own.Version, r.Name)
+	return action
 }
 
 // CleanUp does for --cleanup-on-fail what Helm would have done at its own timeout, when hookorder has ended the wait.

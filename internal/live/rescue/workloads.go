@@ -2,6 +2,7 @@ package rescue
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -84,7 +85,7 @@ func (w *Wait) judge(ctx context.Context, awaited []*graph.Node) ready.Verdict {
 func (w *Wait) awaitWorkloads(awaited []*graph.Node) journal.Action {
 	verdict := ready.Waiting
 	return journal.Action{Vital: true, Op: journal.Wait{
-		Limit: w.Timeout(), Afresh: true, Otherwise: journal.Stop{"timed out waiting for the workloads"},
+		Limit: w.Timeout(), Afresh: true, Otherwise: errors.New("timed out waiting for the workloads"),
 		Until: func(ctx context.Context) bool {
 			verdict = w.judge(ctx, awaited)
 			return verdict == ready.Ready

@@ -2,6 +2,7 @@ package standin
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"errors"
 	"io"
@@ -15,7 +16,9 @@ import (
 	"github.com/hookorder/hookorder/hooks"
 	"github.com/hookorder/hookorder/internal/live/diagnose"
 	"github.com/hookorder/hookorder/internal/live/event"
+	"github.com/hookorder/hookorder/internal/live/explain"
 	"github.com/hookorder/hookorder/internal/live/journal"
+	"github.com/hookorder/hookorder/internal/live/record"
 	"github.com/hookorder/hookorder/internal/live/rescue"
 )
 
@@ -32,7 +35,7 @@ type attempt struct {
 	// unheld is set if Helm has no post-renderer to wait for.
 	unheld bool
 
-	// waiting ends when the wait does. If hookorder has ended it, the cause is a [gaveUp].
+	// waiting ends when the wait does. If hookorder has ended it, the cause is [errGaveUp].
 	waiting context.Context
 	endWait context.CancelCauseFunc
 
@@ -52,7 +55,8 @@ func (d *deploy) startAttempt(ctx context.Context, takeover *takeover) *attempt 
 	a.attending, a.dismiss = context.WithCancel(context.WithoutCancel(ctx))
 	a.watch = diagnose.NewWatch(d.diagnosis(), diagnose.Deploy{
 		Event: r.Event, Waits: d.user.Waits(), Rules: r.WaitRules(),
-		Patience: takeover.patience, Previous: diagnose.Before(a.attending, r.History, r.Revision), Tell: d.tell,
+		Patience: takeover.patience, History: cmp.Or(r.History, &record.History{}), Tell: d.tell,
+		Hopeless: func(cause explain.Cause) { a.attendants.Go(func() { takeover.failFast(a, cause) }) },
 	})
 	return a
 }
@@ -64,7 +68,6 @@ func (a *attempt) begin(ctx context.Context, call Call) Call {
 		a.release(ctx)
 	}
 	a.attendants.Go(func() { a.follow(a.attending) })
-	a.attendants.Go(func() { a.takeover.failFast(a) })
 	call.Stderr = io.MultiWriter(&a.stderr, call.Stderr)
 	if a.takeover.wait != nil {
 		call.Stdout = &a.announcement
@@ -85,7 +88,7 @@ func (a *attempt) release(ctx context.Context) {
 // relay returns the signals for Helm: the user's, and ours.
 func (a *attempt) relay(users <-chan os.Signal) (<-chan os.Signal, context.CancelFunc) {
 	ctx, stop := context.WithCancel(a.attending)
-	signals, lost, waitEnded := make(chan os.Signal), a.journal.Lost(), a.waiting.Done()
+	signals, lost, waitEnded := make(chan os.Signal), a.journal.Lost().Done(), a.waiting.Done()
 	a.attendants.Go(func() {
 		for {
 			var signal os.Signal
@@ -110,7 +113,7 @@ func (a *attempt) relay(users <-chan os.Signal) (<-chan os.Signal, context.Cance
 	return signals, stop
 }
 
-func (a *attempt) wasGivenUp() bool { return errors.As(context.Cause(a.waiting), new(gaveUp)) }
+func (a *attempt) wasGivenUp() bool { return errors.Is(context.Cause(a.waiting), errGaveUp) }
 
 // explain finds out how Helm has ended and, before the clean-up changes anything, why.
 func (a *attempt) explain(ctx context.Context, status int) (summary event.Summary) {

@@ -32,11 +32,13 @@ func (d *deploy) conclude(ctx context.Context, summary event.Summary) {
 		return
 	}
 	defer diagnose.Survive(d.tell)
+	reading, stopReading := context.WithTimeout(ctx, patienceAfterHelm)
+	defer stopReading()
 	if r.Outcome.Failed {
-		d.advise(ctx, &summary, interrupted)
+		d.advise(reading, &summary, interrupted)
 		summary.Notes = append(summary.Notes, d.unchecked...)
 	} else {
-		summary.Warnings = d.review(ctx)
+		summary.Warnings = d.review(reading)
 	}
 	d.tell(summary)
 }
@@ -46,8 +48,6 @@ const patienceAfterHelm = 10 * time.Second
 
 // advise adds to the summary of a failure the state of the release, and the next step.
 func (d *deploy) advise(ctx context.Context, summary *event.Summary, interrupted bool) {
-	ctx, cancel := context.WithTimeout(ctx, patienceAfterHelm)
-	defer cancel()
 	r := d.rescuer.run
 	if now, err := r.Store.History(ctx, r.Namespace, r.Name); err == nil {
 		ending := endingOf(r)
@@ -58,8 +58,6 @@ func (d *deploy) advise(ctx context.Context, summary *event.Summary, interrupted
 
 // review returns the warnings of a command that has succeeded.
 func (d *deploy) review(ctx context.Context) []explain.Cause {
-	ctx, cancel := context.WithTimeout(ctx, patienceAfterHelm)
-	defer cancel()
 	r := d.rescuer.run
 	if r.Release == nil || r.Event == hooks.PreDelete {
 		return nil

@@ -14,6 +14,7 @@ import (
 	"github.com/hookorder/hookorder/internal/live/journal"
 	"github.com/hookorder/hookorder/internal/live/mask"
 	"github.com/hookorder/hookorder/internal/live/rescue"
+	"github.com/hookorder/hookorder/internal/release/timeline"
 )
 
 // A deploy is one command of Helm that hookorder takes part in.
@@ -51,7 +52,7 @@ func (d *deploy) do(ctx context.Context) (int, error) {
 	if err := d.beforeStoredHooks(ctx); err != nil {
 		return d.stop(ctx, err), nil
 	}
-	if d.rescuer == nil || d.rescuer.journal.DryRun {
+	if d.rescuer.journal.DryRun {
 		return d.callHelm(ctx, takeover.command, nil, d.world.Signals)
 	}
 
@@ -64,26 +65,44 @@ func (d *deploy) do(ctx context.Context) (int, error) {
 	return status, err
 }
 
+// onlyRender stands for all those steps if the command works on no named release.
+func (d *deploy) onlyRender(ctx context.Context) (int, error) {
+	if d.renderer.lookAhead(ctx); ctx.Err() != nil {
+		return interruptedStatus, nil
+	}
+	return d.callHelm(ctx, d.user, nil, d.world.Signals)
+}
+
 // beforeHooks has the steps inside Helm's call of its post-renderer. That is the last moment
 // before the hooks, and the only one that has the bytes which Helm will install.
 func (d *deploy) beforeHooks(ctx context.Context, request relay.Request) ([]byte, error) {
 	rendered, err := d.renderer.render(ctx, request)
-	if err != nil || rendered.given == nil {
-		return rendered.manifests, err
-	}
-	chart := d.renderer.chartOf(rendered)
-	if rendered.whole == nil { // Helm's own dry run fails, and the preflight may know why
-		return rendered.manifests, d.preflight(ctx, rendered.given, nil, chart)
-	}
-	d.rescuer.run.Random = rendered.isRandom
-	actions, err := d.rescuer.planBeforeHooks(ctx, rendered.whole)
 	if err != nil {
 		return nil, err
 	}
-	if err := d.preflight(ctx, rendered.whole, actions, chart); err != nil {
+	if rendered.given == nil {
+		return rendered.manifests, nil
+	}
+	if rendered.whole == nil { // Helm's own dry run fails, and the preflight may know why
+		return rendered.manifests, d.preflight(ctx, rendered.given, nil, rendered)
+	}
+	d.rescuer.run.Random = rendered.isRandom
+	actions, err := d.plan(ctx, rendered.whole, rendered)
+	if err != nil {
 		return nil, err
 	}
 	return d.repair(ctx, rendered, actions)
+}
+
+// plan returns what the rescues would do before the hooks, once the preflight has let the deploy through.
+func (d *deploy) plan(ctx context.Context, objects *timeline.Helm, chart *rendering) ([]journal.Action, error) {
+	r := d.rescuer.run
+	r.Release, r.Remnants = objects, r.FindRemnants(ctx)
+	actions, err := d.rescuer.plan(ctx, beforeHooks)
+	if err != nil {
+		return nil, err
+	}
+	return actions, d.preflight(ctx, objects, actions, chart)
 }
 
 // lock takes the Lease and reads the records. Meanwhile the renderer looks ahead.
@@ -91,15 +110,12 @@ func (d *deploy) lock(ctx context.Context) error {
 	var looking sync.WaitGroup
 	defer looking.Wait()
 	looking.Go(func() { d.renderer.lookAhead(ctx) })
-	if d.rescuer == nil {
-		return nil
-	}
 	return d.rescuer.lock(ctx)
 }
 
 // beforeStoredHooks has the same steps for an uninstall or a rollback, whose objects are in a record.
 func (d *deploy) beforeStoredHooks(ctx context.Context) error {
-	if d.rescuer == nil || d.user.Renders() {
+	if d.user.Renders() {
 		return ctx.Err()
 	}
 	stored := d.rescuer.stored(ctx, d.settings.Options.Graph())
@@ -107,18 +123,15 @@ func (d *deploy) beforeStoredHooks(ctx context.Context) error {
 		return ctx.Err()
 	}
 	d.mask.AddObjects(stored.Nodes)
-	actions, err := d.rescuer.planBeforeHooks(ctx, stored)
+	actions, err := d.plan(ctx, stored, nil)
 	if err != nil {
-		return err
-	}
-	if err := d.preflight(ctx, stored, actions, nil); err != nil {
 		return err
 	}
 	return cmp.Or(d.rescuer.journal.Perform(ctx, actions...), ctx.Err())
 }
 
 // repair has the rescues act before an install or an upgrade. It returns the manifests as Helm must have them.
-func (d *deploy) repair(ctx context.Context, rendered rendering, actions []journal.Action) ([]byte, error) {
+func (d *deploy) repair(ctx context.Context, rendered *rendering, actions []journal.Action) ([]byte, error) {
 	if journal.Writes(actions) && !d.rescuer.journal.DryRun {
 		if err := d.renderer.validate(ctx, rendered); err != nil {
 			return rendered.manifests, d.renderer.withoutDryRun(ctx, err)
@@ -184,7 +197,7 @@ func (d *deploy) stop(ctx context.Context, err error) int {
 		status = 1
 		d.tellStop(err)
 	}
-	if d.rescuer != nil && !d.rescuer.journal.DryRun {
+	if !d.rescuer.journal.DryRun {
 		d.rescuer.run.Outcome = rescue.Outcome{Failed: true}
 		d.conclude(ctx, event.Summary{})
 	}

@@ -26,12 +26,12 @@ func (r *renderer) lookAhead(ctx context.Context) {
 	}
 	var err error
 	if r.plain, err = r.renderPlain(ctx, user, "client"); err != nil {
-		r.bare = user.Verb() == "template" // it fails, and only plain Helm's --debug shows where
+		r.stepsAside = user.Verb() == "template" // it fails, and only plain Helm's --debug shows where
 	} else if obstacle := r.plain.Obstacle(); obstacle != "" {
-		r.bare = true
+		r.stepsAside = true
 		r.tell.Warn("nothing is repaired: %s", obstacle)
 	} else { // for a post-renderer, Helm 4 drops a template that has only comments, and then cannot find it
-		r.bare = slices.ContainsFunc(user.Values("show-only"), func(glob string) bool { return !r.plain.HasObjectIn(glob) })
+		r.stepsAside = slices.ContainsFunc(user.Values("show-only"), func(glob string) bool { return !r.plain.HasObjectIn(glob) })
 	}
 }
 
@@ -53,16 +53,16 @@ func (r *renderer) renderPlain(ctx context.Context, command helm.Command, mode s
 }
 
 // restore undoes Helm 4's rewriting. If the user has a post-renderer of their own, plain Helm rewrites too.
-func (r *renderer) restore(ctx context.Context, told helm.Command, manifests []byte) ([]byte, error) {
-	if r.world.Helm.Abilities().Major < 4 || r.user.Value("post-renderer") != "" || len(told.Words()) == 0 || told.ReadsOnce() {
+func (r *renderer) restore(ctx context.Context, command helm.Command, manifests []byte) ([]byte, error) {
+	if r.world.Helm.Abilities().Major < 4 || r.user.Value("post-renderer") != "" || len(command.Words()) == 0 || command.ReadsOnce() {
 		return manifests, nil
 	}
 	given, err := manifest.Read(bytes.NewReader(manifests))
 	if err != nil {
 		return manifests, nil //nolint:nilerr // the repair reports it
 	}
-	if r.plain == nil || told.Verb() != "template" && !r.plain.Covers(given) { // the chart looks at the cluster
-		if plain, err := r.renderPlain(ctx, told, "server"); err == nil {
+	if r.plain == nil || command.Verb() != "template" && !r.plain.Covers(given) { // the chart looks at the cluster
+		if plain, err := r.renderPlain(ctx, command, "server"); err == nil {
 			r.plain = plain
 		} else if r.plain == nil {
 			return manifests, restore.Vet(given)
@@ -73,8 +73,7 @@ func (r *renderer) restore(ctx context.Context, told helm.Command, manifests []b
 	if err := r.plain.Into(given, r.installed(ctx)); err != nil {
 		return nil, err
 	}
-	pieces, err := given.Text()
-	return []byte(strings.Join(pieces, "")), err
+	return given.Bytes()
 }
 
 // installed tells the objects that the deployed revision has as ordinary documents of the same template.

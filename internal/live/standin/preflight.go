@@ -7,6 +7,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/hookorder/hookorder/internal/release/source"
+
 	"github.com/hookorder/hookorder/hooks"
 	"github.com/hookorder/hookorder/internal/live/event"
 	"github.com/hookorder/hookorder/internal/live/journal"
@@ -30,7 +32,7 @@ const (
 var errRefused = errors.New("the cluster would refuse it")
 
 // preflight asks the cluster about some objects, and tells its verdict. The chart is nil unless Helm renders one.
-func (d *deploy) preflight(ctx context.Context, objects *timeline.Helm, planned []journal.Action, chart *renderedChart) error {
+func (d *deploy) preflight(ctx context.Context, objects *timeline.Helm, planned []journal.Action, chart *rendering) error {
 	if d.settings.Preflight == PreflightOff {
 		return nil
 	}
@@ -77,11 +79,18 @@ func commandOf(first hooks.Event) string {
 }
 
 // refusals words the findings that are not ignored, and finds their templates.
-func (d *deploy) refusals(findings []check.Finding, chart *renderedChart) []event.Refusal {
+func (d *deploy) refusals(findings []check.Finding, chart *rendering) []event.Refusal {
+	var locator *source.Locator
+	if chart != nil && chart.whole != nil {
+		locator = chart.locator()
+	}
 	var refusals []event.Refusal
 	for _, f := range findings {
+		template, line := "", 0
+		if locator != nil && f.Object.Source != "" && slices.Contains(chart.whole.Nodes, f.Object) {
+			template, line = locator.Locate(f.Object.Source, f.Object.Line)
+		}
 		for _, worded := range wording.Findings(d.settings.Options.Judged([]check.Finding{f})) {
-			template, line := chart.locate(f.Object)
 			worded.Line = 0 // of a text that no reader has
 			refusals = append(refusals, event.Refusal{Finding: worded, Template: cmp.Or(template, f.Object.Source), TemplateLine: line})
 		}

@@ -93,20 +93,18 @@ func (s StandIn) openProgram(ctx context.Context, command helm.Command) (*progra
 
 // repeatable gives up at a signal, since standard input may never end.
 func repeatable(ctx context.Context, command helm.Command) (helm.Command, error) {
-	type result struct {
-		command helm.Command
-		err     error
-	}
-	read := make(chan result, 1)
+	var repeated helm.Command
+	read := make(chan error, 1)
 	go func() {
-		command, err := command.Repeatable(os.Stdin)
-		read <- result{command, err}
+		var err error
+		repeated, err = command.Repeatable(os.Stdin)
+		read <- err
 	}()
 	select {
 	case <-ctx.Done():
 		return command, ctx.Err()
-	case r := <-read:
-		return r.command, r.err
+	case err := <-read:
+		return repeated, err
 	}
 }
 

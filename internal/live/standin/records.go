@@ -7,7 +7,6 @@ import (
 	"slices"
 	"strings"
 	"sync"
-	"sync/atomic"
 	"time"
 
 	"helm.sh/helm/v3/pkg/release"
@@ -50,46 +49,30 @@ func lostRace(stderr string) bool {
 // follow writes into the Lease which record is this run's, as soon as there is one, and shows it to the explainer.
 func (a *attempt) follow(ctx context.Context) {
 	r := a.run
-	var newest atomic.Int64
-	changed := make(chan struct{}, 1)
-	var follower sync.WaitGroup
-	defer follower.Wait()
-	follower.Go(func() {
-		r.Store.Follow(ctx, r.Namespace, r.Name, func(version int) {
-			if version >= r.Revision && int64(version) >= newest.Load() {
-				newest.Store(int64(version))
-				select {
-				case changed <- struct{}{}:
-				default:
-				}
-			}
-		})
-	})
 	var previous *record.Revision
 	var watchWorkloads sync.Once
-	for named := 0; ; {
-		select {
-		case <-ctx.Done():
+	named := 0
+	r.Store.Follow(ctx, r.Namespace, r.Name, func(version int) {
+		if version < max(r.Revision, named) {
 			return
-		case <-changed:
 		}
-		revision := a.loadPatiently(ctx, int(newest.Load()))
+		revision := a.loadPatiently(ctx, version)
 		if revision == nil || !a.made(revision) {
-			continue
+			return
 		}
-		if revision.Version != named {
-			named = revision.Version
+		if version != named {
+			named = version
 			a.journal.Name(ctx, named, revision.UID)
 		}
-		if revision.Version != r.Revision || revision.Info.Status == release.StatusDeployed { // which need not end the wait
-			continue
+		if version != r.Revision || revision.Info.Status == release.StatusDeployed { // which need not end the wait
+			return
 		}
 		a.watch.Show(revision)
 		if a.takeover.wait != nil && a.isPastObjects(previous, revision) {
-			watchWorkloads.Do(func() { follower.Go(func() { a.takeover.wait.Watch(ctx, revision) }) })
+			watchWorkloads.Do(func() { a.attendants.Go(func() { a.takeover.wait.Watch(ctx, revision) }) })
 		}
 		previous = revision
-	}
+	})
 }
 
 // loadPatiently returns a record, or nil if it is gone. Helm may not write it again until its wait has ended.

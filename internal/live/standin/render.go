@@ -6,7 +6,6 @@ import (
 	"context"
 	"errors"
 	"slices"
-	"strings"
 	"sync"
 
 	"helm.sh/helm/v3/pkg/release"
@@ -39,8 +38,8 @@ type renderer struct {
 
 	// plain is Helm 4's rendering with no post-renderer, or nil.
 	plain *restore.Plain
-	// bare is set if Helm is to run with no post-renderer of ours.
-	bare bool
+	// stepsAside is set if Helm is to run with no post-renderer of ours.
+	stepsAside bool
 	// hooks waits for Helm 3's, which it shows only to a dry run.
 	hooks func() (helm.Release, error)
 	// previewed is the release of the latest dry run, for its chart and its values. It may be zero.
@@ -49,6 +48,7 @@ type renderer struct {
 
 // A rendering is what Helm is about to install. The rescues work from these very bytes: a second one would have other random passwords.
 type rendering struct {
+	*renderer
 	manifests []byte
 	// given is their objects, and whole has Helm 3's hooks too. That is nil if nothing can be done in the cluster.
 	given, whole *timeline.Helm
@@ -59,7 +59,7 @@ type rendering struct {
 
 // start reports whether Helm is to have a post-renderer for a command, and prepares for its call.
 func (r *renderer) start(ctx context.Context, command helm.Command) bool {
-	if !command.Renders() || r.bare {
+	if !command.Renders() || r.stepsAside {
 		return false
 	}
 	if err := r.world.Helm.Relays(); err != nil {
@@ -75,26 +75,26 @@ func (r *renderer) start(ctx context.Context, command helm.Command) bool {
 	return true
 }
 
-func (r *renderer) render(ctx context.Context, request relay.Request) (rendering, error) {
-	told := r.command
-	if told.Verb() == "diff" { // whose own flags we do not know; it runs `helm template`
-		told = helm.Parse(told.Program, request.Args)
+func (r *renderer) render(ctx context.Context, request relay.Request) (*rendering, error) {
+	command := r.command
+	if command.Verb() == "diff" { // whose own flags we do not know; it runs `helm template`
+		command = helm.Parse(command.Program, request.Args)
 	}
-	options, fallback := r.options(told)
-	given, err := r.restore(ctx, told, request.Input)
+	options, fallback := r.options(command)
+	given, err := r.restore(ctx, command, request.Input)
 	if err != nil {
-		return rendering{}, err
+		return nil, err
 	}
 	manifests, err := r.settings.Render(options, given)
 	if errors.As(err, new(*manifest.Error)) && !options.Renames() {
 		r.tell.Warn("nothing is repaired: %v", err) // Helm may make more of it, or has the words for it
-		return rendering{manifests: given}, nil
+		return &rendering{manifests: given}, nil
 	}
 	if err == nil && fallback != "" && !r.command.DryRun() {
 		r.tell.Say("%s, so nothing is created early: hookorder runs only as a post-renderer", fallback)
 	}
 	if err != nil || r.rescuer == nil {
-		return rendering{manifests: manifests}, err
+		return &rendering{manifests: manifests}, err
 	}
 	return r.survey(ctx, options, manifests)
 }
@@ -108,18 +108,18 @@ func (r *renderer) finish(manifests []byte) []byte {
 }
 
 // options returns those for the repair, and why nothing can be created early if that is so.
-func (r *renderer) options(told helm.Command) (options engine.Options, fallback string) {
+func (r *renderer) options(command helm.Command) (options engine.Options, fallback string) {
 	options, abilities := r.settings.Options, r.world.Helm.Abilities()
-	options.Route, options.Namespace = installer.StandIn, cmp.Or(options.Namespace, told.Value("namespace"), r.world.Cluster.Namespace)
-	options.Tell(told)
+	options.Route, options.Namespace = installer.StandIn, cmp.Or(options.Namespace, command.Value("namespace"), r.world.Cluster.Namespace)
+	options.Tell(command)
 	if abilities.Major > 3 { // an empty release does not show who rendered it
 		options.Fallback = target.Helm4.Name
 	}
-	switch installs := told.Verb() == "install" || told.Verb() == "upgrade"; {
+	switch installs := command.Verb() == "install" || command.Verb() == "upgrade"; {
 	case abilities.CannotAdopt && installs:
 		fallback = "Helm 4.0.0 cannot adopt objects"
 	case abilities.CannotAdopt:
-	case installs && told.Release() == "" && !told.DryRun():
+	case installs && command.Release() == "" && !command.DryRun():
 		fallback = "the release's name is not stated"
 	default:
 		return options, ""
@@ -131,8 +131,8 @@ func (r *renderer) options(told helm.Command) (options engine.Options, fallback 
 }
 
 // survey reads the objects of the manifests, and adds Helm 3's hooks.
-func (r *renderer) survey(ctx context.Context, options engine.Options, manifests []byte) (rendering, error) {
-	rendered := rendering{manifests: manifests, wholeText: string(manifests)}
+func (r *renderer) survey(ctx context.Context, options engine.Options, manifests []byte) (*rendering, error) {
+	rendered := &rendering{renderer: r, manifests: manifests, wholeText: string(manifests)}
 	if err := r.rescuer.unreadable; err != nil {
 		r.tell.Warn("nothing is created early, since the release's records cannot be read: %v", err)
 		return rendered, nil
@@ -167,7 +167,7 @@ func (r *renderer) survey(ctx context.Context, options engine.Options, manifests
 }
 
 // validate has Helm check the manifests as it is about to, before anything is written for them.
-func (r *renderer) validate(ctx context.Context, rendered rendering) error {
+func (r *renderer) validate(ctx context.Context, rendered *rendering) error {
 	known, err := rendered.withoutUnknownKinds()
 	if err == nil {
 		_, err = r.dryRun(ctx, known)
@@ -221,7 +221,7 @@ func (r *renderer) randomHooks(ctx context.Context, first helm.Release) func(*gr
 }
 
 // withoutUnknownKinds takes out the ordinary resources whose CRD is among the manifests, on which a dry run would fail.
-func (r rendering) withoutUnknownKinds() ([]byte, error) {
+func (r *rendering) withoutUnknownKinds() ([]byte, error) {
 	unknown := map[*manifest.Object]bool{}
 	for _, n := range r.given.Nodes {
 		if _, defined := n.Definition(); defined && r.given.Ordinary(n) {
@@ -231,11 +231,12 @@ func (r rendering) withoutUnknownKinds() ([]byte, error) {
 	if len(unknown) == 0 {
 		return r.manifests, nil
 	}
-	return text(slices.DeleteFunc(slices.Clone(r.given.Documents), func(o *manifest.Object) bool { return unknown[o] }))
+	known := slices.DeleteFunc(slices.Clone(r.given.Documents), func(o *manifest.Object) bool { return unknown[o] })
+	return (&manifest.Stream{Objects: known}).Bytes()
 }
 
 // keepingEmptyKeys has Helm leave a key with no value in what it adopts, as it would in what it creates.
-func (r rendering) keepingEmptyKeys(ctx context.Context, run *rescue.Run) ([]byte, error) {
+func (r *rendering) keepingEmptyKeys(ctx context.Context, run *rescue.Run) ([]byte, error) {
 	edited := false
 	for _, n := range r.given.Nodes {
 		if r.given.Ordinary(n) && (n.Is(graph.Secret) || n.Is(graph.ConfigMap)) {
@@ -245,10 +246,5 @@ func (r rendering) keepingEmptyKeys(ctx context.Context, run *rescue.Run) ([]byt
 	if !edited {
 		return r.manifests, nil
 	}
-	return text(r.given.Documents)
-}
-
-func text(objects []*manifest.Object) ([]byte, error) {
-	pieces, err := (&manifest.Stream{Objects: objects}).Text()
-	return []byte(strings.Join(pieces, "")), err
+	return (&manifest.Stream{Objects: r.given.Documents}).Bytes()
 }

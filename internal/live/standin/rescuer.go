@@ -120,11 +120,6 @@ func (r *rescuer) stored(ctx context.Context, options graph.Options) *timeline.H
 	return objects
 }
 
-func (r *rescuer) planBeforeHooks(ctx context.Context, objects *timeline.Helm) ([]journal.Action, error) {
-	r.run.Release, r.run.Remnants = objects, r.run.FindRemnants(ctx)
-	return r.plan(ctx, beforeHooks)
-}
-
 func (r *rescuer) plan(ctx context.Context, rescues []rescue.Rescue) ([]journal.Action, error) {
 	var all []journal.Action
 	for _, plan := range rescues {
@@ -181,16 +176,8 @@ func (r *rescuer) beforeOwnRollback(ctx context.Context, version int) error {
 	if rollback.History, err = rollback.Store.History(ctx, rollback.Namespace, rollback.Name); err != nil {
 		return err
 	}
-	target, err := rollback.History.Load(ctx, version)
-	if err != nil {
+	if rollback.Release, err = rollback.History.Objects(ctx, version); err != nil {
 		return err
 	}
-	if rollback.Release, err = target.Timeline(); err != nil {
-		return err
-	}
-	actions, err := rescue.ImmutableField(ctx, &rollback)
-	if err != nil {
-		return err
-	}
-	return r.journal.Perform(ctx, actions...)
+	return (&rescuer{run: &rollback, journal: r.journal}).act(ctx, rescue.ImmutableField)
 }

@@ -13,11 +13,8 @@ import (
 
 // retryAsInstall is --fix failed-install. To Helm, the retry of a failed install is an upgrade, which skips the install hooks.
 func (d *deploy) retryAsInstall(ctx context.Context) {
-	if d.rescuer == nil || d.user.Verb() != "upgrade" {
-		return
-	}
 	r := d.rescuer.run
-	if !r.Asked(rescue.FixFailedInstall) || !r.HasOnlyFailed(ctx) {
+	if d.user.Verb() != "upgrade" || !r.Asked(rescue.FixFailedInstall) || !r.HasOnlyFailed(ctx) {
 		return
 	}
 	install, err := d.asInstall(ctx)

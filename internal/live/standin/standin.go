@@ -151,9 +151,12 @@ func (s StandIn) Deploy(ctx context.Context, command helm.Command, world World) 
 		return 0, nil
 	}
 	d := s.newDeploy(command, world)
+	if d.rescuer == nil {
+		return d.onlyRender(ctx)
+	}
 	status, err := d.do(ctx)
-	if r := d.rescuer; r != nil && err == nil {
-		d.tell(event.End{Release: r.run.Name, Namespace: r.run.Namespace, Command: command.Verb(), DryRun: command.DryRun(), ExitStatus: status})
+	if r := d.rescuer.run; err == nil {
+		d.tell(event.End{Release: r.Name, Namespace: r.Namespace, Command: command.Verb(), DryRun: command.DryRun(), ExitStatus: status})
 	}
 	return status, err
 }

@@ -15,6 +15,7 @@ import (
 	"github.com/hookorder/hookorder/hooks"
 	"github.com/hookorder/hookorder/internal/host/helm"
 	"github.com/hookorder/hookorder/internal/live/event"
+	"github.com/hookorder/hookorder/internal/live/explain"
 	"github.com/hookorder/hookorder/internal/live/journal"
 	"github.com/hookorder/hookorder/internal/live/rescue"
 )
@@ -35,17 +36,15 @@ type takeover struct {
 	stderr  io.Writer
 }
 
-// A gaveUp is the cause with which hookorder ends a wait.
-type gaveUp struct{ atHook bool }
-
-func (gaveUp) Error() string { return "hookorder has given up" }
+// The causes with which hookorder ends a wait.
+var (
+	errGaveUp       = errors.New("hookorder has given up")
+	errGaveUpOnHook = fmt.Errorf("%w on a hook", errGaveUp)
+)
 
 // takeOver decides which jobs leave Helm. One that hookorder could not finish stays there, and the feature that wanted it is turned off.
 func (d *deploy) takeOver() *takeover {
 	t := &takeover{command: d.user, patience: d.settings.FailFast, rescuer: d.rescuer, helm: d.world.Helm, stderr: d.settings.Console.Stderr}
-	if d.rescuer == nil {
-		return t
-	}
 	r, unreadable := d.rescuer.run, d.rescuer.unreadable
 	// A first install has nothing to replace but what is created early, which Helm 4 then refuses to adopt.
 	if unreadable == nil && r.Event == hooks.PreInstall && r.Revision == 1 && !d.user.On("take-ownership") {
@@ -79,17 +78,13 @@ func (d *deploy) takeOver() *takeover {
 	return t
 }
 
-// failFast ends the wait at the first hopeless cause.
-func (t *takeover) failFast(a *attempt) {
-	select {
-	case <-a.attending.Done():
-	case cause := <-a.watch.Hopeless():
-		t.rescuer.tell.Say("giving up, since that has lasted %s (--fail-fast): %s", t.patience, cause.Headline())
-		atHook := cause.Awaited.Hook != ""
-		if atHook && a.journal.Perform(a.attending, a.run.Expire(a.attending, cause.Awaited.Ref)) == nil {
-			return
-		}
-		a.endWait(gaveUp{atHook})
+// failFast ends the wait for a hopeless cause.
+func (t *takeover) failFast(a *attempt, cause explain.Cause) {
+	t.rescuer.tell.Say("giving up, since that has lasted %s (--fail-fast): %s", t.patience, cause.Headline())
+	if cause.Awaited.Hook == "" {
+		a.endWait(errGaveUp)
+	} else if a.journal.Perform(a.attending, a.run.Expire(a.attending, cause.Awaited.Ref)) != nil {
+		a.endWait(errGaveUpOnHook)
 	}
 }
 
@@ -100,7 +95,7 @@ func (t *takeover) awaitWorkloads(a *attempt) int {
 	actions, err := t.wait.Plan(unhurried)
 	for i := 0; err == nil && i < len(actions); i++ {
 		allowed := unhurried
-		if _, waits := actions[i].Op.(journal.Wait); waits {
+		if journal.Is[journal.Wait](actions[i]) {
 			allowed = a.waiting
 		}
 		err = a.journal.Perform(allowed, actions[i])
@@ -116,13 +111,13 @@ func (t *takeover) awaitWorkloads(a *attempt) int {
 	if own, loadErr := a.run.Store.Load(unhurried, a.run.Namespace, a.run.Name, a.run.Revision); loadErr == nil {
 		_ = a.journal.Perform(unhurried, a.run.GiveUp(own, err)) // which warns if it fails
 	}
-	a.endWait(gaveUp{})
+	a.endWait(errGaveUp)
 	return 1
 }
 
 // undo does what --cleanup-on-fail and --atomic ask, as Helm would have after its own timeout.
 func (t *takeover) undo(ctx context.Context, a *attempt, status int) {
-	if context.Cause(a.waiting) == (gaveUp{atHook: false}) { //nolint:errorlint // nothing wraps it
+	if context.Cause(a.waiting) == errGaveUp { //nolint:errorlint // and not on a hook, which wraps it
 		briefly, cancel := journal.Linger(ctx)
 		defer cancel()
 		t.rescuer.clearUp(briefly, rescue.CleanUp)
@@ -142,13 +137,7 @@ func (t *takeover) undo(ctx context.Context, a *attempt, status int) {
 	// Helm finishes its own rollback whatever signals come. This one ends only if another run takes over.
 	command.Sheltered = true
 	kill := make(chan os.Signal, 1)
-	a.attendants.Go(func() {
-		select {
-		case <-a.journal.Lost():
-			kill <- os.Kill
-		case <-a.attending.Done():
-		}
-	})
+	defer context.AfterFunc(a.journal.Lost(), func() { kill <- os.Kill })()
 	call := Call{Stdout: io.Discard, Stderr: io.MultiWriter(&a.stderr, t.stderr), Signals: kill}
 	if _, err := t.helm.Run(command, call); err != nil {
 		t.rescuer.tell.Fail(err)

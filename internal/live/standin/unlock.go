@@ -40,9 +40,5 @@ func Unlock(ctx context.Context, cluster *kube.Cluster, command helm.Command, na
 		defer cancel()
 		j.Unlock(ctx)
 	}()
-	actions, err := rescue.Unlock(ctx, r)
-	if err != nil {
-		return err
-	}
-	return j.Perform(ctx, actions...)
+	return (&rescuer{run: r, journal: j}).act(ctx, rescue.Unlock)
 }

@@ -239,3 +239,12 @@ func (o Options) Elsewhere() Options {
 	o.Namespace = ""
 	return o
 }
+
+// ClaimTemplates returns the names of a StatefulSet's.
+func (n *Node) ClaimTemplates() []string {
+	var names []string
+	for _, template := range n.Get("spec", "volumeClaimTemplates").Items() {
+		names = append(names, template.Get("metadata", "name").Text())
+	}
+	return names
+}

@@ -149,6 +149,12 @@ func parsed(documents iter.Seq[*document], eol string) iter.Seq[*document] {
 	}
 }
 
+// Bytes is [Stream.Text] in one piece.
+func (s *Stream) Bytes() ([]byte, error) {
+	pieces, err := s.Text()
+	return []byte(strings.Join(pieces, "")), err
+}
+
 // Text returns the stream as UTF-8, with every edit applied and verified. It
 // comes in pieces, most of which are the input's own memory.
 func (s *Stream) Text() ([]string, error) {

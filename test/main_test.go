@@ -106,13 +106,21 @@ func theCluster(t testing.TB) *cluster.Cluster {
 	bin := binDir(programs(t, "cluster-")[0])
 	startCluster.Do(func() {
 		if onNode {
-			running, startCluster.err = cluster.StartNode(bin, filepath.Dir(binDir(programs(t, "node-")[0])), scratch)
+			running, startCluster.err = cluster.StartNode(bin, filepath.Dir(binDir(programs(t, "node-")[0])), scratch, thrift(t))
 		} else {
-			running, startCluster.err = cluster.Start(bin, scratch)
+			running, startCluster.err = cluster.Start(bin, scratch, thrift(t))
 		}
 	})
 	must(t, startCluster.err)
 	return running
+}
+
+// thrift returns the variables that save CPU. A benchmark times programs as people run them.
+func thrift(t testing.TB) []string {
+	if _, timed := t.(*testing.B); timed {
+		return nil
+	}
+	return cluster.Thrifty
 }
 
 // corpus returns the path of third-party manifests, which are not part of the repository.

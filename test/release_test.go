@@ -53,9 +53,7 @@ func newReleaseNamed(t testing.TB, helm, name string) *release {
 	r := &release{Cluster: theCluster(t), name: name, chart: "charts/testchart", helmName: helm}
 	r.user = newUser(t, helm, programs(t, "cluster-")[0], programs(t, "helmfile-")[0])
 	r.env = append(r.env, "KUBECONFIG="+r.Kubeconfig, "REL="+r.name)
-	if _, timed := t.(*testing.B); !timed {
-		r.env = append(r.env, cluster.Thrifty)
-	}
+	r.env = append(r.env, thrift(t)...)
 	r.borrow(r.chart)
 	if onNode {
 		t.Cleanup(r.vacate)

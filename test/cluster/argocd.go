@@ -55,7 +55,7 @@ func (c *Cluster) StartArgoCD(bin, namespace, plugin string, env ...string) erro
 	if err = errors.Join(err, os.MkdirAll(filepath.Join(home, "plugins"), 0o700)); err != nil {
 		return err
 	}
-	env = append(env, kubeconfig, "HOME="+home, "TMPDIR="+home,
+	env = append(slices.Concat(c.env, env), kubeconfig, "HOME="+home, "TMPDIR="+home,
 		"ARGOCD_FAKE_IN_CLUSTER=true", "ARGOCD_GPG_ENABLED=false", "ARGOCD_SYNC_WAVE_DELAY=1",
 		"ARGOCD_CLUSTER_CACHE_BATCH_EVENTS_PROCESSING=false", // a cache that lags makes the controller lose track of hooks
 		"ARGOCD_ASK_PASS_SOCK="+home+"/ask.sock", "ARGOCD_PLUGINSOCKFILEPATH="+home+"/plugins", "ARGOCD_CMP_WORKDIR="+home)

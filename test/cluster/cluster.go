@@ -27,8 +27,9 @@ import (
 	clientapi "k8s.io/client-go/tools/clientcmd/api"
 )
 
-// Thrifty is a variable with which Go programs trade memory for CPU, of which the tests have less.
-const Thrifty = "GOGC=400"
+// Thrifty has the variables with which Go programs save CPU, of which the tests have too little: they collect
+// less garbage, and keep no thread spinning for work.
+var Thrifty = []string{"GOGC=400", "GOMAXPROCS=1"}
 
 // A Cluster is a running control plane.
 type Cluster struct {
@@ -41,14 +42,15 @@ type Cluster struct {
 	Kubelet *Kubelet
 
 	bin, dir string
+	env      []string // of each program
 	config   *rest.Config
 	stops    []func()
 	audit    audit
 }
 
-// Start runs the programs in bin, with their files in dir.
-func Start(bin, dir string) (*Cluster, error) {
-	c, err := start(bin, dir, "127.0.0.1", "--endpoint-reconciler-type=none")
+// Start runs the programs in bin, with their files in dir and with some more variables.
+func Start(bin, dir string, env []string) (*Cluster, error) {
+	c, err := start(bin, dir, env, "127.0.0.1", "--endpoint-reconciler-type=none")
 	if err == nil {
 		c.startKubelet()
 	}
@@ -56,8 +58,8 @@ func Start(bin, dir string) (*Cluster, error) {
 }
 
 // start runs the control plane, with the API server on an address and given one more flag.
-func start(bin, dir, address, flag string) (_ *Cluster, err error) {
-	c := &Cluster{bin: bin, dir: dir, Kubeconfig: filepath.Join(dir, "installer.kubeconfig")}
+func start(bin, dir string, env []string, address, flag string) (_ *Cluster, err error) {
+	c := &Cluster{bin: bin, dir: dir, env: env, Kubeconfig: filepath.Join(dir, "installer.kubeconfig")}
 	defer func() {
 		if err != nil {
 			c.Stop()
@@ -155,7 +157,7 @@ func (c *Cluster) connect(ctx context.Context) (err error) {
 // run starts a program under a shell that kills it when its stdin closes, so
 // that not even a panic of the tests leaves it running.
 func (c *Cluster) run(program string, args ...string) error {
-	return c.start(program, filepath.Join(c.bin, program), append(os.Environ(), Thrifty), args...)
+	return c.start(program, filepath.Join(c.bin, program), append(os.Environ(), c.env...), args...)
 }
 
 // start is run for any program, with its environment if that is not nil.

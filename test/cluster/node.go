@@ -53,13 +53,13 @@ func nodeFiles(programs, kubeconfig string) map[string]string {
 
 // StartNode runs a control plane with a real node: the scheduler, the kubelet, containerd, kube-proxy and CoreDNS. The
 // process must have been started under [Isolate]. Containers have no resource limits there, so none is killed for its memory.
-func StartNode(bin, programs, dir string) (_ *Cluster, err error) {
+func StartNode(bin, programs, dir string, env []string) (_ *Cluster, err error) {
 	if os.Getpid() != 1 {
 		return nil, errors.New("a node runs only in namespaces of its own")
 	} else if err := furnish(); err != nil {
 		return nil, err
 	}
-	c, err := start(bin, dir, gateway, "--kubelet-preferred-address-types=Hostname")
+	c, err := start(bin, dir, env, gateway, "--kubelet-preferred-address-types=Hostname")
 	if err != nil {
 		return nil, err
 	}
@@ -69,7 +69,7 @@ func StartNode(bin, programs, dir string) (_ *Cluster, err error) {
 		errs = append(errs, os.WriteFile(filepath.Join(nodeDir, name), bytes.ReplaceAll([]byte(text), []byte("\t"), []byte(" ")), 0o600))
 	}
 	libraries, _ := filepath.Glob(root + "/usr/lib/*-linux-*")
-	env := []string{"PATH=" + root + "/usr/bin:" + root + "/usr/sbin:/usr/sbin:/usr/bin:/sbin:/bin"}
+	env = append(slices.Clip(env), "PATH="+root+"/usr/bin:"+root+"/usr/sbin:/usr/sbin:/usr/bin:/sbin:/bin")
 	run := func(folder, name string, args ...string) error {
 		return c.start(name, filepath.Join(folder, name), env, args...)
 	}

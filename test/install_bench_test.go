@@ -9,6 +9,7 @@ import (
 func BenchmarkInstall(b *testing.B) {
 	for _, c := range []struct{ name, helm, prefix, flags string }{
 		{"post-renderer", "helm-4", "", with}, {"stand-in", "helm-4", "hookorder ", ""}, {"stand-in", "helm-3", "hookorder ", ""},
+		{"no-preflight", "helm-4", "hookorder --preflight=off ", ""}, {"no-preflight", "helm-3", "hookorder --preflight=off ", ""},
 	} {
 		b.Run(c.name+"/"+c.helm, func(b *testing.B) {
 			helm := programs(b, c.helm)[0]

@@ -8,6 +8,8 @@ import (
 	"strconv"
 	"time"
 
+	utiljson "k8s.io/apimachinery/pkg/util/json"
+
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
@@ -91,7 +93,7 @@ func (r *Reader) tryOnce(ctx context.Context, request Request) Answer {
 	}
 	stored := &Object{}
 	data, _ := result.Raw()
-	if answer.Err = stored.UnmarshalJSON(data); answer.Err == nil {
+	if answer.Err = utiljson.Unmarshal(data, &stored.Object); answer.Err == nil {
 		answer.Object = stored
 		result.WasCreated(&answer.Created)
 	}

@@ -58,6 +58,8 @@ type Verdict struct {
 	Unchecked []string
 	// Changes has a line for each object that Helm would create, change or delete.
 	Changes []string
+	// AllNew is set if the cluster is known to have none of the ordinary objects.
+	AllNew bool
 }
 
 // An inquiry is one preflight under way.
@@ -123,7 +125,8 @@ func Ask(ctx context.Context, d Deploy) Verdict {
 		findings = append(findings, rule(q)...)
 	}
 	findings = slices.DeleteFunc(findings, func(f check.Finding) bool { return q.Ignores(f.Rule, f.Object) })
-	return Verdict{Findings: merged(findings), Unchecked: q.unchecked(), Changes: q.changes()}
+	mayExist := func(s *step) bool { return s.deed == writes && !s.isAbsent }
+	return Verdict{Findings: merged(findings), Unchecked: q.unchecked(), Changes: q.changes(), AllNew: !slices.ContainsFunc(q.steps, mayExist)}
 }
 
 func newInquiry(ctx context.Context, d Deploy) (*inquiry, error) {

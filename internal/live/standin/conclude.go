@@ -64,7 +64,7 @@ func (d *deploy) review(ctx context.Context) []explain.Cause {
 	}
 	examiner := diagnose.NewExaminer(ctx, d.diagnosis())
 	var warnings []explain.Cause
-	if r.Event == hooks.PreInstall {
+	if r.Event == hooks.PreInstall && !d.allNew {
 		warnings = examiner.Terminating(r.Release)
 	}
 	if r.History.Latest(release.StatusFailed).Version == 0 {

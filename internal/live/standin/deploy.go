@@ -32,6 +32,8 @@ type deploy struct {
 	// isRefused is set once the preflight has stopped the deploy, and unchecked tells what it could not ask.
 	isRefused atomic.Bool
 	unchecked []string
+	// allNew is set if it has seen that Helm adopts nothing.
+	allNew bool
 }
 
 func (s StandIn) newDeploy(command helm.Command, world World) *deploy {

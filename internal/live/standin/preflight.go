@@ -49,6 +49,7 @@ func (d *deploy) preflight(ctx context.Context, objects *timeline.Helm, planned 
 
 	verdict := event.Verdict{Command: commandOf(run.Event), Changes: answer.Changes, Findings: d.refusals(answer.Findings, chart)}
 	verdict.Stops = d.settings.Preflight != PreflightWarn && slices.ContainsFunc(verdict.Findings, d.stopsAt)
+	d.allNew = answer.AllNew
 	for _, line := range answer.Unchecked {
 		d.unchecked = append(d.unchecked, "not checked beforehand: "+line)
 	}

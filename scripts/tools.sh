@@ -45,6 +45,8 @@ for name in "$@"; do
 	rm -rf "${dir:?}/$name"
 	if [ "$name" = helm-4.3.2 ]; then # conda-forge stops at 4.2
 		GOBIN="$dir/$name/bin" go install helm.sh/helm/v4/cmd/helm@v4.3.2
+	elif [ "$name" = mapkubeapis-0.6.1 ]; then # and has no plugin of Helm's
+		GOBIN="$dir/$name/bin" go install github.com/helm/helm-mapkubeapis/cmd/mapkubeapis@v0.6.1
 	else
 		# shellcheck disable=SC2046 # a list of words
 		"$conda" create --quiet --yes --prefix "$dir/$name" --override-channels --channel conda-forge $(packages "$name") >&2

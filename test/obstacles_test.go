@@ -138,6 +138,21 @@ spec: {group: %[1]s.example, scope: Namespaced, names: {plural: locks, kind: Loc
 	r.helm("upgrade --set version=v1")
 	serveOld(false)
 	r.helm("upgrade --set version=v1")
+
+	// The other way on is to rewrite the record.
+	uid := r.get("locks.$REL.example/rel-door", ".metadata.uid")
+	serveOld(true)
+	r.helm("upgrade --set version=v1beta1")
+	serveOld(false)
+	r.isRefused("upgrade --set version=v1", "helm-mapkubeapis and a --mapfile")
+	r.write("map.yaml", fmt.Sprintf(`mappings:
+  - deprecatedAPI: "apiVersion: %[1]s.example/v1beta1\nkind: Lock\n"
+    newAPI: "apiVersion: %[1]s.example/v1\nkind: Lock\n"
+    removedInVersion: v1.0
+`, r.name))
+	r.run(binDir(programs(r, "mapkubeapis-")[0]) + "/mapkubeapis $REL --namespace $REL --mapfile map.yaml")
+	r.helm("upgrade --set version=v1")
+	equal(r, "the Lock", r.get("locks.$REL.example/rel-door", ".metadata.uid"), uid)
 }
 
 func runIsAtWork(r *release) {

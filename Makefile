@@ -1,7 +1,7 @@
 # Pinned programs for the tests, from conda-forge. See scripts/tools.sh.
 TOOLS  ?= $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/hookorder
 RELEASER = goreleaser-2.11.2
-CLUSTER = cluster-1.34.3 node-1.34.3 helmfile-1.5.2 opentofu-1.11.5 argocd-3.4.3 pre-commit-4.7.0 kustomize-5.8.1 $(RELEASER)
+CLUSTER = cluster-1.34.3 node-1.34.3 helmfile-1.5.2 opentofu-1.11.5 argocd-3.4.3 pre-commit-4.7.0 kustomize-5.8.1 mapkubeapis-0.6.1 $(RELEASER)
 HELMS   = helm-3.19.0 helm-4.2.0
 MATRIX  = helm-3.9.0 $(HELMS) helm-4.0.0 helm-4.1.3 helm-4.3.2
 LINTER  = golangci-lint-2.12.2
@@ -16,7 +16,7 @@ export GOFLAGS += -trimpath
 # $(call with,NAMES) installs the programs, and starts a command that is told where they are.
 with = sh scripts/tools.sh "$(TOOLS)" $(1) && HOOKORDER_TOOLS="$(TOOLS)" HOOKORDER_PROGRAMS="$(1)"
 
-.PHONY: build demo test test-matrix test-corpus guards lint fuzz bench dist release
+.PHONY: build demo test test-matrix test-slow guards lint fuzz bench dist release
 
 build:
 	go build -o bin/hookorder .
@@ -24,6 +24,9 @@ build:
 demo: build
 	@sh scripts/demo.sh
 
+# Collecting less garbage saves a quarter of the CPU time of compiling and of the tests.
+test test-matrix test-slow guards: export GOGC = 400
+test-matrix test-slow: export HOOKORDER_SLOW = 1
 test-matrix: HELMS := $(MATRIX)
 test test-matrix:
 	$(call with,$(CLUSTER) $(HELMS)) go test -count=1 -parallel 8 -timeout 120m ./...
@@ -37,9 +40,10 @@ test test-matrix:
 	@for program in buildah gpg rpm; do command -v $$program >/dev/null || printf '\n%s\n' \
 		"THE TESTS OF THE IMAGE OR THE PACKAGES DID NOT RUN: they need $$program on PATH."; done
 
-# Alone, since the charts' webhooks and CRDs would get in the way of other tests.
-test-corpus:
-	$(call with,$(CLUSTER) $(HELMS)) HOOKORDER_INSTALL_CORPUS=1 go test -count=1 -timeout 30m ./test -run TestThePreflightLetsTheCorpusThrough
+# The corpus has its cluster to itself, since the charts' webhooks and CRDs would get in the way of other tests.
+test-slow:
+	$(call with,$(CLUSTER) $(HELMS)) HOOKORDER_INSTALL_CORPUS=1 go test -count=1 -parallel 8 -timeout 40m ./test \
+		-run 'TestTheRecordedCausesOnARealNode|TestThePreflightLetsTheCorpusThrough'
 
 guards:
 	go run ./test/guards

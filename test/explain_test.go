@@ -8,10 +8,15 @@ import (
 
 // failureTests are deploys that fail on the real node.
 func failureTests() map[string]func(*release) {
-	tests := map[string]func(*release){
+	return map[string]func(*release){
 		"hook-crashes-and-is-deleted": hookIsDeleted, "hook-prints-a-password": passwordsAreMasked, "app-crashes": appIsRolledBack,
 		"pre-delete-without-nodes": uninstallHangs, "too few rights": explainerIsBlind, "a terminal": progressOnATerminal, "OpenTofu": whyUnderOpenTofu,
 	}
+}
+
+// stuckDeployTests are installs that hang until they are interrupted.
+func stuckDeployTests() map[string]func(*release) {
+	tests := map[string]func(*release){}
 	const app, nothing = "sleep inf", ""
 	for name, c := range map[string]struct {
 		manifests string
@@ -71,6 +76,7 @@ func failureTests() map[string]func(*release) {
 				contains(r, summary, r.own(c.want[0]))
 			}
 			contains(r, r.why(1, ""), r.own(c.want[0]))
+			r.recordSnapshot(name, c.want[:1])
 		}
 	}
 	return tests

@@ -3,7 +3,6 @@ package test
 import (
 	"flag"
 	"fmt"
-	"maps"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -42,29 +41,39 @@ func enterNode(t testing.TB, flags ...string) bool {
 	return false
 }
 
-// TestOnARealNode runs containers. Its tests mostly wait, so they do so side by side.
+// TestOnARealNode runs containers.
 func TestOnARealNode(t *testing.T) {
+	runOnNode(t, failureTests(), storyTests(), patienceTests(), parityTests(), weekTests(), obstacleTests(), readerTests(), cureTests())
+}
+
+// TestTheRecordedCausesOnARealNode repeats there what the snapshots of internal/live/diagnose show, and follows each next step.
+func TestTheRecordedCausesOnARealNode(t *testing.T) {
+	if os.Getenv("HOOKORDER_SLOW") == "" {
+		t.Skip("`make test-slow` runs this")
+	}
+	runOnNode(t, causeTests(), stuckDeployTests())
+}
+
+// runOnNode runs tests with each Helm. They mostly wait, so they do so side by side.
+func runOnNode(t *testing.T, groups ...map[string]func(*release)) {
 	t.Parallel()
 	_, subtests, _ := strings.Cut(flag.Lookup("test.run").Value.String(), "/")
-	if !enterNode(t, "-test.run=^TestOnARealNode$/"+subtests, "-test.parallel=12", "-test.timeout=100m", fmt.Sprint("-test.v=", testing.Verbose()), fmt.Sprint("-record=", *recording)) {
+	flags := []string{
+		"-test.run=^" + t.Name() + "$/" + subtests, "-test.parallel=12", "-test.timeout=100m",
+		fmt.Sprint("-test.v=", testing.Verbose()), fmt.Sprint("-record=", *recording),
+	}
+	if !enterNode(t, flags...) {
 		return
 	}
-	tests := failureTests()
-	maps.Copy(tests, storyTests())
-	maps.Copy(tests, patienceTests())
-	maps.Copy(tests, parityTests())
-	maps.Copy(tests, causeTests())
-	maps.Copy(tests, weekTests())
-	maps.Copy(tests, obstacleTests())
-	maps.Copy(tests, readerTests())
-	maps.Copy(tests, cureTests())
-	for name, test := range tests {
-		t.Run(name, func(t *testing.T) {
-			onEachHelmEarly(t, func(r *release) {
-				r.early()
-				test(r)
+	for _, tests := range groups {
+		for name, test := range tests {
+			t.Run(name, func(t *testing.T) {
+				onEachHelmEarly(t, func(r *release) {
+					r.early()
+					test(r)
+				})
 			})
-		})
+		}
 	}
 }
 
@@ -135,8 +144,7 @@ var foreseen = regexp.MustCompile(`(?m)^hookorder: warning: .* \[[a-z-]+\]\n(  .
 // interrupt returns its exit status once it has ended, by itself or at a signal.
 func (r *release) start(line string) (output func() string, interrupt func() int) {
 	r.write("log", "")
-	cmd := exec.CommandContext(r.Context(), "bash", "-c", "exec "+r.command(line)+" >>log 2>&1")
-	cmd.Dir, cmd.Env = r.home, r.env
+	cmd := r.shell("exec " + r.command(line) + " >>log 2>&1")
 	must(r, cmd.Start())
 	output = func() string { return foreseen.ReplaceAllString(readFile(r, r.home, "log"), "") }
 	return output, func() int {

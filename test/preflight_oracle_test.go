@@ -170,7 +170,7 @@ func TestWheneverThePreflightStopsHelmFails(t *testing.T) {
 // Each chart is deployed by a cluster admin with one Helm, and by a namespace's admin with the other.
 func TestThePreflightLetsTheCorpusThrough(t *testing.T) {
 	if os.Getenv("HOOKORDER_INSTALL_CORPUS") == "" {
-		t.Skip("its webhooks and CRDs need a cluster of their own: run `make test-corpus`")
+		t.Skip("its webhooks and CRDs need a cluster of their own: run `make test-slow`")
 	}
 	files, err := filepath.Glob(filepath.Join(corpus(t, "charts"), "*.yaml"))
 	must(t, err)

@@ -8,6 +8,8 @@ import (
 	"strings"
 	"time"
 
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+
 	helmrelease "helm.sh/helm/v3/pkg/release"
 	core "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -23,8 +25,8 @@ var recording = flag.Bool("record", false, "record the snapshots of the causes' 
 
 // snapshotted are the resources that a cause may be in. Those of other releases are left out.
 var snapshotted = strings.Fields(`configmaps.v1. events.v1. nodes.v1. persistentvolumeclaims.v1. persistentvolumes.v1. pods.v1. secrets.v1. serviceaccounts.v1.
-	services.v1. cronjobs.v1.batch jobs.v1.batch deployments.v1.apps replicasets.v1.apps statefulsets.v1.apps
-	ingresses.v1.networking.k8s.io storageclasses.v1.storage.k8s.io`)
+	services.v1. cronjobs.v1.batch jobs.v1.batch deployments.v1.apps daemonsets.v1.apps replicasets.v1.apps statefulsets.v1.apps
+	resourcequotas.v1. externalsecrets.v1.external-secrets.io ingresses.v1.networking.k8s.io storageclasses.v1.storage.k8s.io`)
 
 // recordSnapshot saves the release as it is now, for the quick tests of internal/live/diagnose, if -record asks for that.
 func (r *release) recordSnapshot(name string, want []string) {
@@ -35,6 +37,9 @@ func (r *release) recordSnapshot(name string, want []string) {
 	for _, resource := range snapshotted {
 		gvr, _ := schema.ParseResourceArg(resource)
 		list, err := r.Dynamic.Resource(*gvr).List(r.Context(), metav1.ListOptions{})
+		if apierrors.IsNotFound(err) { // no test has defined that kind
+			continue
+		}
 		must(r, err)
 		for _, o := range list.Items {
 			if o.GetNamespace() == r.name || o.GetKind() == "Node" || strings.HasPrefix(o.GetName(), r.name+"-") {

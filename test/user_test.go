@@ -38,12 +38,19 @@ type outcome struct {
 	status         int
 }
 
-// try runs a script in the home folder. It stops at the first failure, also within a pipe.
+// shell returns a script for the home folder. It stops at the first failure, also within a pipe.
+// It gives way to the cluster's programs, so that those still answer when the machine is busy.
+func (u *user) shell(script string) *exec.Cmd {
+	cmd := exec.CommandContext(u.Context(), "nice", "-n", "5", "bash", "-euo", "pipefail", "-c", script)
+	cmd.Dir, cmd.Env = u.home, u.env
+	return cmd
+}
+
+// try runs a script to its end.
 func (u *user) try(script, stdin string) outcome {
 	u.Helper()
 	var stdout, stderr strings.Builder
-	cmd := exec.CommandContext(u.Context(), "bash", "-euo", "pipefail", "-c", script)
-	cmd.Dir, cmd.Env = u.home, u.env
+	cmd := u.shell(script)
 	cmd.Stdin, cmd.Stdout, cmd.Stderr = strings.NewReader(stdin), &stdout, &stderr
 	if err := cmd.Run(); !errors.As(err, new(*exec.ExitError)) {
 		must(u, err)

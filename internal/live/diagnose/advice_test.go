@@ -70,6 +70,10 @@ func TestWhatWhySaysOfAHistory(t *testing.T) {
 			`{apiVersion: v1, kind: PersistentVolumeClaim, metadata: {name: data, deletionTimestamp: "1999-01-01T00:00:00Z", finalizers: [kubernetes.io/pvc-protection]}}`,
 			alone(claim), diagnose.Unhealthy, []string{"is being deleted", "with its data", "!kubectl patch"},
 		},
+		"a controller lags": {
+			`{apiVersion: apps/v1, kind: DaemonSet, metadata: {name: agent, generation: 1}}`,
+			alone("DaemonSet/agent pod: {}"), diagnose.Unhealthy, []string{"its controller has not yet reported", "!observedGeneration"},
+		},
 		"an autoscaler":                        {fmt.Sprintf(hpa, "FailedGetScale"), alone(fmt.Sprintf(hpa, "x")), diagnose.Healthy, []string{"ScalingActive is false: FailedGetScale"}},
 		"not one at rest":                      {fmt.Sprintf(hpa, "ScalingDisabled"), alone(fmt.Sprintf(hpa, "x")), diagnose.Healthy, []string{"!warning"}},
 		"a Gateway":                            {gateway, alone(gateway), diagnose.Healthy, []string{"warning: Gateway/g does not work", "no address"}},

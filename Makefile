@@ -40,10 +40,10 @@ test test-matrix:
 	@for program in buildah gpg rpm; do command -v $$program >/dev/null || printf '\n%s\n' \
 		"THE TESTS OF THE IMAGE OR THE PACKAGES DID NOT RUN: they need $$program on PATH."; done
 
-# The corpus has its cluster to itself, since the charts' webhooks and CRDs would get in the way of other tests.
+# The corpus has a cluster to itself, since the charts' webhooks and CRDs would get in the way of other tests.
 test-slow:
-	$(call with,$(CLUSTER) $(HELMS)) HOOKORDER_INSTALL_CORPUS=1 go test -count=1 -parallel 8 -timeout 40m ./test \
-		-run 'TestTheRecordedCausesOnARealNode|TestThePreflightLetsTheCorpusThrough'
+	$(call with,$(CLUSTER) $(HELMS)) go test -count=1 -parallel 4 -timeout 40m ./test -run '^TestSlow'
+	$(call with,$(CLUSTER) $(HELMS)) HOOKORDER_INSTALL_CORPUS=1 go test -count=1 -timeout 30m ./test -run TestThePreflightLetsTheCorpusThrough
 
 guards:
 	go run ./test/guards

@@ -13,12 +13,11 @@ import (
 // cureTests are for the fixes that get a deploy past a refusal, or a release out of a dead end.
 func cureTests() map[string]func(*release) {
 	return map[string]func(*release){
-		"cure: a database grows":             databaseGrows,
-		"cure: a replacement is interrupted": replacementIsInterrupted,
-		"cure: an install is retried":        installIsRetried,
-		"cure: helmfile retries an install":  helmfileRetriesInstall,
-		"cure: an uninstall is called off":   uninstallIsCalledOff,
-		"cure: objects are deleted by hand":  objectsAreDeletedByHand,
+		"cure: a database grows":            databaseGrows,
+		"cure: an install is retried":       installIsRetried,
+		"cure: helmfile retries an install": helmfileRetriesInstall,
+		"cure: an uninstall is called off":  uninstallIsCalledOff,
+		"cure: objects are deleted by hand": objectsAreDeletedByHand,
 	}
 }
 

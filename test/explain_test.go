@@ -11,6 +11,7 @@ func failureTests() map[string]func(*release) {
 	return map[string]func(*release){
 		"hook-crashes-and-is-deleted": hookIsDeleted, "hook-prints-a-password": passwordsAreMasked, "app-crashes": appIsRolledBack,
 		"pre-delete-without-nodes": uninstallHangs, "too few rights": explainerIsBlind, "a terminal": progressOnATerminal, "OpenTofu": whyUnderOpenTofu,
+		"slow-migration": applyOutlastsAnOutage,
 	}
 }
 

@@ -91,6 +91,20 @@ func cannotRun(t testing.TB, why string) {
 	t.Skip(why)
 }
 
+// isSlowTier is set by `make test-slow` and `make test-matrix`.
+var isSlowTier = os.Getenv("HOOKORDER_SLOW") != ""
+
+// slow skips a test outside that tier. `make test-slow` finds such tests by their names.
+func slow(t *testing.T) {
+	t.Helper()
+	if !strings.HasPrefix(t.Name(), "TestSlow") {
+		t.Fatal("its name must start with TestSlow")
+	}
+	if !isSlowTier {
+		t.Skip("`make test-slow` runs this")
+	}
+}
+
 func binDir(program string) string {
 	return filepath.Join(os.Getenv("HOOKORDER_TOOLS"), program, "bin")
 }

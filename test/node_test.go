@@ -43,15 +43,14 @@ func enterNode(t testing.TB, flags ...string) bool {
 
 // TestOnARealNode runs containers.
 func TestOnARealNode(t *testing.T) {
-	runOnNode(t, failureTests(), storyTests(), patienceTests(), parityTests(), weekTests(), obstacleTests(), readerTests(), cureTests())
+	runOnNode(t, failureTests(), storyTests(), patienceTests(), parityTests(standIn), weekTests(), obstacleTests(), readerTests(), cureTests())
 }
 
-// TestTheRecordedCausesOnARealNode repeats there what the snapshots of internal/live/diagnose show, and follows each next step.
-func TestTheRecordedCausesOnARealNode(t *testing.T) {
-	if os.Getenv("HOOKORDER_SLOW") == "" {
-		t.Skip("`make test-slow` runs this")
-	}
-	runOnNode(t, causeTests(), stuckDeployTests())
+// TestSlowCasesOnARealNode repeats there what a snapshot or the model shows, and has the controls that run plain Helm alone.
+func TestSlowCasesOnARealNode(t *testing.T) {
+	slow(t)
+	interruptions := map[string]func(*release){"cure: a replacement is interrupted": replacementIsInterrupted}
+	runOnNode(t, interruptions, causeTests(), stuckDeployTests(), parityTests(plainHelm))
 }
 
 // runOnNode runs tests with each Helm. They mostly wait, so they do so side by side.

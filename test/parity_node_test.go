@@ -8,10 +8,18 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 )
 
-// parityTests are the stories of parity_test.go that need containers. Each runs with plain Helm too.
-func parityTests() map[string]func(*release) {
+// A deployer is who runs Helm's commands.
+type deployer string
+
+const (
+	plainHelm deployer = "plain"
+	standIn   deployer = "hookorder"
+)
+
+// parityTests are the stories of parity_test.go that need containers. With plain Helm, each is its own control.
+func parityTests(by deployer) map[string]func(*release) {
 	const ciLine = "--fail-fast --fix pending-release,stuck-hook"
-	tests := map[string]func(*release){"slow-migration": applyOutlastsAnOutage}
+	tests := map[string]func(*release){}
 	for name, story := range map[string]struct {
 		flags string
 		play  func(*release)
@@ -33,14 +41,12 @@ func parityTests() map[string]func(*release) {
 		"ordinary-job-fails":            {"--fix wait-deadlock", ordinaryJobFails},
 		"early-db-hook-secret":          {"--fix early-database", hookMakesTheDatabasesSecret},
 	} {
-		tests[name] = func(r *release) {
-			r.useParityCase(name)
-			r.early(story.flags)
-			story.play(r)
-		}
-		tests[name+", plain"] = func(r *release) {
+		tests[name+", "+string(by)] = func(r *release) {
 			r.useParityCase(name)
 			r.prefix = ""
+			if by == standIn {
+				r.early(story.flags)
+			}
 			story.play(r)
 		}
 	}

@@ -117,7 +117,8 @@ func TestThePreflightAsksWhatHelmSends(t *testing.T) {
 
 var differentialSeeds = flag.Uint64("differential", 10, "how many random upgrades the preflight is held against, on each Helm")
 
-func TestWheneverThePreflightStopsHelmFails(t *testing.T) {
+func TestSlowWheneverThePreflightStopsHelmFails(t *testing.T) {
+	slow(t)
 	t.Parallel()
 	harmless := []edit{newLoaf, sign, clerk, annex, renamedClaim, needsToken, onHost, greedy, budget("20Gi"), {"replicas: 1", "replicas: 2"}}
 	risky := []edit{newSelector, headless, newRole, newRecipe, sharedClaim, lowLimit, numberAsText, misspelt, recreates, escalates, limits, oldAPI}

@@ -10,6 +10,8 @@ import (
 	"sync/atomic"
 	"testing"
 
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+
 	core "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
@@ -97,9 +99,18 @@ func (r *release) command(line string) string {
 	verb, flags, _ := strings.Cut(line, " ")
 	chart := ""
 	if verb == "install" || verb == "upgrade" || verb == "template" {
-		chart = r.chart
+		chart = r.chart + r.sparing(flags)
 	}
 	return fmt.Sprintf("%shelm %s $REL %s -n $REL %s", r.prefix, verb, chart, flags)
+}
+
+// sparing returns the flag that halves Helm's CPU time. Helm reads the API server's OpenAPI documents only to learn that the
+// server validates each kind itself. It does validate the post-renderer's Lists. Benchmarks and the slow tier spare nothing.
+func (r *release) sparing(flags string) string {
+	if isSlowTier || thrift(r.TB) == nil || strings.Contains(flags, "--post-renderer") {
+		return ""
+	}
+	return " --disable-openapi-validation"
 }
 
 func (r *release) helm(line string) string {
@@ -184,16 +195,37 @@ func (r *release) live() map[string]*unstructured.Unstructured {
 	objects := map[string]*unstructured.Unstructured{}
 	for resource, kind := range kinds {
 		gvr, _ := schema.ParseResourceArg(resource)
-		namespace := cmp.Or(r.workspace, r.name)
+		var items []unstructured.Unstructured
 		if strings.HasPrefix(kind, "Cluster") || kind == "PriorityClass" {
-			namespace = ""
+			items = r.clusterWide(*gvr)
+		} else {
+			list, err := r.Dynamic.Resource(*gvr).Namespace(cmp.Or(r.workspace, r.name)).List(r.Context(), metav1.ListOptions{})
+			must(r, err)
+			items = list.Items
 		}
-		list, err := r.Dynamic.Resource(*gvr).Namespace(namespace).List(r.Context(), metav1.ListOptions{})
-		must(r, err)
-		for _, item := range list.Items {
+		for _, item := range items {
 			if name, ours := r.short(item.GetName()); ours && item.GetDeletionTimestamp() == nil {
 				objects[kind+"/"+name] = &item
 			}
+		}
+	}
+	return objects
+}
+
+// clusterWide returns the release's objects of such a resource. It lists only names, since most are those of other tests.
+func (r *release) clusterWide(resource schema.GroupVersionResource) []unstructured.Unstructured {
+	r.Helper()
+	list, err := r.Metadata.Resource(resource).List(r.Context(), metav1.ListOptions{})
+	must(r, err)
+	var objects []unstructured.Unstructured
+	for _, item := range list.Items {
+		if _, ours := r.short(item.Name); !ours {
+			continue
+		}
+		object, err := r.Dynamic.Resource(resource).Get(r.Context(), item.Name, metav1.GetOptions{})
+		if !apierrors.IsNotFound(err) {
+			must(r, err)
+			objects = append(objects, *object)
 		}
 	}
 	return objects

@@ -18,6 +18,8 @@ import (
 	"strconv"
 	"time"
 
+	"k8s.io/client-go/metadata"
+
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/wait"
 	"k8s.io/client-go/dynamic"
@@ -35,9 +37,10 @@ var Thrifty = []string{"GOGC=400", "GOMAXPROCS=1"}
 type Cluster struct {
 	// Kubeconfig is the file of an admin whose writes are audited.
 	Kubeconfig string
-	// Client and Dynamic are an admin whose writes are not.
-	Client  kubernetes.Interface
-	Dynamic dynamic.Interface
+	// Client, Dynamic and Metadata are an admin whose writes are not.
+	Client   kubernetes.Interface
+	Dynamic  dynamic.Interface
+	Metadata metadata.Interface
 	// Kubelet is the stand-in, and nil on a real node.
 	Kubelet *Kubelet
 
@@ -150,7 +153,7 @@ func (c *Cluster) connect(ctx context.Context) (err error) {
 	if c.Client, err = kubernetes.NewForConfig(c.config); err != nil {
 		return err
 	}
-	c.Dynamic = dynamic.NewForConfigOrDie(c.config)
+	c.Dynamic, c.Metadata = dynamic.NewForConfigOrDie(c.config), metadata.NewForConfigOrDie(c.config)
 	return c.Client.Discovery().RESTClient().Get().AbsPath("/readyz").Do(ctx).Error()
 }
 

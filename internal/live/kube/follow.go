@@ -70,7 +70,7 @@ func (r *Reader) watch(ctx context.Context, q Query, version string, f Follower)
 			Object Object
 		}
 		if decoder.Decode(&event) != nil {
-			return version, nil //nolint:nilerr // however the stream has ended, it can be resumed
+			return version, nil // however the stream has ended, it can be resumed
 		}
 		if event.Type == watch.Error {
 			return "", errExpired

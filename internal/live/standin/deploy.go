@@ -69,8 +69,9 @@ func (d *deploy) do(ctx context.Context) (int, error) {
 
 // onlyRender stands for all those steps if the command works on no named release.
 func (d *deploy) onlyRender(ctx context.Context) (int, error) {
-	if d.renderer.lookAhead(ctx); ctx.Err() != nil {
-		return interruptedStatus, nil
+	d.renderer.lookAhead(ctx)
+	if ctx.Err() != nil {
+		return interruptedStatus, nil //nolint:nilerr // the status tells that
 	}
 	return d.callHelm(ctx, d.user, nil, d.world.Signals)
 }

@@ -8,13 +8,12 @@ import (
 	"strings"
 	"sync"
 
-	"github.com/hookorder/hookorder/internal/release/manifest"
-
 	core "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/labels"
 
 	"github.com/hookorder/hookorder/internal/live/kube"
 	"github.com/hookorder/hookorder/internal/release/graph"
+	"github.com/hookorder/hookorder/internal/release/manifest"
 	"github.com/hookorder/hookorder/internal/repair/copies"
 )
 

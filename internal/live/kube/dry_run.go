@@ -8,11 +8,10 @@ import (
 	"strconv"
 	"time"
 
-	utiljson "k8s.io/apimachinery/pkg/util/json"
-
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
+	utiljson "k8s.io/apimachinery/pkg/util/json"
 	"k8s.io/client-go/rest"
 )
 

@@ -6,12 +6,11 @@ import (
 	"encoding/json"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-
-	"github.com/hookorder/hookorder/internal/release/manifest"
-
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/runtime/schema"
+
+	"github.com/hookorder/hookorder/internal/release/manifest"
 )
 
 // An Object is a Kubernetes object as the API server has it.

@@ -8,13 +8,12 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/hookorder/hookorder/internal/release/manifest"
-
 	"github.com/hookorder/hookorder/internal/live/kube"
 	"github.com/hookorder/hookorder/internal/live/observe"
 	"github.com/hookorder/hookorder/internal/release/check"
 	"github.com/hookorder/hookorder/internal/release/cure"
 	"github.com/hookorder/hookorder/internal/release/graph"
+	"github.com/hookorder/hookorder/internal/release/manifest"
 )
 
 // This file puts findings together, and keeps the values of Secrets out of them.

@@ -1,6 +1,7 @@
 package diagnose
 
 import (
+	"maps"
 	"slices"
 
 	"github.com/hookorder/hookorder/internal/live/explain"
@@ -26,13 +27,13 @@ func (e *Examiner) mayBeTerminating(objects []explain.Awaited) []explain.Awaited
 		q := kube.Query{Type: a.Type, Namespace: a.Namespace, Labels: copies.ManagerLabel + "=" + copies.Manager, MetadataOnly: true}
 		byKind[q] = append(byKind[q], a)
 	}
-	var suspects []explain.Awaited
-	for q, ofKind := range byKind {
+	queries := slices.Collect(maps.Keys(byKind))
+	suspects := make([][]explain.Awaited, len(queries))
+	kube.SideBySide(queries, kube.FewAtOnce, func(i int, q kube.Query) {
 		listed, err := e.setting.Cluster.List(e.ctx, q)
 		if err != nil || slices.ContainsFunc(listed, func(o *kube.Object) bool { return o.GetDeletionTimestamp() != nil }) {
-			suspects = append(suspects, ofKind...)
+			suspects[i] = byKind[q]
 		}
-	}
-	slices.SortFunc(suspects, func(a, b explain.Awaited) int { return a.Node.Index - b.Node.Index })
-	return suspects
+	})
+	return slices.SortedFunc(slices.Values(slices.Concat(suspects...)), func(a, b explain.Awaited) int { return a.Node.Index - b.Node.Index })
 }

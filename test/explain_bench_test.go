@@ -13,7 +13,7 @@ func BenchmarkCause(b *testing.B) {
 	}
 	for name, c := range map[string]struct{ chart, known, printed string }{
 		"a hook fails":        {strings.Replace(workload("Job", "j", earlyHook, "", "", "sleep 2; echo no such table; exit 3"), "backoffLimit: 0", "backoffLimit: 5", 1), `"exitCode": 3`, "no such table"},
-		"a Secret is missing": {workload("Deployment", "d", "", "", "envFrom: [secretRef: {name: absent}]", "sleep 600"), "CreateContainerConfigError", "absent"},
+		"a Secret is missing": {workload("Deployment", "d", "", "", "envFrom: [secretRef: {name: absent}]", "sleep 600"), "CreateContainerConfigError", "absent does not exist"},
 		"a container crashes": {workload("Deployment", "d", "", "", "", "echo bad config; exit 3"), `"exitCode": 3`, "bad config"},
 	} {
 		b.Run(name, func(b *testing.B) {

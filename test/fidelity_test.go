@@ -85,6 +85,36 @@ data:
 	}
 }
 
+func TestAChartThatHelm4WouldHarmInstallsWithNoPostRenderer(t *testing.T) {
+	t.Parallel()
+	const migration = `---
+apiVersion: batch/v1
+kind: Job
+metadata: {name: rel-migrate, annotations: {helm.sh/hook: pre-install}}
+spec: {backoffLimit: 0, template: {spec: {restartPolicy: Never, containers: [{name: main, image: "{{ .Values.image }}"}]}}}
+`
+	for name, object := range map[string]string{
+		"it would fail":   "data: &m {name: rel-a}\nmetadata: *m\n",
+		"it would change": "metadata: {name: rel-a, annotations: {config.kubernetes.io/index: '7'}}\n",
+	} {
+		t.Run(name, func(t *testing.T) {
+			onHelm(t, "4", func(r *release) {
+				r.early()
+				r.useManifests("apiVersion: v1\nkind: ConfigMap\n" + object + migration)
+				r.write("chart/crds/things.yaml", crd(r.name+".example.com", "Thing", "things", "Namespaced"))
+
+				failure := r.helmFails("install --set image=registry.example/fail:1")
+				contains(r, failure, "nothing is repaired", "Revision 1 is marked failed")
+				equal(r, "Helm's errors", strings.Count(failure, "Error:"), 1)
+
+				success := r.expect(0, r.command("install --replace --set image=registry.example/app:1"), "")
+				lacks(r, success.stderr, "Error:")
+				equal(r, "announcements", strings.Count(success.stdout, "STATUS: deployed"), 1)
+			})
+		})
+	}
+}
+
 func TestTheCorpusIsAsPlainHelmHasIt(t *testing.T) {
 	files, err := filepath.Glob(filepath.Join(corpus(t, "charts"), "*.yaml"))
 	must(t, err)

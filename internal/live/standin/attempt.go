@@ -32,7 +32,7 @@ type attempt struct {
 	started time.Time
 	// released is when Helm was let go on to its hooks, or nil if it has not been.
 	released atomic.Pointer[time.Time]
-	// unheld is set if Helm has no post-renderer to wait for.
+	// unheld is set, before released, if Helm has no post-renderer to wait for.
 	unheld bool
 
 	// waiting ends when the wait does. If hookorder has ended it, the cause is [errGaveUp].
@@ -62,11 +62,8 @@ func (d *deploy) startAttempt(ctx context.Context, takeover *takeover) *attempt 
 }
 
 // begin starts the attendants, and returns the call with Helm's output passing through the attempt.
-func (a *attempt) begin(ctx context.Context, call Call) Call {
-	a.started, a.unheld = time.Now(), call.Render == nil
-	if a.unheld {
-		a.release(ctx)
-	}
+func (a *attempt) begin(call Call) Call {
+	a.started = time.Now()
 	a.attendants.Go(func() { a.follow(a.attending) })
 	call.Stderr = io.MultiWriter(&a.stderr, call.Stderr)
 	if a.takeover.wait != nil {
@@ -82,6 +79,14 @@ func (a *attempt) release(ctx context.Context) {
 	if a != nil {
 		a.journal.Name(ctx, a.run.Revision, "")
 		a.released.Store(new(time.Now()))
+	}
+}
+
+// releaseUnheld is release for a Helm that is about to start with no post-renderer.
+func (a *attempt) releaseUnheld(ctx context.Context) {
+	if a != nil {
+		a.unheld = true
+		a.release(ctx)
 	}
 }
 

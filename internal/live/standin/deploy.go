@@ -4,8 +4,6 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"os"
-	"sync"
 	"sync/atomic"
 
 	"github.com/hookorder/hookorder/internal/host/helm"
@@ -46,7 +44,7 @@ func (s StandIn) newDeploy(command helm.Command, world World) *deploy {
 
 // do takes the steps of a deploy, and returns its exit status.
 func (d *deploy) do(ctx context.Context) (int, error) {
-	if err := d.lock(ctx); err != nil {
+	if err := d.rescuer.lock(ctx); err != nil {
 		return d.stop(ctx, err), nil
 	}
 	d.retryAsInstall(ctx)
@@ -65,15 +63,6 @@ func (d *deploy) do(ctx context.Context) (int, error) {
 	takeover.undo(ctx, attempt, status)
 	d.conclude(ctx, summary)
 	return status, err
-}
-
-// onlyRender stands for all those steps if the command works on no named release.
-func (d *deploy) onlyRender(ctx context.Context) (int, error) {
-	d.renderer.lookAhead(ctx)
-	if ctx.Err() != nil {
-		return interruptedStatus, nil //nolint:nilerr // the status tells that
-	}
-	return d.callHelm(ctx, d.user, nil, d.world.Signals)
 }
 
 // beforeHooks has the steps inside Helm's call of its post-renderer. That is the last moment
@@ -106,14 +95,6 @@ func (d *deploy) plan(ctx context.Context, objects *timeline.Helm, chart *render
 		return nil, err
 	}
 	return actions, d.preflight(ctx, objects, actions, chart)
-}
-
-// lock takes the Lease and reads the records. Meanwhile the renderer looks ahead.
-func (d *deploy) lock(ctx context.Context) error {
-	var looking sync.WaitGroup
-	defer looking.Wait()
-	looking.Go(func() { d.renderer.lookAhead(ctx) })
-	return d.rescuer.lock(ctx)
 }
 
 // beforeStoredHooks has the same steps for an uninstall or a rollback, whose objects are in a record.
@@ -167,30 +148,6 @@ func (d *deploy) runHelm(ctx context.Context, takeover *takeover, attempt *attem
 	}
 	_, _ = attempt.announcement.WriteTo(d.settings.Console.Stdout)
 	return status, err
-}
-
-// callHelm runs a command with hookorder as its post-renderer. The attempt is nil if it changes nothing.
-func (d *deploy) callHelm(ctx context.Context, command helm.Command, attempt *attempt, signals <-chan os.Signal) (int, error) {
-	ctx, giveUp := context.WithCancel(ctx)
-	defer giveUp()
-	console := d.settings.Console
-	call := Call{Failed: d.renderer.tellTheirFailure, Ended: giveUp, Stdout: console.Stdout, Signals: signals}
-	call.Stderr = muted{console.Stderr, d.isRefused.Load} // Helm would only complain of its post-renderer
-	if d.renderer.start(ctx, command) {
-		call.Render = func(request relay.Request) ([]byte, error) {
-			manifests, err := d.beforeHooks(ctx, request)
-			if err != nil { // Helm 4 would not show it
-				d.tellStop(err)
-				return nil, errStopped
-			}
-			attempt.release(ctx)
-			return d.renderer.finish(manifests), nil
-		}
-	}
-	if attempt != nil {
-		call = attempt.begin(ctx, call)
-	}
-	return d.world.Helm.Run(command, call)
 }
 
 // stop ends a deploy before Helm has started, and returns the exit status.

@@ -1,6 +1,7 @@
 package standin
 
 import (
+	"bytes"
 	"io"
 	"sync"
 )
@@ -37,4 +38,28 @@ func (m muted) Write(p []byte) (int, error) {
 		return len(p), nil
 	}
 	return m.to.Write(p)
+}
+
+// A gate holds back what is written to it until it is opened.
+type gate struct {
+	to     io.Writer
+	mutex  sync.Mutex
+	held   bytes.Buffer
+	isOpen bool
+}
+
+func (g *gate) Write(p []byte) (int, error) {
+	g.mutex.Lock()
+	defer g.mutex.Unlock()
+	if g.isOpen {
+		return g.to.Write(p)
+	}
+	return g.held.Write(p)
+}
+
+func (g *gate) open() {
+	g.mutex.Lock()
+	defer g.mutex.Unlock()
+	g.isOpen = true
+	_, _ = g.held.WriteTo(g.to)
 }

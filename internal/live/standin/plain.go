@@ -18,21 +18,23 @@ import (
 // This file keeps a chart as plain Helm 4 has it. That Helm rewrites the YAML for any post-renderer,
 // and nothing in the result shows what was lost. So the chart is rendered once more without one.
 
-// lookAhead makes that rendering, before Helm starts. It needs no cluster, and so costs little.
-func (r *renderer) lookAhead(ctx context.Context) {
+// lookAhead makes that rendering, and reports whether Helm can give the chart to a post-renderer unharmed.
+func (r *renderer) lookAhead(ctx context.Context) (isHarmless bool) {
 	user := r.user
-	if r.world.Helm.Abilities().Major < 4 || !user.Renders() || user.Verb() == "diff" || user.Value("post-renderer") != "" || r.world.Helm.Relays() != nil {
-		return
+	if r.world.Helm.Abilities().Major < 4 || user.Verb() == "diff" || user.Value("post-renderer") != "" {
+		return true
 	}
 	var err error
 	if r.plain, err = r.renderPlain(ctx, user, "client"); err != nil {
-		r.stepsAside = user.Verb() == "template" // it fails, and only plain Helm's --debug shows where
-	} else if obstacle := r.plain.Obstacle(); obstacle != "" {
-		r.stepsAside = true
-		r.tell.Warn("nothing is repaired: %s", obstacle)
-	} else { // for a post-renderer, Helm 4 drops a template that has only comments, and then cannot find it
-		r.stepsAside = slices.ContainsFunc(user.Values("show-only"), func(glob string) bool { return !r.plain.HasObjectIn(glob) })
+		return user.Verb() != "template" // which fails, and only plain Helm's --debug shows where
 	}
+	if obstacle := r.plain.Obstacle(); obstacle != "" {
+		r.tell.Warn("nothing is repaired: %s", obstacle)
+		return false
+	}
+	// For a post-renderer, Helm 4 drops a template that has only comments, and then cannot find it.
+	isEmpty := func(glob string) bool { return !r.plain.HasObjectIn(glob) }
+	return !slices.ContainsFunc(user.Values("show-only"), isEmpty)
 }
 
 func (r *renderer) renderPlain(ctx context.Context, command helm.Command, mode string) (*restore.Plain, error) {

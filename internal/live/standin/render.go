@@ -38,8 +38,6 @@ type renderer struct {
 
 	// plain is Helm 4's rendering with no post-renderer, or nil.
 	plain *restore.Plain
-	// stepsAside is set if Helm is to run with no post-renderer of ours.
-	stepsAside bool
 	// hooks waits for Helm 3's, which it shows only to a dry run.
 	hooks func() (helm.Release, error)
 	// previewed is the release of the latest dry run, for its chart and its values. It may be zero.
@@ -59,7 +57,7 @@ type rendering struct {
 
 // start reports whether Helm is to have a post-renderer for a command, and prepares for its call.
 func (r *renderer) start(ctx context.Context, command helm.Command) bool {
-	if !command.Renders() || r.stepsAside {
+	if !command.Renders() {
 		return false
 	}
 	if err := r.world.Helm.Relays(); err != nil {
@@ -68,11 +66,16 @@ func (r *renderer) start(ctx context.Context, command helm.Command) bool {
 	}
 	r.command = command
 	r.hooks = sync.OnceValues(func() (helm.Release, error) { return r.dryRun(ctx, nil) })
-	// While Helm 3 renders, so does its dry run, unless that has to wait for the chart's dependencies.
-	if r.rescuer != nil && r.world.Helm.Abilities().Major == 3 && !command.On("dependency-update") {
+	if r.world.Helm.Abilities().Major == 3 && r.rendersAlongside() {
 		go r.hooks() //nolint:errcheck // the post-renderer gets the result
 	}
 	return true
+}
+
+// rendersAlongside reports whether a dry run may render the chart while Helm does. Two Helms
+// must not update its dependencies at once, and a Helm that only renders prints even when it fails.
+func (r *renderer) rendersAlongside() bool {
+	return r.rescuer != nil && !r.command.On("dependency-update")
 }
 
 func (r *renderer) render(ctx context.Context, request relay.Request) (*rendering, error) {

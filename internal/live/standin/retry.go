@@ -25,7 +25,6 @@ func (d *deploy) retryAsInstall(ctx context.Context) {
 	d.tell.Say("%s has never been deployed, so this runs as an install, with its hooks", r.Name)
 	d.user, d.renderer.user, r.Command = install, install, install
 	d.rescuer.readHistory(ctx)
-	d.renderer.lookAhead(ctx)
 }
 
 // asInstall returns the install that does what the user's upgrade would, or why there is none.

@@ -151,8 +151,8 @@ func (s StandIn) Deploy(ctx context.Context, command helm.Command, world World) 
 		return 0, nil
 	}
 	d := s.newDeploy(command, world)
-	if d.rescuer == nil {
-		return d.onlyRender(ctx)
+	if d.rescuer == nil { // it only renders, or Helm makes up the release's name
+		return d.callHelm(ctx, command, nil, world.Signals)
 	}
 	status, err := d.do(ctx)
 	if r := d.rescuer.run; err == nil {

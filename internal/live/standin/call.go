@@ -29,7 +29,7 @@ func (d *deploy) callHelm(ctx context.Context, command helm.Command, attempt *at
 	// A signal that the first Helm has taken would not reach the second.
 	hasLostLease := attempt != nil && attempt.journal.IsLost()
 	if ctx.Err() != nil || hasLostLease {
-		return interruptedStatus, nil
+		return interruptedStatus, nil //nolint:nilerr // the status tells that
 	}
 	attempt.releaseUnheld(ctx)
 	return d.world.Helm.Run(command, call)

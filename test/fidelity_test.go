@@ -115,6 +115,39 @@ spec: {backoffLimit: 0, template: {spec: {restartPolicy: Never, containers: [{na
 	}
 }
 
+func TestAnUpgradesPlainRenderingHasItsValuesAndItsNumber(t *testing.T) {
+	// Only a rendering with the same value and number lets hookorder put back the newlines and the List.
+	const chart = `apiVersion: v1
+kind: List
+metadata: {annotations: {helm.sh/hook: post-upgrade}}
+items: [{apiVersion: v1, kind: ConfigMap, metadata: {name: "rel-{{ .Release.Revision }}"}}]
+---
+apiVersion: v1
+kind: ConfigMap
+metadata: {name: rel-a, labels: {tier: "{{ .Values.tier | default "web" }}"}}
+data:
+  text: |+
+    a{{ repeat (.Values.newlines | default 1 | int) "\n" }}`
+	const notingHelm = "#!/bin/sh\ncase \"$*\" in *--dry-run=client*) echo \"${HELM_DRIVER:-secret}\" >>drivers; esac\n"
+	onHelm(t, "4", func(r *release) {
+		r.skipOn("4.0.0", "this Helm cannot adopt, so it gets the post-renderer's copies")
+		r.useManifests(chart)
+		r.helm("install --set newlines=3")
+		r.helmFails("upgrade --set newlines=5,tier=-")
+		equal(r, "revisions", r.statuses(), "deployed failed")
+
+		for wrapper, drivers := range map[string]string{"": "memory\n", "unset HELM_MEMORY_DRIVER_DATA\n": "memory\nsecret\n"} {
+			r.write("noting/helm", notingHelm+wrapper+"exec "+binDir(r.helmName)+"/helm \"$@\"\n")
+			for _, flags := range []string{"--install", "--set tier=db", "--reuse-values --set tier=db", "--reset-then-reuse-values", "--reset-values"} {
+				upgrade := r.command("upgrade --dry-run=server -o json " + flags)
+				ours := r.run("rm -f drivers; HELM_BIN=$PWD/noting/helm hookorder " + upgrade)
+				equal(r, "the upgrade with "+flags, r.contents(ours), r.contents(r.run(upgrade)))
+				equal(r, "the plain renderings' drivers", readFile(r, r.home, "drivers"), drivers)
+			}
+		}
+	})
+}
+
 func TestTheCorpusIsAsPlainHelmHasIt(t *testing.T) {
 	files, err := filepath.Glob(filepath.Join(corpus(t, "charts"), "*.yaml"))
 	must(t, err)

@@ -31,18 +31,26 @@ func (r *release) useManyObjects(count int, edits ...edit) {
 	r.useBakery(append(edits, edit{"", changing})...)
 }
 
-// BenchmarkUpgrade times an upgrade of 150 objects with and without hookorder, in turns: a healthy one, and one that is refused.
+// BenchmarkUpgrade times an upgrade of 150 objects with and without hookorder, in turns: healthy ones, and one that is refused.
 func BenchmarkUpgrade(b *testing.B) {
 	for _, helm := range []string{"helm-4", "helm-3"} {
-		for status, kind := range []string{"healthy", "refused"} {
-			b.Run(kind+"/"+helm, func(b *testing.B) {
+		for _, c := range []struct {
+			name, flags string
+			edits       []edit
+			status      int
+		}{
+			{name: "healthy"},
+			{name: "no-hook", flags: " --no-hooks"},
+			{name: "refused", edits: []edit{newRecipe}, status: 1},
+		} {
+			b.Run(c.name+"/"+helm, func(b *testing.B) {
 				upgrade := func(prefix string) float64 {
 					r := newRelease(b, programs(b, helm)[0])
 					r.useManyObjects(150)
 					r.helm("install")
-					r.useManyObjects(150, []edit{newRecipe}[:status]...)
+					r.useManyObjects(150, c.edits...)
 					r.prefix = prefix
-					return r.seconds(status, "upgrade")
+					return r.seconds(c.status, "upgrade"+c.flags)
 				}
 				var plain, ours []float64
 				for b.Loop() {

@@ -68,6 +68,7 @@ var guards = []guard{
 	{"no post-renderer for a chart that it would harm", live + "standin/call.go", "		if !isHarmless() {\n			return nil, errStepsAside", "		if isHarmless(); false {\n			return nil, errStepsAside", "./internal/live/standin"},
 	{"no second Helm after a signal", live + "standin/call.go", "if ctx.Err() != nil || hasLostLease {", "if hasLostLease {", "./internal/live/standin"},
 	{"no second Helm without the Lease", live + "standin/call.go", "attempt != nil && attempt.journal.IsLost()", "false", "./internal/live/standin"},
+	{"no install's rendering for an upgrade", live + "standin/plain.go", "err == nil && rendered.Version != run.Revision", "false", "./internal/live/standin"},
 	{"--atomic stays with Helm", live + "standin/takeover.go", "		t.patience = 0\n", "", "./internal/live/standin"},
 	{"no signal reaches the rollback", live + "standin/takeover.go", "command.Sheltered = true", "", "./internal/live/standin"},
 	{"fail-fast: only what Helm waits for", live + "diagnose/patience.go", " || !w.holdsHelmUp(c.Awaited)", "", explainer},

@@ -8,6 +8,7 @@ import (
 
 	"helm.sh/helm/v3/pkg/release"
 
+	"github.com/hookorder/hookorder/internal/host/helm"
 	"github.com/hookorder/hookorder/internal/release/timeline"
 )
 
@@ -57,6 +58,21 @@ func (h *History) Load(ctx context.Context, version int) (*Revision, error) {
 		h.loaded[version] = revision
 	}
 	return h.loaded[version], nil
+}
+
+// ForUpgrade returns what Helm renders an upgrade from: the base for its values, and the last revision for its number.
+func (h *History) ForUpgrade(ctx context.Context) ([]helm.Release, error) {
+	var revisions []helm.Release
+	for _, version := range slices.Compact([]int{h.Base().Version, h.Last().Version}) {
+		revision, err := h.Load(ctx, version)
+		if err != nil {
+			return nil, err
+		}
+		withoutObjects := revision.Release
+		withoutObjects.Manifest, withoutObjects.Hooks = "", nil
+		revisions = append(revisions, withoutObjects)
+	}
+	return revisions, nil
 }
 
 // LastGood returns the latest revision that has succeeded, or nil.

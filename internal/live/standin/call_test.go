@@ -3,12 +3,15 @@ package standin
 import (
 	"context"
 	"fmt"
+	"io"
 	"strings"
 	"testing"
 	"testing/synctest"
 	"time"
 
 	"github.com/google/go-cmp/cmp"
+	"helm.sh/helm/v3/pkg/release"
+	helmtime "helm.sh/helm/v3/pkg/time"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	"github.com/hookorder/hookorder/internal/engine"
@@ -51,6 +54,14 @@ func (n narrated) Run(_ helm.Command, call Call) (int, error) {
 	return 0, nil
 }
 
+// quietStandIn repairs nothing, and passes on only what Helm says.
+func quietStandIn(stderr io.Writer) StandIn {
+	return StandIn{
+		Render:  func(_ engine.Options, manifests []byte) ([]byte, error) { return manifests, nil },
+		Console: Console{Stderr: stderr, Tell: func(event.Event) {}},
+	}
+}
+
 func TestHelmStartsAgainOnlyForAChartThatAPostRendererWouldHarm(t *testing.T) {
 	type result struct {
 		Status int
@@ -79,12 +90,9 @@ func TestHelmStartsAgainOnlyForAChartThatAPostRendererWouldHarm(t *testing.T) {
 			defer interrupt()
 			server := fakeapi.New("")
 			var stderr strings.Builder
-			standIn := StandIn{
-				Render:  func(_ engine.Options, manifests []byte) ([]byte, error) { return manifests, nil },
-				Console: Console{Stderr: &stderr, Tell: func(event.Event) {}},
-			}
 			program := narrated{chart: c.chart, begun: make(chan struct{}), onRefusal: func() { c.meanwhile(server, interrupt) }}
-			status, err := standIn.Deploy(ctx, helm.Parse("", []string{"install", "rel", "chart"}), World{Helm: program, Cluster: server.Cluster()})
+			install := helm.Parse("", []string{"install", "rel", "chart"})
+			status, err := quietStandIn(&stderr).Deploy(ctx, install, World{Helm: program, Cluster: server.Cluster()})
 			if err != nil {
 				t.Fatal(name, err)
 			}
@@ -93,4 +101,30 @@ func TestHelmStartsAgainOnlyForAChartThatAPostRendererWouldHarm(t *testing.T) {
 			}
 		})
 	}
+}
+
+// A forgetful Helm finds no revision in memory, and so renders a first install there.
+type forgetful struct{ narrated }
+
+func (f forgetful) Preview(ctx context.Context, command helm.Command, render relay.Handler) (helm.Release, error) {
+	if command.Getenv("HELM_DRIVER") == "memory" {
+		return helm.Release{Version: 1, Manifest: chart}, nil
+	}
+	return f.narrated.Preview(ctx, command, render)
+}
+
+func TestAnInstallsRenderingDoesNotPassForAnUpgrades(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		server := fakeapi.New("")
+		server.Record(revision(1, release.StatusDeployed, helmtime.Now()))
+		var stderr strings.Builder
+		program := forgetful{narrated{chart: harmedChart, begun: make(chan struct{}), onRefusal: func() {}}}
+		upgrade := helm.Parse("", []string{"upgrade", "--install", "rel", "chart"})
+		if _, err := quietStandIn(&stderr).Deploy(t.Context(), upgrade, World{Helm: program, Cluster: server.Cluster()}); err != nil {
+			t.Fatal(err)
+		}
+		if got := stderr.String(); got != "installed with no post-renderer\n" {
+			t.Errorf("Helm said %q", got)
+		}
+	})
 }

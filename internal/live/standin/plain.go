@@ -3,12 +3,14 @@ package standin
 import (
 	"bytes"
 	"context"
+	"errors"
 	"slices"
 	"strings"
 	"sync"
 
 	"helm.sh/helm/v3/pkg/release"
 
+	"github.com/hookorder/hookorder/hooks"
 	"github.com/hookorder/hookorder/internal/host/helm"
 	"github.com/hookorder/hookorder/internal/live/record"
 	"github.com/hookorder/hookorder/internal/release/manifest"
@@ -41,7 +43,10 @@ func (r *renderer) renderPlain(ctx context.Context, command helm.Command, mode s
 	if command = command.Without("post-renderer", "post-renderer-args", "hide-secret"); command.Verb() != "template" {
 		command = command.Without("dry-run").With("dry-run", mode).With("disable-openapi-validation", "true")
 	}
-	rendered, err := r.world.Helm.Preview(ctx, command, nil)
+	rendered, err := r.previewUpgradeInMemory(ctx, command)
+	if err != nil {
+		rendered, err = r.world.Helm.Preview(ctx, command, nil)
+	}
 	if err != nil {
 		return nil, err
 	}
@@ -52,6 +57,29 @@ func (r *renderer) renderPlain(ctx context.Context, command helm.Command, mode s
 	}
 	plain.Printed = r.user.Verb() == "template"
 	return plain, nil
+}
+
+// previewUpgradeInMemory spares Helm most of an upgrade's dry run, which is to build each object three times.
+func (r *renderer) previewUpgradeInMemory(ctx context.Context, command helm.Command) (helm.Release, error) {
+	if r.rescuer == nil || r.rescuer.run.Event != hooks.PreUpgrade {
+		return helm.Release{}, errors.ErrUnsupported
+	}
+	run := r.rescuer.run
+	revisions, err := run.History.ForUpgrade(ctx)
+	if err != nil {
+		return helm.Release{}, err
+	}
+	command, done, err := command.InMemory(revisions)
+	if err != nil {
+		return helm.Release{}, err
+	}
+	defer done() //nolint:errcheck // it has only been read
+
+	rendered, err := r.world.Helm.Preview(ctx, command, nil)
+	if err == nil && rendered.Version != run.Revision { // `upgrade --install` would not fail for that
+		err = errors.New("the copies of the revisions have not reached Helm")
+	}
+	return rendered, err
 }
 
 // restore undoes Helm 4's rewriting. If the user has a post-renderer of their own, plain Helm rewrites too.

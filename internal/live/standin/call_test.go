@@ -3,7 +3,6 @@ package standin
 import (
 	"context"
 	"fmt"
-	"io"
 	"strings"
 	"testing"
 	"testing/synctest"
@@ -14,10 +13,8 @@ import (
 	helmtime "helm.sh/helm/v3/pkg/time"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
-	"github.com/hookorder/hookorder/internal/engine"
 	"github.com/hookorder/hookorder/internal/host/helm"
 	"github.com/hookorder/hookorder/internal/host/relay"
-	"github.com/hookorder/hookorder/internal/live/event"
 	"github.com/hookorder/hookorder/test/fakeapi"
 )
 
@@ -52,14 +49,6 @@ func (n narrated) Run(_ helm.Command, call Call) (int, error) {
 	}
 	fmt.Fprintln(call.Stderr, "installed")
 	return 0, nil
-}
-
-// quietStandIn repairs nothing, and passes on only what Helm says.
-func quietStandIn(stderr io.Writer) StandIn {
-	return StandIn{
-		Render:  func(_ engine.Options, manifests []byte) ([]byte, error) { return manifests, nil },
-		Console: Console{Stderr: stderr, Tell: func(event.Event) {}},
-	}
 }
 
 func TestHelmStartsAgainOnlyForAChartThatAPostRendererWouldHarm(t *testing.T) {

@@ -44,6 +44,14 @@ func (s scripted) Run(_ helm.Command, call Call) (int, error) {
 	return 1, nil
 }
 
+// quietStandIn repairs nothing, and passes on only what Helm says.
+func quietStandIn(stderr io.Writer) StandIn {
+	return StandIn{
+		Render:  func(_ engine.Options, manifests []byte) ([]byte, error) { return manifests, nil },
+		Console: Console{Stderr: stderr, Tell: func(event.Event) {}},
+	}
+}
+
 func revision(version int, status release.Status, at helmtime.Time) *release.Release {
 	return &release.Release{Name: "rel", Namespace: "demo", Version: version, Info: &release.Info{
 		Status: status, LastDeployed: at, Description: `Upgrade "rel" failed: pre-upgrade hooks failed: x`,
@@ -68,10 +76,9 @@ func TestOnlyThisRunsOwnFailureIsUndone(t *testing.T) {
 			server.Fault = func(r fakeapi.Request) (int, bool) {
 				return map[bool]int{true: http.StatusForbidden}[r.Kind == "Secret" && unreadable.Load()], false
 			}
-			status, err := StandIn{
-				Render:  func(_ engine.Options, manifests []byte) ([]byte, error) { return manifests, nil },
-				Console: Console{Stderr: io.Discard, Tell: report.AsText(func(lines report.Message) { said += strings.Join(lines, "\n") + "\n" })},
-			}.Deploy(t.Context(), helm.Parse("", []string{"upgrade", "rel", "chart"}), World{Helm: scripted{func() { c.then(server) }}, Cluster: server.Cluster()})
+			standIn := quietStandIn(io.Discard)
+			standIn.Console.Tell = report.AsText(func(lines report.Message) { said += strings.Join(lines, "\n") + "\n" })
+			status, err := standIn.Deploy(t.Context(), helm.Parse("", []string{"upgrade", "rel", "chart"}), World{Helm: scripted{func() { c.then(server) }}, Cluster: server.Cluster()})
 			writes := server.Writes()
 			if status != 1 || err != nil || !slices.Contains(writes, "apply ServiceAccount/a") || slices.Contains(writes, "delete ServiceAccount/a") != c.undone {
 				t.Errorf("%s: got %d, %v and %q after\n%s", name, status, err, writes, said)
@@ -100,10 +107,9 @@ func failFast(t *testing.T, fault func(fakeapi.Request) (int, bool)) (commands [
 		server.Record(revision(1, release.StatusDeployed, helmtime.Now()))
 		server.Fault = fault
 		fails := scripted{func() { server.Record(revision(2, release.StatusFailed, helmtime.Now())) }}
-		_, err := StandIn{
-			Render:  func(_ engine.Options, manifests []byte) ([]byte, error) { return manifests, nil },
-			Console: Console{Stderr: io.Discard, Tell: func(event.Event) {}}, FailFast: time.Minute,
-		}.Deploy(t.Context(), helm.Parse("", strings.Fields("upgrade rel chart --atomic --recreate-pods")), World{Helm: recording{fails, &commands}, Cluster: server.Cluster()})
+		standIn := quietStandIn(io.Discard)
+		standIn.FailFast = time.Minute
+		_, err := standIn.Deploy(t.Context(), helm.Parse("", strings.Fields("upgrade rel chart --atomic --recreate-pods")), World{Helm: recording{fails, &commands}, Cluster: server.Cluster()})
 		if err != nil {
 			t.Fatal(err)
 		}
